@@ -1,0 +1,85 @@
+package certificate
+
+// Format and Version identify the file format.
+const (
+	Format  = "optcert-certificate"
+	Version = 1
+)
+
+// The noise models that a certificate can state.
+const (
+	Isotropic = "isotropic"
+	Rows      = "rows"
+)
+
+// Certificate claims that Problem converges in mean square at rate ρ = 1 − Gap,
+// and holds the proof. Every number stands for its exact binary64 value.
+type Certificate struct {
+	Format  string  `json:"format"`
+	Version int     `json:"version"`
+	Gap     float64 `json:"gap"`
+	Problem Problem `json:"problem"`
+	Proof   Proof   `json:"proof"`
+	// Risk is an optional second claim, with a proof of its own.
+	Risk *Risk `json:"risk,omitempty"`
+}
+
+// Problem states the dynamics that a certificate is about.
+type Problem struct {
+	Optimizer Optimizer `json:"optimizer"`
+	// Noise is Isotropic, with Eigenvalues and Counts, or Rows, with Data.
+	Noise string `json:"noise"`
+
+	// Eigenvalues are the Hessian's positive eigenvalues, and Counts their multiplicities.
+	Eigenvalues []float64 `json:"eigenvalues,omitempty"`
+	Counts      []float64 `json:"counts,omitempty"`
+
+	// Data holds Outputs consecutive rows per sample. The Jacobian is Data/√Samples.
+	Data    [][]float64 `json:"data,omitempty"`
+	Outputs float64     `json:"outputs,omitempty"`
+	// Subspace, for rank-deficient data, has orthonormal columns that span the
+	// rows of Data. The claim is then about the exact product Data·Subspace.
+	Subspace [][]float64 `json:"subspace,omitempty"`
+
+	// ZeroModes counts the directions of zero curvature that were left out.
+	ZeroModes float64 `json:"zero_modes,omitempty"`
+	// RangeOnly restricts the Jacobian's perturbation to the other directions.
+	RangeOnly bool `json:"range_only,omitempty"`
+
+	Samples float64 `json:"samples"`
+	Batch   float64 `json:"batch"`
+	Delta1  float64 `json:"delta1"`
+	Delta2  float64 `json:"delta2"`
+}
+
+// Optimizer is the system ξ⁺ = Aξ + Bg, θ = Cξ, applied to each coordinate.
+type Optimizer struct {
+	A [][]float64 `json:"A"`
+	B []float64   `json:"B"`
+	C []float64   `json:"C"`
+}
+
+// Proof is a Lyapunov function and the multipliers of the three uncertainty channels.
+type Proof struct {
+	// Blocks has one block per eigenvalue under isotropic noise. Under row noise
+	// it has one dense block, in which state s of coordinate i has index i·k + s.
+	Blocks []Block `json:"blocks"`
+	// Multipliers are λ₁, λ₂ and λ₃. A channel whose δ is 0 is left out of the inequality.
+	Multipliers [3]float64 `json:"multipliers"`
+}
+
+// Block is the matrix Tᵀ(P + PLow)T, with T = Basis. Each is square and stored by rows.
+type Block struct {
+	Basis []float64 `json:"basis"`
+	P     []float64 `json:"P"`
+	// PLow is optional. It carries the digits of P that one float64 cannot hold.
+	PLow []float64 `json:"P_low,omitempty"`
+}
+
+// Risk claims that under label noise of variance LabelNoise the expected loss,
+// averaged over the steps, ends at or below Bound.
+type Risk struct {
+	LabelNoise float64 `json:"label_noise"`
+	Bound      float64 `json:"bound"`
+	Proof      Proof   `json:"proof"`
+}
