@@ -1,0 +1,14 @@
+// Package kernel is the dense linear algebra under the solvers: a packed,
+// threaded matrix product in assembly, and the factorizations built on it.
+//
+// Matrices are row-major. Arguments follow the BLAS: op(A) is A or A'
+// according to a [blas.Transpose], and an output scaled by beta = 0 is not
+// read, so it may hold anything. An output may not share elements with an
+// input. Only the named triangle of a triangular or symmetric matrix is used,
+// and the other keeps its values. Shapes that do not match are a programming
+// error, and panic.
+//
+// Methods of an [Engine] allocate nothing once its buffers have grown. Their
+// results are the same to the bit at any thread count, but may differ in the
+// last bits between instruction sets.
+package kernel
