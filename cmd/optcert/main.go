@@ -1,0 +1,100 @@
+// Optcert proves how fast an optimizer converges under minibatch noise and
+// Jacobian uncertainty. Run "optcert help" for its commands.
+//
+// It exits with 0 when it has answered, 2 on bad input or usage, and 1 otherwise.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
+const (
+	exitAnswered = 0
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// app is what the commands of one run share.
+type app struct {
+	stdout, stderr io.Writer
+	json           bool // --json was given.
+	started        bool // The command line was accepted.
+	answered       bool // A result was printed.
+}
+
+// newRoot lists the commands. Each lives in a file of its own, does its work
+// in RunE under cmd.Context(), and answers through [app.print].
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "optcert",
+		Short:         "Prove how fast an optimizer converges under noise and uncertainty",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the answer as JSON")
+
+	// One line per command.
+
+	a.watch(root)
+	return root
+}
+
+// watch records when a command starts: any error before then is one of usage.
+func (a *app) watch(cmd *cobra.Command) {
+	if work := cmd.RunE; work != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			a.started = true
+			return work(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		a.watch(sub)
+	}
+}
+
+// run executes one command line and returns its exit code.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := newRoot(a)
+	root.SetArgs(append([]string{}, args...)) // Cobra reads os.Args when given nil.
+	cmd, err := root.ExecuteContextC(ctx)
+	code := exitFailed
+	switch {
+	case err == nil:
+		return exitAnswered
+	case errors.Is(err, errAnsweredNo):
+		return exitFailed
+	case !a.started:
+		code, err = exitBadInput, fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
+	case errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
+	case errors.Is(err, fault.ErrInput):
+		code = exitBadInput
+	}
+	fmt.Fprintln(stderr, "optcert:", err)
+	if a.json && !a.answered {
+		_ = a.print("", fields{"error": err.Error()}) // The error has been reported already.
+	}
+	return code
+}
+
+// errAnsweredNo ends a command that has printed its answer with exit code 1 and no further message.
+var errAnsweredNo = errors.New("the answer is no")
