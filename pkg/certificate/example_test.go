@@ -1,0 +1,35 @@
+package certificate_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/optcert/optcert/pkg/certificate"
+)
+
+// Gradient descent with step 1/8 on curvatures 2 and 14 has the rate 3/4 exactly.
+func ExampleCheck() {
+	c, err := certificate.Read(strings.NewReader(`{
+	  "format": "optcert-certificate", "version": 1, "gap": 0.25,
+	  "problem": {
+	    "optimizer": {"A": [[1]], "B": [-0.125], "C": [1]},
+	    "noise": "isotropic", "eigenvalues": [2, 14], "counts": [1, 1],
+	    "samples": 100, "batch": 100, "delta1": 0, "delta2": 0
+	  },
+	  "proof": {
+	    "blocks": [{"basis": [1], "P": [1]}, {"basis": [1], "P": [1]}],
+	    "multipliers": [0, 0, 0]
+	  }
+	}`))
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(certificate.Check(context.Background(), c))
+	c.Gap = 0.2500000000000001
+	fmt.Println(certificate.Check(context.Background(), c))
+	// Output:
+	// <nil>
+	// certificate rejected: the inequality for gap 0.2500000000000001 fails at mode 1 (eigenvalue 2)
+}
