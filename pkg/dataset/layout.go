@@ -1,0 +1,332 @@
+package dataset
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
+// layout is how a text file is arranged, as its first lines show.
+type layout struct {
+	sep   byte
+	width int      // Cells in a row of data.
+	start int      // The first row of data, among the lines.
+	names []string // Of all columns, or nil.
+	keep  []int    // The columns to read.
+	empty []int    // The columns that hold nothing.
+}
+
+// survey works out a layout from the first lines, and notes in t what it leaves out.
+type survey struct {
+	layout
+	t     *table
+	o     Options
+	use   role
+	lines []line
+	cells [][]string
+}
+
+// findLayout surveys lines. comment is the last comment above them.
+func findLayout(t *table, lines []line, comment line, o Options, use role) (layout, error) {
+	s := &survey{t: t, o: o, use: use, lines: lines}
+	s.findSeparator()
+	s.splitLines()
+	if err := s.checkLoneCommas(); err != nil {
+		return layout{}, err
+	}
+	if err := s.findHeader(comment); err != nil {
+		return layout{}, err
+	}
+	err := s.findColumns()
+	return s.layout, err
+}
+
+// findSeparator takes the one under which the largest share of cells are
+// numbers. It judges by the later lines, which titles do not reach.
+func (s *survey) findSeparator() {
+	best := -1.0
+	var cells []string
+	for _, sep := range []byte{',', ';', '\t', '|', blanks} {
+		if sep == ',' && s.o.Decimal == DecimalComma && !strings.Contains(s.lines[len(s.lines)-1].text, `","`) {
+			continue
+		}
+		numbers, all := 0.0, 0.0
+		for _, l := range s.lines[len(s.lines)/2:] {
+			cells = split(cells[:0], l.text, sep)
+			for _, cell := range cells {
+				switch {
+				case isNumber(cell):
+					numbers++
+					all++
+				case sep == ',' && strings.ContainsAny(cell, ";\t"):
+					all += 2 // Commas are decimal marks, as in 0,5;yes.
+				case cell != "":
+					all++
+				}
+			}
+		}
+		if share := numbers / max(all, 1); share > best {
+			s.sep, best = sep, share
+		}
+	}
+}
+
+// splitLines splits the lines, and takes the width that most rows with numbers have.
+func (s *survey) splitLines() {
+	s.cells, s.width = make([][]string, len(s.lines)), 0
+	votes := map[int]int{}
+	for i, l := range s.lines {
+		cells := split(nil, l.text, s.sep)
+		s.cells[i] = cells
+		if slices.ContainsFunc(cells, isNumber) {
+			weight := 2
+			if isWord(cells[0]) {
+				weight = 1 // It may be a title.
+			}
+			if votes[len(cells)] += weight; votes[len(cells)] > votes[s.width] {
+				s.width = len(cells)
+			}
+		}
+	}
+}
+
+// checkLoneCommas tells two columns of whole numbers from one with decimal commas.
+func (s *survey) checkLoneCommas() error {
+	if s.sep != ',' || s.o.Decimal != DecimalAuto || s.use == asLabelled {
+		return nil
+	}
+	var pair *line
+	decimal, titled, zeros := false, false, 0
+	for i, cells := range s.cells {
+		text := strings.TrimSpace(s.lines[i].text)
+		switch {
+		case pair == nil && len(cells) == 1 && isWord(cells[0]):
+			titled = true
+		case !isNumber(text):
+			return nil
+		case len(cells) == 2:
+			if pair == nil {
+				pair = &s.lines[i]
+			}
+			decimal = decimal || cells[0] == "-0" || len(cells[1]) > 1 && cells[1][0] == '0' || strings.Contains(cells[1], "-")
+			if cells[0] == "0" {
+				zeros++
+			}
+		case strings.Contains(text, "."):
+			return nil
+		}
+	}
+	switch {
+	case pair == nil:
+	case decimal || s.use == asSpectrum && zeros > 1: // No spectrum counts its zeros twice.
+		s.sep = ';'
+		s.splitLines()
+		s.t.note("line %d: %s was read as one number with a decimal comma", pair.number, quote(pair.text))
+	case titled:
+		return fault.Input("line %d: %s may be two columns or one number; add --decimal point or --decimal comma", pair.number, quote(pair.text))
+	default:
+		s.t.note("line %d: %s was read as two columns; --decimal comma reads it as one number", pair.number, quote(pair.text))
+	}
+	return nil
+}
+
+// isText reports whether line i holds words and no number. One damaged number is not text.
+func (s *survey) isText(i int) bool {
+	cells := s.cells[i]
+	if slices.ContainsFunc(cells, isNumber) {
+		return false
+	}
+	if len(cells) == 1 && s.width > 1 && strings.Contains(cells[0], " ") {
+		return slices.ContainsFunc(strings.Fields(cells[0]), isWord)
+	}
+	return slices.ContainsFunc(cells, isWord)
+}
+
+// findStart passes over the lines above the data. A line that could be a
+// damaged row is never among them.
+func (s *survey) findStart() {
+	for i, cells := range s.cells {
+		switch {
+		case s.isText(i):
+			s.start = i + 1
+		case len(cells) == 0 || !isWord(cells[0]):
+			return
+		case len(cells) == s.width && (len(cells) > 2 || !s.headerFollows(i)):
+			return
+		case len(cells) <= 2 || s.sep == blanks && isWord(cells[1]) || s.headerFollows(i):
+			s.start = i + 1 // Such as "Rows,12".
+		default:
+			return
+		}
+	}
+}
+
+// headerFollows reports whether names come after line i, before any row that starts with a number.
+func (s *survey) headerFollows(i int) bool {
+	for j := i + 1; j < len(s.cells)-1; j++ {
+		if s.isText(j) && len(s.cells[j]) == s.width {
+			next := s.cells[j+1]
+			return len(next) > 0 && !isWord(next[0])
+		}
+		if len(s.cells[j]) == 0 || !isWord(s.cells[j][0]) {
+			break
+		}
+	}
+	return false
+}
+
+func (s *survey) findHeader(comment line) error {
+	if s.width == 0 {
+		last := s.lines[len(s.lines)-1]
+		return fault.Input("line %d: %s holds no finite number, and no line before it does", last.number, quote(last.text))
+	}
+	s.findStart()
+	header := -1
+	for i := range s.start {
+		isUnits := header >= 0 && strings.IndexAny(s.cells[i][len(s.cells[i])-1], "([") == 0
+		if s.isText(i) && len(s.cells[i]) == s.width && !isUnits {
+			header = i
+		}
+	}
+	if header < 0 && s.start < len(s.lines) {
+		numbered, err := s.hasNumberedHeader()
+		if err != nil {
+			return err
+		}
+		if numbered {
+			header = s.start
+			s.start++
+			s.t.note("line %d was read as column names", s.lines[header].number)
+		}
+	}
+	if s.start == len(s.lines) {
+		return fault.Input("line %d: no row of numbers follows", s.lines[s.start-1].number)
+	}
+	switch above := s.start - 1; {
+	case header >= 0:
+		s.names = s.cells[header]
+	case above >= 0 && s.isText(above) && len(s.cells[above]) == s.width-1 && s.isFromR():
+		header, s.names = above, append([]string{""}, s.cells[above]...)
+	case above >= 0 && s.isText(above) && len(s.cells[above]) > 1 && s.sep != blanks && !strings.Contains(s.lines[above].text, ", "):
+		return fault.Input("line %d names %d columns, but line %d has %d values", s.lines[above].number, len(s.cells[above]), s.lines[s.start].number, s.width)
+	default: // NumPy's savetxt writes names in a comment.
+		if names := split(nil, comment.text, s.sep); len(names) == s.width && s.width > 1 && s.sep != blanks && !slices.ContainsFunc(names, isNumber) {
+			s.names = names
+		}
+	}
+	for i, l := range s.lines[:s.start] {
+		if i != header {
+			s.t.note("line %d is not data, and was skipped: %s", l.number, quote(l.text))
+		}
+	}
+	return nil
+}
+
+// hasNumberedHeader reports whether the first row is the header 0,1,2,… that
+// pandas writes for columns without names.
+func (s *survey) hasNumberedHeader() (bool, error) {
+	if s.o.Header != HeaderAuto {
+		return s.o.Header == HeaderYes && len(s.cells[s.start]) == s.width, nil
+	}
+	first, rest := s.cells[s.start], s.cells[s.start+1:]
+	if len(first) != s.width || len(rest) == 0 {
+		return false, nil
+	}
+	indexed := first[0] == ""
+	if indexed {
+		first = first[1:]
+	}
+	numbered := 0
+	for numbered < len(first) && first[numbered] == strconv.Itoa(numbered) {
+		numbered++
+	}
+	fractional := true // pandas writes every float with a mark or an exponent.
+	for _, cells := range rest {
+		if len(cells) != s.width {
+			return false, nil
+		}
+		cells = cells[s.width-len(first):]
+		if numbered < len(first) && strings.EqualFold(cells[len(cells)-1], first[len(first)-1]) {
+			return false, nil // The word is a label.
+		}
+		if s.use == asLabelled {
+			cells = cells[:len(cells)-1]
+		}
+		fractional = fractional && !slices.ContainsFunc(cells, func(cell string) bool { return !strings.ContainsAny(cell, ".,e") })
+	}
+	switch {
+	case numbered == 0 || slices.ContainsFunc(first[numbered:], func(cell string) bool { return !isWord(cell) }):
+		return false, nil
+	case indexed:
+		return rest[0][0] != "", nil
+	case s.use == asSpectrum && numbered <= 2:
+		return false, nil // At worst this adds a zero eigenvalue, which is reported and proves nothing false.
+	case fractional && (numbered > 2 || numbered < len(first)):
+		return true, nil
+	case fractional || numbered > 2:
+		l := s.lines[s.start]
+		return false, fault.Input("line %d: %s may be data, or the column numbers that pandas writes; add --header no or --header yes", l.number, quote(l.text))
+	}
+	return false, nil
+}
+
+// hasRowNames reports whether the first column holds distinct words or whole numbers.
+func (s *survey) hasRowNames() bool {
+	seen := map[string]bool{}
+	for _, cells := range s.cells[s.start:] {
+		if len(cells) == 0 || seen[cells[0]] || cells[0] == "" || isNumber(cells[0]) && !isDigits(cells[0]) {
+			return false
+		}
+		seen[cells[0]] = true
+	}
+	return s.width > 1
+}
+
+// isFromR reports whether rows start with a quoted name before bare numbers,
+// as R's write.table writes them under a header that is one cell short.
+func (s *survey) isFromR() bool {
+	text := s.lines[s.start].text
+	return text[0] == '"' && strings.Count(text, `"`) < 2*s.width && s.hasRowNames()
+}
+
+func (s *survey) findColumns() error {
+	for j := range s.width {
+		filled := slices.ContainsFunc(s.cells[s.start:], func(cells []string) bool { return j < len(cells) && cells[j] != "" })
+		if !filled && (s.names == nil || s.names[j] == "") {
+			s.empty = append(s.empty, j)
+		}
+	}
+	rowNames := false
+	if s.names != nil && isOneOf(s.names[0], "", "Unnamed: 0", "Row") && !slices.Contains(s.empty, 0) && len(s.o.Columns) == 0 {
+		if rowNames = s.hasRowNames(); rowNames {
+			s.t.note("line %d: column 1 is an index of row labels, and was left out", s.lines[s.start].number)
+		} else if s.names[0] == "" && !s.o.choosesColumns() {
+			return fault.Input("line %d: column 1 has no name, and may be an index; leave it out with --drop 1, or keep it with --columns 1-", s.lines[s.start].number)
+		}
+	}
+	var err error
+	s.keep, err = s.o.choose(s.width, s.names, func(j int) bool {
+		_, empty := slices.BinarySearch(s.empty, j)
+		return empty || j == 0 && rowNames
+	})
+	if err != nil {
+		return err
+	}
+	if s.use == asLabelled && len(s.o.Columns) == 0 {
+		s.moveLabelLast()
+	}
+	return nil
+}
+
+func (s *survey) moveLabelLast() {
+	named := matching(s.names, func(name string) bool { return isOneOf(name, "label", "class", "target") })
+	if len(named) != 1 {
+		return
+	}
+	if at := slices.Index(s.keep, named[0]); at >= 0 && at < len(s.keep)-1 {
+		s.keep = append(slices.Delete(s.keep, at, at+1), named[0])
+		s.t.note("the labels were taken from column %d, named %q", named[0]+1, s.names[named[0]])
+	}
+}
