@@ -69,7 +69,7 @@ func (w *workspace) eliminate(a matrix, strict bool) bool {
 // S = LLᵀ + (cI + R) ≻ 0, by diagonal dominance, however poor L is.
 //
 // Failure at side = +1 proves that a is not semidefinite. No entry of R exceeds
-// 2^(bits+1) + 2, so ‖R‖ < c and only a pivot can have failed. Then a leading
+// 3·2^bits, so ‖R‖ < c and only a pivot can have failed. Then a leading
 // block of S + cI − R is not positive definite, which S ⪰ 0 rules out.
 func (w *workspace) factors(a matrix, bits, side int) bool {
 	defer w.release(w.used)
