@@ -1,0 +1,116 @@
+package rows
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/pkg/certificate"
+)
+
+// provable reports whether the checker takes at most a few seconds on this data
+// with an optimizer of k states. Its work is in products of long integers.
+func (m *Model) provable(k int) bool {
+	const budget = 1e8
+	rows, rank, cols := float64(m.u.Rows), float64(len(m.h)), float64(m.cols)
+	order := float64(k) * rank
+	work := 3*rows*rank*(rank+8) + 12*order*order*order
+	if rank < cols {
+		work += 2 * rows * cols * (rank + 8)
+	}
+	return work <= budget && order <= certificate.MaxOrder
+}
+
+func (m *Model) checkProofSize(c search.Case) error {
+	if !m.provable(c.Optimizer.Order()) {
+		return fmt.Errorf("%w: exact arithmetic on %d × %d data of rank %d would take too long", search.ErrOutOfReach, m.u.Rows, m.cols, len(m.h))
+	}
+	return nil
+}
+
+// Propose tries to prove gap, a little below at.Gap, where at comes from Locate.
+func (m *Model) Propose(ctx context.Context, c search.Case, at search.Estimate, gap float64, o search.Options) (certificate.Proof, error) {
+	if err := m.checkProofSize(c); err != nil {
+		return certificate.Proof{}, err
+	}
+	e := kernel.New(o.Threads)
+	defer e.Close()
+	if c.Uncertain() || o.ForceSDP {
+		return m.proposeBySDP(ctx, e, c, at, gap, o)
+	}
+	s, err := newSystem(c.Optimizer, m.h, gap)
+	if err != nil {
+		return certificate.Proof{}, err
+	}
+	r, _, err := s.slack(ctx, e, m.factor(e), m.noise(c), make([]float64, len(m.h)), slices.Repeat([]float64{1}, len(m.h)))
+	if err != nil {
+		return certificate.Proof{}, err
+	}
+	b, err := s.block(ctx, r, m.exact.axes)
+	return certificate.Proof{Blocks: []certificate.Block{b}}, err
+}
+
+// proposeBySDP has the backend solve the inequality, scaled at a nearby solution:
+// the end of Locate's path, or without uncertainty that of the Lyapunov equations.
+func (m *Model) proposeBySDP(ctx context.Context, e *kernel.Engine, c search.Case, at search.Estimate, gap float64, o search.Options) (certificate.Proof, error) {
+	if err := m.checkPencilSize(c); err != nil {
+		return certificate.Proof{}, err
+	}
+	near, located := at.Hint.(point)
+	reference, tau := gap, 0.0
+	if c.Uncertain() {
+		reference, tau = 0, tauOf(gap)
+	}
+	q, err := m.newInequality(c, reference)
+	switch {
+	case err != nil:
+	case !c.Uncertain():
+		near = point{}
+		near.x, err = q.guess(ctx, e, m.factor(e), m.noise(c))
+	case !located || len(near.x) != q.vars:
+		err = errNotFeasible
+	}
+	if err != nil {
+		return certificate.Proof{}, err
+	}
+	x, err := q.solve(ctx, e, near, tau, o)
+	if err != nil {
+		return certificate.Proof{}, err
+	}
+	return q.proof(ctx, x, m.exact.axes)
+}
+
+// Risk returns the steady-state risk of a stable case under label noise of
+// variance 1: exact with δ = 0, and otherwise a minimised bound that accept has accepted.
+func (m *Model) Risk(ctx context.Context, c search.Case, o search.Options, accept search.Accept) (float64, error) {
+	if c.Uncertain() {
+		if err := m.checkProofSize(c); err != nil {
+			return 0, err
+		}
+	}
+	e := kernel.New(o.Threads)
+	defer e.Close()
+	r, stable := newLoop(c.Optimizer, m.h).response(0, 1)
+	if !stable {
+		return math.Inf(1), errNotFeasible
+	}
+	// The whitened outputs have the covariance K∘(Q + I)/b, and the risk is half its trace.
+	d := len(m.h)
+	gain := make([]float64, packedLen(d))
+	r.gains(e, gain, 1, nil)
+	q, err := amplify(ctx, m.factor(e), m.noise(c), gain, packedIdentity(d))
+	if err != nil {
+		return math.Inf(1), err
+	}
+	risk := 0.0
+	for i := range d {
+		risk += gain[pairIndex(i, i)] * (q[pairIndex(i, i)] + 1) / float64(2*c.Batch)
+	}
+	if c.Uncertain() {
+		return m.boundRisk(ctx, e, c, risk, o, accept)
+	}
+	return risk, nil
+}

@@ -1,0 +1,141 @@
+package rows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/search"
+)
+
+// tauOf is 1 − ρ², and gapOf its inverse.
+func tauOf(gap float64) float64 { return gap * (2 - gap) }
+func gapOf(tau float64) float64 { return tau / (1 + math.Sqrt(1-tau)) }
+
+// finestPath is the finest relative accuracy asked of a path.
+const finestPath = 1e-10
+
+// maxPencilRank is the largest rank at which a dense inequality, whose cost grows
+// with the sixth power of it, takes a few seconds for an optimizer of k states.
+func maxPencilRank(k int) int { return min(36, 48/k) }
+
+func (m *Model) checkPencilSize(c search.Case) error {
+	if k := c.Optimizer.Order(); len(m.h) > maxPencilRank(k) {
+		return fmt.Errorf("%w: the data has rank %d, and a semidefinite program on its rows takes at most rank %d with this optimizer; "+
+			"its spectrum with isotropic noise has no such limit", search.ErrOutOfReach, len(m.h), maxPencilRank(k))
+	}
+	return nil
+}
+
+// A climb is where the method of centres ended on Theorem 3.
+type climb struct {
+	*inequality
+	// nominal is the answer without uncertainty.
+	nominal search.Estimate
+	best    float64
+	inner   point
+}
+
+// climb maximises τ. If even the nominal gap is not positive, best is 0.
+func (m *Model) climb(ctx context.Context, e *kernel.Engine, c search.Case, g goal) (out climb, err error) {
+	if out.nominal, err = m.locateNominal(ctx, e, c, 1e-12); err != nil || out.nominal.Gap <= 0 {
+		return out, err
+	}
+	if err := m.checkPencilSize(c); err != nil {
+		return out, err
+	}
+	if out.inequality, err = m.newInequality(c, 0); err != nil {
+		return out, err
+	}
+	out.ceiling = tauOf(out.nominal.Gap)
+	x, err := out.guess(ctx, e, m.factor(e), m.noise(c))
+	if err != nil {
+		return out, err
+	}
+	at := out.pencil.at(e, x)
+	// Start twice as far from the ceiling as the guess needs, so that it is well inside.
+	distance := out.ceiling / 2
+	for ; math.IsInf(out.logDet(e, at, at, 0, out.ceiling-distance), -1); distance *= 2 {
+		if math.IsInf(distance, 0) {
+			return out, errNotFinite
+		}
+	}
+	g.tol = max(g.tol, finestPath)
+	out.best, out.inner, err = out.maximise(ctx, e, point{x, out.ceiling - 2*distance}, g)
+	return out, err
+}
+
+func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c search.Case, tol float64) (search.Estimate, error) {
+	end, err := m.climb(ctx, e, c, goal{enough: math.Inf(1), tol: tol})
+	if err != nil || end.best <= 0 {
+		return search.Estimate{Limit: end.nominal.Limit}, err
+	}
+	return search.Estimate{Gap: gapOf(end.best), Limit: m.h[end.limit(e)].Hi, Hint: end.inner}, nil
+}
+
+// limit returns the mode on which the inequality is tightest: the one with the
+// largest share of tr(S⁻¹D), the Lyapunov function's mean in the worst case.
+func (c climb) limit(e *kernel.Engine) (limit int) {
+	big, v := c.blocks[0], c.pencil.at(e, c.inner.x)[0]
+	kernel.Axpy(-c.inner.tau, v.decay, v.fixed)
+	if !e.Cholesky(big.square(v.fixed)) {
+		return 0
+	}
+	e.CholeskyInverse(big.square(v.fixed))
+	largest, run := 0.0, c.width*big.size
+	for i := range c.modes {
+		if share := kernel.Dot(v.fixed[i*run:(i+1)*run], v.decay[i*run:]); share > largest {
+			largest, limit = share, i
+		}
+	}
+	return limit
+}
+
+func (m *Model) reachesUncertain(ctx context.Context, e *kernel.Engine, c search.Case, gap, tol float64) (bool, error) {
+	tau := tauOf(gap)
+	end, err := m.climb(ctx, e, c, goal{needed: tau, enough: tau, tol: tol})
+	return err == nil && end.best > tau, err
+}
+
+// boundRisk minimises the bound tr W/b on the risk under uncertainty.
+func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c search.Case, nominal float64, o search.Options, accept search.Accept) (float64, error) {
+	end, err := m.climb(ctx, e, c, goal{tol: o.Tol})
+	if err != nil {
+		return 0, err
+	}
+	if end.inner.tau <= 0 {
+		return 0, errors.New("no bound on the risk was found, as no rate below 1 was")
+	}
+	batch := float64(c.Batch)
+	p := end.riskPencil(1 / (batch * nominal))
+	// Any solution leaves room for a small enough multiple of the loss.
+	trace := kernel.Dot(end.trace, end.inner.x)
+	start := point{x: append(end.inner.x, trace*p.ceiling)}
+	loss := &start.x[p.vars-1]
+	for ; *loss > 0; *loss /= 2 {
+		if at := p.at(e, start.x); !math.IsInf(p.logDet(e, at, at, 0, 0), -1) {
+			break
+		}
+	}
+	*loss /= 2
+	start.tau = *loss / trace / 2
+	tol := max(o.Tol, finestPath)
+	best, inner, err := p.maximise(ctx, e, start, goal{enough: math.Inf(1), tol: tol / 2})
+	if err != nil {
+		return 0, err
+	}
+	for retreat := tol / 2; retreat < 1 && ctx.Err() == nil; retreat *= 30 {
+		tau := best * (1 - retreat)
+		x, err := p.solve(ctx, e, inner, tau, o)
+		if err != nil {
+			continue
+		}
+		kernel.Scale(1/x[p.vars-1], x, x)
+		if proof, err := end.proof(ctx, x, m.exact.axes); err == nil && accept(1/(batch*tau), proof) {
+			return 1 / (batch * tau), nil
+		}
+	}
+	return 0, errors.Join(ctx.Err(), errors.New("every proof of a bound on the risk failed"))
+}
