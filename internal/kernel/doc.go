@@ -12,3 +12,5 @@
 // results are the same to the bit at any thread count, but may differ in the
 // last bits between instruction sets.
 package kernel
+
+//go:generate go run -C gen . -out ../asm_amd64.s
