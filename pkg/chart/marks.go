@@ -1,0 +1,204 @@
+package chart
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+func (l Line) stroke(index int) stroke {
+	return stroke{color: cmp.Or(l.Color, Series(index)), width: size(l.Width, 1.4), dash: l.Dash}
+}
+
+func (l Line) radius() vg.Length { return size(l.MarkerSize, 2.4) }
+
+func (r Rule) stroke() stroke { return stroke{color: cmp.Or(r.Color, Gray), width: 0.9, dash: r.Dash} }
+
+func (b Band) fill(index int) Color {
+	c := cmp.Or(b.Color, Series(index))
+	if c == c.Alpha(1) {
+		return c.Alpha(0.2)
+	}
+	return c
+}
+
+func (f *frame) drawMarks(p pen, categories []string) {
+	for i, b := range f.Bands {
+		f.drawBand(p, b, b.fill(i))
+	}
+	for _, r := range f.Rules {
+		if s := f.across(r); s.shows(r.At) {
+			u := s.unit(r.At)
+			path := polyline(f.within(0, u), f.within(1, u))
+			if r.Vertical {
+				path = polyline(f.within(u, 0), f.within(u, 1))
+			}
+			p.stroke(r.stroke(), path)
+		}
+	}
+	for i, l := range f.Lines {
+		f.drawLine(p, l, l.stroke(i))
+	}
+	f.drawLanes(p, categories)
+	for _, b := range f.Boxes {
+		f.drawBox(p, b)
+	}
+	for _, a := range f.Arrows {
+		f.drawArrow(p, a)
+	}
+}
+
+// runs calls visit for each longest stretch [from, to) of n indices that are all ok.
+func runs(n int, ok func(i int) bool, visit func(from, to int)) {
+	for from := 0; from < n; from++ {
+		to := from
+		for to < n && ok(to) {
+			to++
+		}
+		if to > from {
+			visit(from, to)
+		}
+		from = to
+	}
+}
+
+func (f *frame) drawBand(p pen, b Band, c Color) {
+	known := func(i int) bool { return !math.IsNaN(b.X[i]) && !math.IsNaN(b.Low[i]) && !math.IsNaN(b.High[i]) }
+	runs(len(b.X), known, func(from, to int) {
+		var outline []vg.Point
+		for _, side := range [][]float64{b.Low, b.High} {
+			slices.Reverse(outline)
+			for i := from; i < to; i++ {
+				outline = append(outline, f.at(b.X[i], side[i]))
+			}
+		}
+		p.fill(c, polygon((&draw.Canvas{Rectangle: f.data}).ClipPolygonXY(thin(outline))...))
+	})
+}
+
+func (f *frame) drawLine(p pen, l Line, s stroke) {
+	var path vg.Path
+	var marked []vg.Point
+	runs(len(l.X), func(i int) bool { return l.mask(i) == "" && f.holds(l.X[i], l.Y[i]) }, func(from, to int) {
+		points := make([]vg.Point, 0, to-from)
+		for i := from; i < to; i++ {
+			at := f.at(l.X[i], l.Y[i])
+			if l.Steps && i > from {
+				points = append(points, pt(at.X, points[len(points)-1].Y))
+			}
+			points = append(points, at)
+			// A point with no neighbour would be invisible without a marker.
+			if (l.Marker != NoMarker || l.Dash == NoLine || to-from == 1) && f.x.shows(l.X[i]) && f.y.shows(l.Y[i]) {
+				marked = append(marked, at)
+			}
+		}
+		path = append(path, clipped(f.data, thin(points))...)
+	})
+	if f.Heatmap != nil && s.dash != NoLine {
+		p.stroke(s.halo(), path)
+	}
+	p.stroke(s, path)
+	p.markers(cmp.Or(l.Marker, Circle), s.color, l.radius(), spaced(marked, l.radius()/3)...)
+}
+
+// halo is an outline that keeps a line visible on any colour.
+func (s stroke) halo() stroke {
+	if s.color == White {
+		return stroke{color: Black, width: s.width + 1.4}
+	}
+	return stroke{color: White, width: s.width + 1.4}
+}
+
+// drawLanes marks each line's masked points in a row of its own, first line on top.
+func (f *frame) drawLanes(p pen, categories []string) {
+	var masked []int
+	for i, l := range f.Lines {
+		if l.masked() {
+			masked = append(masked, i)
+		}
+	}
+	for lane, index := range masked {
+		l := f.Lines[index]
+		y := f.data.Min.Y - labelGap/2 - (f.lanes-labelGap)*(vg.Length(lane)+0.5)/vg.Length(len(masked))
+		for c, category := range categories {
+			var points []vg.Point
+			for i, mask := range l.Masks {
+				if mask == category && f.x.shows(l.X[i]) {
+					points = append(points, pt(f.within(f.x.unit(l.X[i]), 0).X, y))
+				}
+			}
+			_, marker := maskStyle(c)
+			p.markers(marker, l.stroke(index).color, 1.7, spaced(points, 2)...)
+		}
+	}
+}
+
+func (f *frame) drawBox(p pen, b Box) {
+	if !f.x.shows(b.X) || !f.y.shows(b.Y) {
+		return
+	}
+	corner := func(sign float64) vg.Point {
+		return f.within(clamp(f.x.unit(b.X+sign*b.Width/2), 0, 1), clamp(f.y.unit(b.Y+sign*b.Height/2), 0, 1))
+	}
+	r := vg.Rectangle{Min: corner(-1), Max: corner(1)}
+	radius := r.Size().Scale(0.5)
+	if !b.Round {
+		radius = pt(min(radius.X, 3), min(radius.Y, 3))
+	}
+	path := rounded(r, radius.X, radius.Y)
+	p.fill(cmp.Or(b.Color, White).tint(), path)
+	p.stroke(stroke{color: cmp.Or(b.Color, Black), width: 1, dash: b.Dash}, path)
+	p.text(b.Text, f.at(b.X, b.Y), textStyle{size: labelSize, alignX: 0.5, alignY: 0.5, color: Black})
+}
+
+func (f *frame) drawArrow(p pen, a Arrow) {
+	s := stroke{color: cmp.Or(a.Color, Black), width: size(a.Width, 1), dash: a.Dash}
+	var points []vg.Point
+	for i := range a.X {
+		if !f.holds(a.X[i], a.Y[i]) {
+			return
+		}
+		points = append(points, f.at(a.X[i], a.Y[i]))
+	}
+	if points = slices.Compact(points); len(points) < 2 {
+		return
+	}
+	// head draws the head at points[tip], and ends the shaft inside it so that the tip stays sharp.
+	head := func(tip, before int) {
+		end, along := points[tip], points[tip].Sub(points[before])
+		if !(&draw.Canvas{Rectangle: f.data}).Contains(end) {
+			return
+		}
+		length := vg.Length(math.Hypot(float64(along.X), float64(along.Y)))
+		along = along.Scale(min((3.5+2.5*s.width)/length, 0.7))
+		base, side := end.Sub(along), pt(-along.Y, along.X).Scale(0.38)
+		p.fill(s.color, polygon(end, base.Add(side), base.Sub(side)))
+		points[tip] = end.Sub(along.Scale(0.8))
+	}
+	head(len(points)-1, len(points)-2)
+	if a.Both {
+		head(0, 1)
+	}
+	p.stroke(s, clipped(f.data, points))
+}
+
+func (f *frame) drawNote(p pen, n Note) {
+	at := f.within(clamp(n.X, -1, 2), clamp(n.Y, -1, 2))
+	if !n.Relative {
+		if !f.x.shows(n.X) || !f.y.shows(n.Y) {
+			return
+		}
+		at = f.at(n.X, n.Y)
+	}
+	out := cycle(int(n.Side), pt(0, 0), pt(0, 1), pt(0, -1), pt(-1, 0), pt(1, 0), pt(-1, 1), pt(1, 1), pt(-1, -1), pt(1, -1))
+	at = at.Add(pt(4*out.X, 2*out.Y))
+	s := textStyle{size: size(n.Size, noteSize), alignX: (1 - out.X) / 2, alignY: (1 - out.Y) / 2, color: cmp.Or(n.Color, Black)}
+	if n.Backed {
+		w, h := p.width(n.Text, s.size), height(n.Text, s.size)
+		p.fill(White.Alpha(0.88), rounded(rect(at.X-s.alignX*w-2, at.Y-s.alignY*h, w+4, h), 2, 2))
+	}
+	p.text(n.Text, at, s)
+}
