@@ -1,6 +1,12 @@
 package sdp
 
-import "context"
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/optcert/optcert/internal/fault"
+)
 
 // Backend solves semidefinite programs. It is safe for concurrent use.
 //
@@ -20,4 +26,37 @@ type Settings struct {
 	MaxIterations int
 	// Threads limits the threads used. Zero means all cores.
 	Threads int
+	// TimeLimit ends the solve with the best point so far. Zero means no limit.
+	TimeLimit time.Duration
+	// MaxMemory is the most bytes that a problem may need. Zero means the machine's memory.
+	MaxMemory int64
+	// Log, if not nil, receives a line for each iteration.
+	Log io.Writer
+	// Progress, if not nil, is called with the number of iterations done.
+	Progress func(iterations int)
+}
+
+// Tolerance returns Tol, or its default.
+func (s Settings) Tolerance() float64 {
+	if s.Tol == 0 {
+		return 1e-7
+	}
+	return s.Tol
+}
+
+// Validate reports a setting that is out of range.
+func (s Settings) Validate() error {
+	switch {
+	case !(s.Tol >= 0 && s.Tol < 1):
+		return fault.Input("the tolerance is %v; it must be above 0 and below 1, or 0 for the default", s.Tol)
+	case s.MaxIterations < 0:
+		return fault.Input("the iteration limit is %d; it must be positive, or 0 for the default", s.MaxIterations)
+	case s.Threads < 0:
+		return fault.Input("the thread count is %d; it must be positive, or 0 for all cores", s.Threads)
+	case s.TimeLimit < 0:
+		return fault.Input("the time limit is %v; it must be positive, or 0 for none", s.TimeLimit)
+	case s.MaxMemory < 0:
+		return fault.Input("the memory limit is %d; it must be positive, or 0 for the machine's memory", s.MaxMemory)
+	}
+	return nil
 }

@@ -1,5 +1,12 @@
 package sdp
 
+import (
+	"fmt"
+	"math"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
 // Problem is a block-diagonal semidefinite program in SDPA's form:
 //
 //	minimise c'x subject to x₁F₁ + … + xₘFₘ − F₀ ⪰ 0.
@@ -30,8 +37,55 @@ type Term struct {
 }
 
 // Entry is an element of a symmetric matrix, indexed from 0. It stands for
-// both (Row, Col) and (Col, Row), so only one of the two is given.
+// both (Row, Col) and (Col, Row), so only one of the two is given. Entries at
+// the same place add up, as do terms of the same variable.
 type Entry struct {
 	Row, Col int
 	Value    float64
 }
+
+// Validate reports the first index, size or number that is out of range.
+func (p *Problem) Validate() error {
+	if p == nil {
+		return fault.Input("the problem is nil")
+	}
+	for i, c := range p.C {
+		if !finite(c) {
+			return fault.Input("the cost of variable %d is %v; it must be finite", i, c)
+		}
+	}
+	for k := range p.Blocks {
+		b := &p.Blocks[k]
+		if b.Size < 1 {
+			return fault.Input("block %d has size %d; it must be at least 1", k, b.Size)
+		}
+		if err := b.validate(b.Constant); err != nil {
+			return fault.Input("block %d, constant: %w", k, err)
+		}
+		for _, t := range b.Terms {
+			if t.Var < 0 || t.Var >= len(p.C) {
+				return fault.Input("block %d uses variable %d; the problem has %d variables, indexed from 0", k, t.Var, len(p.C))
+			}
+			if err := b.validate(t.Entries); err != nil {
+				return fault.Input("block %d, variable %d: %w", k, t.Var, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *Block) validate(entries []Entry) error {
+	for _, e := range entries {
+		switch {
+		case uint(e.Row) >= uint(b.Size) || uint(e.Col) >= uint(b.Size):
+			return fmt.Errorf("entry (%d, %d) is outside the block; indices run from 0 to %d", e.Row, e.Col, b.Size-1)
+		case b.Diagonal && e.Row != e.Col:
+			return fmt.Errorf("entry (%d, %d) is off the diagonal of a diagonal block", e.Row, e.Col)
+		case !finite(e.Value):
+			return fmt.Errorf("entry (%d, %d) is %v; it must be finite", e.Row, e.Col, e.Value)
+		}
+	}
+	return nil
+}
+
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
