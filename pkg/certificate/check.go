@@ -25,7 +25,8 @@ func Check(ctx context.Context, c *Certificate) error {
 	if err := c.validate(); err != nil {
 		return err
 	}
-	w := newWorkspace(ctx, c.allowance())
+	work, widest := c.allowance()
+	w := newWorkspace(ctx, work, widest)
 	err := w.check(c)
 	if stopped := w.meter.err(); stopped != nil {
 		return stopped

@@ -275,6 +275,11 @@ func TestLimits(t *testing.T) {
 	c.Problem.Data[0][0], c.Problem.Data[1][1], c.Problem.Optimizer.B[0], c.Proof.Blocks[0].Basis[1] = 1e300, 1e-300, 1e-300, 1e-300
 	wantError(t, Check(t.Context(), c), ErrTooLarge, "orders of magnitude")
 
+	for _, w := range []*workspace{newWorkspace(t.Context(), 1000, math.MaxInt), newWorkspace(t.Context(), math.MaxInt64, 4)} {
+		_ = w.check(g.isotropic(3, 2, 0.1, 0.1)) // A stopped check's outcome means nothing.
+		wantError(t, w.meter.err(), ErrTooLarge, "time or memory")
+	}
+
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, c := range []*Certificate{descent(0.5, 0.1, 1), g.isotropic(1000, 2, 0, 0), g.withRisk(g.rows(300, 1, 20, 2, 0.1, 0.1))} {

@@ -20,7 +20,7 @@ func (w *workspace) positive(a matrix, strict bool) bool {
 			return false
 		}
 	}
-	return w.eliminate(a, strict)
+	return w.eliminate(a, strict) && w.running()
 }
 
 // eliminate is Bareiss's fraction-free elimination on the lower triangle. Each

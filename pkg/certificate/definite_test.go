@@ -8,7 +8,7 @@ import (
 // GᵀG + εI, for a wide G, has the least eigenvalue ε however G's columns are scaled.
 func TestPositiveNearSingular(t *testing.T) {
 	for seed := range 60 {
-		g, w := newGenerator(seed, 20), newWorkspace(t.Context(), math.MaxInt64)
+		g, w := newGenerator(seed, 20), newWorkspace(t.Context(), math.MaxInt64, math.MaxInt)
 		n := 2 + seed%11
 		factor := g.table(1+g.IntN(n-1), n, 1)
 		for j := range n {
@@ -33,7 +33,7 @@ func TestPositiveNearSingular(t *testing.T) {
 
 // Small whole entries give many zero pivots, and short factors give large remainders.
 func TestPositiveAgainstFractions(t *testing.T) {
-	g, w := newGenerator(1, 0), newWorkspace(t.Context(), math.MaxInt64)
+	g, w := newGenerator(1, 0), newWorkspace(t.Context(), math.MaxInt64, math.MaxInt)
 	proved, disproved := 0, 0
 	for range 3000 {
 		n := 1 + g.IntN(5)
@@ -68,7 +68,7 @@ func TestPositiveAgainstFractions(t *testing.T) {
 }
 
 func TestLoadIsExact(t *testing.T) {
-	w := newWorkspace(t.Context(), math.MaxInt64)
+	w := newWorkspace(t.Context(), math.MaxInt64, math.MaxInt)
 	values := []float64{0, 1, -0.1, math.MaxFloat64, -math.SmallestNonzeroFloat64, 3e-310}
 	a := w.load(1, len(values), values)
 	for j, x := range values {

@@ -82,11 +82,11 @@ func (w *workspace) number(x float64) matrix { return w.load(1, 1, []float64{x})
 // place adds sign·a to the block of out that starts at (row, col).
 // It needs out.exp ≤ a.exp.
 func (w *workspace) place(out matrix, row, col int, a matrix, sign int) {
-	for i := range a.rows {
+	for i := 0; i < a.rows && w.running(); i++ {
 		for j := range a.cols {
 			x, z := a.at(i, j), out.at(row+i, col+j)
 			if a.exp != out.exp {
-				x = w.scratch.Lsh(x, uint(a.exp-out.exp))
+				x = w.bounded(w.scratch.Lsh(x, uint(a.exp-out.exp)))
 			}
 			if sign > 0 {
 				z.Add(z, x)

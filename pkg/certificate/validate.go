@@ -19,11 +19,13 @@ const (
 // maxWhole is the largest count. Up to it, float64 holds every whole number and its successor.
 const maxWhole = 1<<53 - 1
 
-// allowance is the work that a check may take, in products of machine words.
-// It is many times what ordinary numbers need, and small for a small file.
-func (c *Certificate) allowance() int64 {
+// allowance is the work that a check may take, in products of machine words, and
+// the most words in one of its integers. They are well above what ordinary
+// numbers need, and keep a small file cheap.
+func (c *Certificate) allowance() (work int64, widest int) {
 	p := &c.Problem
 	blocks, order := p.shape()
+	widest = 1 << 24 / (order * order)
 	numbers := int64(blocks) * int64(2*order*order+2)
 	if c.Risk != nil {
 		numbers *= 2
@@ -32,7 +34,7 @@ func (c *Certificate) allowance() int64 {
 		numbers += int64(len(p.Data)) * int64(len(p.Data[0]))
 		order = max(order, min(len(p.Data), len(p.Data[0]), MaxOrder))
 	}
-	return 1<<28 + numbers*int64(order+32)<<9
+	return 1<<28 + numbers*int64(order+32)<<11, widest
 }
 
 // shape is the number of blocks in a proof, and their order.

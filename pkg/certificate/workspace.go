@@ -15,6 +15,7 @@ import (
 type meter struct {
 	ctx     context.Context
 	left    atomic.Int64 // in products of machine words
+	widest  int          // the most machine words in one integer
 	stopped atomic.Bool
 }
 
@@ -23,7 +24,7 @@ func (m *meter) err() error {
 		return err
 	}
 	return fmt.Errorf("%w: its numbers span so many orders of magnitude, or its inequality is so nearly singular, "+
-		"that deciding it would take far more work than its size allows", ErrTooLarge)
+		"that deciding it would take far more time or memory than its size allows", ErrTooLarge)
 }
 
 // workspace is one goroutine's storage for exact arithmetic.
@@ -38,9 +39,9 @@ type workspace struct {
 	nested bool
 }
 
-func newWorkspace(ctx context.Context, allowance int64) *workspace {
-	w := &workspace{meter: &meter{ctx: ctx}}
-	w.meter.left.Store(allowance)
+func newWorkspace(ctx context.Context, work int64, widest int) *workspace {
+	w := &workspace{meter: &meter{ctx: ctx, widest: widest}}
+	w.meter.left.Store(work)
 	return w
 }
 
@@ -62,7 +63,15 @@ func (w *workspace) report() {
 // multiply sets z to xy and counts the work.
 func (w *workspace) multiply(z, x, y *big.Int) *big.Int {
 	w.spent += 16 + len(x.Bits())*len(y.Bits())
-	return z.Mul(x, y)
+	return w.bounded(z.Mul(x, y))
+}
+
+// bounded returns z, and stops the check if z is too wide.
+func (w *workspace) bounded(z *big.Int) *big.Int {
+	if len(z.Bits()) > w.meter.widest {
+		w.meter.stopped.Store(true)
+	}
+	return z
 }
 
 // zeros returns a zero matrix. Inside each, it reuses the last step's storage.
