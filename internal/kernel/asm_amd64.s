@@ -61,9 +61,9 @@ full_1:
 	MOVQ       CX, R11
 	MOVQ       112(AX), R12
 	TESTQ      R12, R12
-	JZ         tile_1_3_false_scale
+	JZ         tile_1_3_false_false_scale
 
-tile_1_3_false:
+tile_1_3_false_false:
 	VMOVUPS      (R11), Y12
 	PREFETCHT0   (R11)(R10*1)
 	VMOVUPS      32(R11), Y13
@@ -76,16 +76,16 @@ tile_1_3_false:
 	ADDQ         R8, SI
 	ADDQ         R9, R11
 	DECQ         R12
-	JNZ          tile_1_3_false
+	JNZ          tile_1_3_false_false
 
-tile_1_3_false_scale:
+tile_1_3_false_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_1_3_false_store
+	JZ           tile_1_3_false_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -93,7 +93,7 @@ tile_1_3_false_scale:
 	VFMADD231PD  32(DX), Y13, Y1
 	VFMADD231PD  64(DX), Y13, Y2
 
-tile_1_3_false_store:
+tile_1_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	VMOVUPS Y0, (DX)
@@ -127,9 +127,9 @@ full_1_end:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_1_3_true_scale
+	JZ     tile_1_3_true_false_scale
 
-tile_1_3_true:
+tile_1_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      32(CX), Y13
@@ -143,16 +143,16 @@ tile_1_3_true:
 	ADDQ         SI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_1_3_true
+	JNZ          tile_1_3_true_false
 
-tile_1_3_true_scale:
+tile_1_3_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_1_3_true_store
+	JZ           tile_1_3_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -162,7 +162,7 @@ tile_1_3_true_scale:
 	VMASKMOVPS   64(DX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y2
 
-tile_1_3_true_store:
+tile_1_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    Y0, (DX)
@@ -191,9 +191,9 @@ narrower_1_3:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_1_2_true_scale
+	JZ     tile_1_2_true_false_scale
 
-tile_1_2_true:
+tile_1_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      (DI), Y13
@@ -204,15 +204,15 @@ tile_1_2_true:
 	ADDQ         SI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_1_2_true
+	JNZ          tile_1_2_true_false
 
-tile_1_2_true_scale:
+tile_1_2_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_1_2_true_store
+	JZ           tile_1_2_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -221,7 +221,7 @@ tile_1_2_true_scale:
 	VMASKMOVPS   32(DX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
 
-tile_1_2_true_store:
+tile_1_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    Y0, (DX)
@@ -248,9 +248,9 @@ narrower_1_2:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_1_1_true_scale
+	JZ     tile_1_1_true_false_scale
 
-tile_1_1_true:
+tile_1_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R9*1)
@@ -259,14 +259,14 @@ tile_1_1_true:
 	ADDQ         SI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_1_1_true
+	JNZ          tile_1_1_true_false
 
-tile_1_1_true_scale:
+tile_1_1_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_1_1_true_store
+	JZ           tile_1_1_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -274,7 +274,7 @@ tile_1_1_true_scale:
 	VMASKMOVPS   (DX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y0
 
-tile_1_1_true_store:
+tile_1_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    (DI), Y15
@@ -315,9 +315,9 @@ full_2:
 	MOVQ       CX, R12
 	MOVQ       112(AX), R13
 	TESTQ      R13, R13
-	JZ         tile_2_3_false_scale
+	JZ         tile_2_3_false_false_scale
 
-tile_2_3_false:
+tile_2_3_false_false:
 	VMOVUPS      (R12), Y12
 	PREFETCHT0   (R12)(R11*1)
 	VMOVUPS      32(R12), Y13
@@ -334,9 +334,9 @@ tile_2_3_false:
 	ADDQ         R9, SI
 	ADDQ         R10, R12
 	DECQ         R13
-	JNZ          tile_2_3_false
+	JNZ          tile_2_3_false_false
 
-tile_2_3_false_scale:
+tile_2_3_false_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -346,7 +346,7 @@ tile_2_3_false_scale:
 	VMULPD       Y12, Y5, Y5
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_2_3_false_store
+	JZ           tile_2_3_false_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -357,7 +357,7 @@ tile_2_3_false_scale:
 	VFMADD231PD  32(DX)(SI*1), Y13, Y4
 	VFMADD231PD  64(DX)(SI*1), Y13, Y5
 
-tile_2_3_false_store:
+tile_2_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	VMOVUPS Y0, (DX)
@@ -397,9 +397,9 @@ full_2_end:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_2_3_true_scale
+	JZ     tile_2_3_true_false_scale
 
-tile_2_3_true:
+tile_2_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      32(CX), Y13
@@ -417,9 +417,9 @@ tile_2_3_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_2_3_true
+	JNZ          tile_2_3_true_false
 
-tile_2_3_true_scale:
+tile_2_3_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -429,7 +429,7 @@ tile_2_3_true_scale:
 	VMULPD       Y12, Y5, Y5
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_2_3_true_store
+	JZ           tile_2_3_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -444,7 +444,7 @@ tile_2_3_true_scale:
 	VMASKMOVPS   64(DX)(CX*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y5
 
-tile_2_3_true_store:
+tile_2_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    Y0, (DX)
@@ -479,9 +479,9 @@ narrower_2_3:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_2_2_true_scale
+	JZ     tile_2_2_true_false_scale
 
-tile_2_2_true:
+tile_2_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      (DI), Y13
@@ -495,9 +495,9 @@ tile_2_2_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_2_2_true
+	JNZ          tile_2_2_true_false
 
-tile_2_2_true_scale:
+tile_2_2_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -505,7 +505,7 @@ tile_2_2_true_scale:
 	VMULPD       Y12, Y4, Y4
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_2_2_true_store
+	JZ           tile_2_2_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -518,7 +518,7 @@ tile_2_2_true_scale:
 	VMASKMOVPS   32(DX)(CX*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y4
 
-tile_2_2_true_store:
+tile_2_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    Y0, (DX)
@@ -549,9 +549,9 @@ narrower_2_2:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_2_1_true_scale
+	JZ     tile_2_1_true_false_scale
 
-tile_2_1_true:
+tile_2_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R10*1)
@@ -562,15 +562,15 @@ tile_2_1_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_2_1_true
+	JNZ          tile_2_1_true_false
 
-tile_2_1_true_scale:
+tile_2_1_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y3, Y3
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_2_1_true_store
+	JZ           tile_2_1_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -581,7 +581,7 @@ tile_2_1_true_scale:
 	VMASKMOVPS   (DX)(CX*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y3
 
-tile_2_1_true_store:
+tile_2_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    (DI), Y15
@@ -629,9 +629,9 @@ full_3:
 	MOVQ       CX, R12
 	MOVQ       112(AX), R13
 	TESTQ      R13, R13
-	JZ         tile_3_3_false_scale
+	JZ         tile_3_3_false_false_scale
 
-tile_3_3_false:
+tile_3_3_false_false:
 	VMOVUPS      (R12), Y12
 	PREFETCHT0   (R12)(R11*1)
 	VMOVUPS      32(R12), Y13
@@ -652,9 +652,9 @@ tile_3_3_false:
 	ADDQ         R9, SI
 	ADDQ         R10, R12
 	DECQ         R13
-	JNZ          tile_3_3_false
+	JNZ          tile_3_3_false_false
 
-tile_3_3_false_scale:
+tile_3_3_false_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -667,7 +667,7 @@ tile_3_3_false_scale:
 	VMULPD       Y12, Y8, Y8
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_3_3_false_store
+	JZ           tile_3_3_false_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -681,7 +681,7 @@ tile_3_3_false_scale:
 	VFMADD231PD  32(DX)(SI*2), Y13, Y7
 	VFMADD231PD  64(DX)(SI*2), Y13, Y8
 
-tile_3_3_false_store:
+tile_3_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	VMOVUPS Y0, (DX)
@@ -727,9 +727,9 @@ full_3_end:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_3_3_true_scale
+	JZ     tile_3_3_true_false_scale
 
-tile_3_3_true:
+tile_3_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      32(CX), Y13
@@ -751,9 +751,9 @@ tile_3_3_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_3_3_true
+	JNZ          tile_3_3_true_false
 
-tile_3_3_true_scale:
+tile_3_3_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -766,7 +766,7 @@ tile_3_3_true_scale:
 	VMULPD       Y12, Y8, Y8
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_3_3_true_store
+	JZ           tile_3_3_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -786,7 +786,7 @@ tile_3_3_true_scale:
 	VMASKMOVPS   64(DX)(CX*2), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y8
 
-tile_3_3_true_store:
+tile_3_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    Y0, (DX)
@@ -827,9 +827,9 @@ narrower_3_3:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_3_2_true_scale
+	JZ     tile_3_2_true_false_scale
 
-tile_3_2_true:
+tile_3_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      (DI), Y13
@@ -846,9 +846,9 @@ tile_3_2_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_3_2_true
+	JNZ          tile_3_2_true_false
 
-tile_3_2_true_scale:
+tile_3_2_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -858,7 +858,7 @@ tile_3_2_true_scale:
 	VMULPD       Y12, Y7, Y7
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_3_2_true_store
+	JZ           tile_3_2_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -875,7 +875,7 @@ tile_3_2_true_scale:
 	VMASKMOVPS   32(DX)(CX*2), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y7
 
-tile_3_2_true_store:
+tile_3_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    Y0, (DX)
@@ -910,9 +910,9 @@ narrower_3_2:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_3_1_true_scale
+	JZ     tile_3_1_true_false_scale
 
-tile_3_1_true:
+tile_3_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R10*1)
@@ -925,16 +925,16 @@ tile_3_1_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_3_1_true
+	JNZ          tile_3_1_true_false
 
-tile_3_1_true_scale:
+tile_3_1_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y3, Y3
 	VMULPD       Y12, Y6, Y6
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_3_1_true_store
+	JZ           tile_3_1_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -948,7 +948,7 @@ tile_3_1_true_scale:
 	VMASKMOVPS   (DX)(CX*2), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y6
 
-tile_3_1_true_store:
+tile_3_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	VMOVUPS    (DI), Y15
@@ -1005,9 +1005,9 @@ full_4:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_4_3_false_scale
+	JZ         tile_4_3_false_false_scale
 
-tile_4_3_false:
+tile_4_3_false_false:
 	VMOVUPS      (R13), Y12
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      32(R13), Y13
@@ -1032,9 +1032,9 @@ tile_4_3_false:
 	ADDQ         R10, SI
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_4_3_false
+	JNZ          tile_4_3_false_false
 
-tile_4_3_false_scale:
+tile_4_3_false_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -1050,7 +1050,7 @@ tile_4_3_false_scale:
 	VMULPD       Y12, Y11, Y11
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_4_3_false_store
+	JZ           tile_4_3_false_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -1068,7 +1068,7 @@ tile_4_3_false_scale:
 	VFMADD231PD  32(DX)(R8*1), Y13, Y10
 	VFMADD231PD  64(DX)(R8*1), Y13, Y11
 
-tile_4_3_false_store:
+tile_4_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	LEAQ    (SI)(SI*2), R8
@@ -1123,9 +1123,9 @@ full_4_end:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_4_3_true_scale
+	JZ     tile_4_3_true_false_scale
 
-tile_4_3_true:
+tile_4_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      32(CX), Y13
@@ -1151,9 +1151,9 @@ tile_4_3_true:
 	ADDQ         R9, BX
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_4_3_true
+	JNZ          tile_4_3_true_false
 
-tile_4_3_true_scale:
+tile_4_3_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -1169,7 +1169,7 @@ tile_4_3_true_scale:
 	VMULPD       Y12, Y11, Y11
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_4_3_true_store
+	JZ           tile_4_3_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -1195,7 +1195,7 @@ tile_4_3_true_scale:
 	VMASKMOVPS   64(DX)(BX*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y11
 
-tile_4_3_true_store:
+tile_4_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	LEAQ       (AX)(AX*2), CX
@@ -1245,9 +1245,9 @@ narrower_4_3:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_4_2_true_scale
+	JZ     tile_4_2_true_false_scale
 
-tile_4_2_true:
+tile_4_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      (DI), Y13
@@ -1267,9 +1267,9 @@ tile_4_2_true:
 	ADDQ         R9, BX
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_4_2_true
+	JNZ          tile_4_2_true_false
 
-tile_4_2_true_scale:
+tile_4_2_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -1281,7 +1281,7 @@ tile_4_2_true_scale:
 	VMULPD       Y12, Y10, Y10
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_4_2_true_store
+	JZ           tile_4_2_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -1303,7 +1303,7 @@ tile_4_2_true_scale:
 	VMASKMOVPS   32(DX)(BX*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y10
 
-tile_4_2_true_store:
+tile_4_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	LEAQ       (AX)(AX*2), CX
@@ -1345,9 +1345,9 @@ narrower_4_2:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_4_1_true_scale
+	JZ     tile_4_1_true_false_scale
 
-tile_4_1_true:
+tile_4_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R11*1)
@@ -1362,9 +1362,9 @@ tile_4_1_true:
 	ADDQ         R9, BX
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_4_1_true
+	JNZ          tile_4_1_true_false
 
-tile_4_1_true_scale:
+tile_4_1_true_false_scale:
 	VBROADCASTSD 168(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y3, Y3
@@ -1372,7 +1372,7 @@ tile_4_1_true_scale:
 	VMULPD       Y12, Y9, Y9
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_4_1_true_store
+	JZ           tile_4_1_true_false_store
 	VBROADCASTSD 176(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -1390,7 +1390,7 @@ tile_4_1_true_scale:
 	VMASKMOVPS   (DX)(BX*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y9
 
-tile_4_1_true_store:
+tile_4_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x03, AX
 	LEAQ       (AX)(AX*2), CX
@@ -2076,7 +2076,7 @@ columns_swept:
 	RET
 
 // func product64AVX512(p *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
+// Requires: AVX, AVX512F, AVX512VL, BMI2, FMA3, MMX+
 TEXT ·product64AVX512(SB), NOSPLIT, $0-8
 	MOVQ  p+0(FP), AX
 	MOVQ  80(AX), CX
@@ -2132,9 +2132,9 @@ full_1:
 	MOVQ       CX, R10
 	MOVQ       112(AX), R11
 	TESTQ      R11, R11
-	JZ         tile_1_3_false_scale
+	JZ         tile_1_3_false_false_scale
 
-tile_1_3_false:
+tile_1_3_false_false:
 	VMOVUPS      (R10), Z24
 	PREFETCHT0   (R10)(R9*1)
 	VMOVUPS      64(R10), Z25
@@ -2148,16 +2148,16 @@ tile_1_3_false:
 	ADDQ         DI, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          tile_1_3_false
+	JNZ          tile_1_3_false_false
 
-tile_1_3_false_scale:
+tile_1_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
 	VMULPD       Z24, Z2, Z2
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_1_3_false_store
+	JZ           tile_1_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -2165,7 +2165,7 @@ tile_1_3_false_scale:
 	VFMADD231PD  64(DX), Z25, Z1
 	VFMADD231PD  128(DX), Z25, Z2
 
-tile_1_3_false_store:
+tile_1_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	VMOVUPS Z0, (DX)
@@ -2199,9 +2199,9 @@ full_1_end:
 	SHLQ   $0x03, R8
 	MOVQ   112(AX), R9
 	TESTQ  R9, R9
-	JZ     tile_1_3_true_scale
+	JZ     tile_1_3_true_false_scale
 
-tile_1_3_true:
+tile_1_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R8*1)
 	VMOVUPS      64(CX), Z25
@@ -2215,16 +2215,16 @@ tile_1_3_true:
 	ADDQ         SI, BX
 	ADDQ         DI, CX
 	DECQ         R9
-	JNZ          tile_1_3_true
+	JNZ          tile_1_3_true_false
 
-tile_1_3_true_scale:
+tile_1_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
 	VMULPD       Z24, Z2, Z2
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_1_3_true_store
+	JZ           tile_1_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2233,7 +2233,7 @@ tile_1_3_true_scale:
 	VMOVUPD.Z    128(DX), K1, Z26
 	VFMADD231PD  Z26, Z25, Z2
 
-tile_1_3_true_store:
+tile_1_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPS Z0, (DX)
@@ -2261,9 +2261,9 @@ narrower_1_3:
 	SHLQ   $0x03, R8
 	MOVQ   112(AX), R9
 	TESTQ  R9, R9
-	JZ     tile_1_2_true_scale
+	JZ     tile_1_2_true_false_scale
 
-tile_1_2_true:
+tile_1_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R8*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -2274,15 +2274,15 @@ tile_1_2_true:
 	ADDQ         SI, BX
 	ADDQ         DI, CX
 	DECQ         R9
-	JNZ          tile_1_2_true
+	JNZ          tile_1_2_true_false
 
-tile_1_2_true_scale:
+tile_1_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_1_2_true_store
+	JZ           tile_1_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2290,7 +2290,7 @@ tile_1_2_true_scale:
 	VMOVUPD.Z    64(DX), K1, Z26
 	VFMADD231PD  Z26, Z25, Z1
 
-tile_1_2_true_store:
+tile_1_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPS Z0, (DX)
@@ -2300,6 +2300,8 @@ tile_1_2_true_store:
 narrower_1_2:
 	CMPQ   BX, $+0
 	JLE    narrower_1_1
+	CMPQ   BX, $+4
+	JG     wide_1
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	VXORPS X0, X0, X0
@@ -2316,9 +2318,56 @@ narrower_1_2:
 	SHLQ   $0x03, R8
 	MOVQ   112(AX), R9
 	TESTQ  R9, R9
-	JZ     tile_1_1_true_scale
+	JZ     tile_1_1_true_true_scale
 
-tile_1_1_true:
+tile_1_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R8*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	ADDQ         SI, BX
+	ADDQ         DI, CX
+	DECQ         R9
+	JNZ          tile_1_1_true_true
+
+tile_1_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_1_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+
+tile_1_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	VMOVUPD Y0, K1, (DX)
+	JMP     done
+
+wide_1:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	VXORPS X0, X0, X0
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	MOVQ   128(AX), SI
+	SHLQ   $0x03, SI
+	MOVQ   136(AX), DI
+	SHLQ   $0x03, DI
+	MOVQ   160(AX), R8
+	SHLQ   $0x03, R8
+	MOVQ   112(AX), R9
+	TESTQ  R9, R9
+	JZ     tile_1_1_true_false_scale
+
+tile_1_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R8*1)
 	VBROADCASTSD (BX), Z27
@@ -2326,21 +2375,21 @@ tile_1_1_true:
 	ADDQ         SI, BX
 	ADDQ         DI, CX
 	DECQ         R9
-	JNZ          tile_1_1_true
+	JNZ          tile_1_1_true_false
 
-tile_1_1_true_scale:
+tile_1_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_1_1_true_store
+	JZ           tile_1_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
 	VMOVUPD.Z    (DX), K1, Z26
 	VFMADD231PD  Z26, Z25, Z0
 
-tile_1_1_true_store:
+tile_1_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPD Z0, K1, (DX)
@@ -2382,9 +2431,9 @@ full_2:
 	MOVQ       CX, R11
 	MOVQ       112(AX), R12
 	TESTQ      R12, R12
-	JZ         tile_2_3_false_scale
+	JZ         tile_2_3_false_false_scale
 
-tile_2_3_false:
+tile_2_3_false_false:
 	VMOVUPS      (R11), Z24
 	PREFETCHT0   (R11)(R10*1)
 	VMOVUPS      64(R11), Z25
@@ -2402,9 +2451,9 @@ tile_2_3_false:
 	ADDQ         R8, SI
 	ADDQ         R9, R11
 	DECQ         R12
-	JNZ          tile_2_3_false
+	JNZ          tile_2_3_false_false
 
-tile_2_3_false_scale:
+tile_2_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -2414,7 +2463,7 @@ tile_2_3_false_scale:
 	VMULPD       Z24, Z5, Z5
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_2_3_false_store
+	JZ           tile_2_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -2425,7 +2474,7 @@ tile_2_3_false_scale:
 	VFMADD231PD  64(DX)(SI*1), Z25, Z4
 	VFMADD231PD  128(DX)(SI*1), Z25, Z5
 
-tile_2_3_false_store:
+tile_2_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	VMOVUPS Z0, (DX)
@@ -2465,9 +2514,9 @@ full_2_end:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_2_3_true_scale
+	JZ     tile_2_3_true_false_scale
 
-tile_2_3_true:
+tile_2_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      64(CX), Z25
@@ -2485,9 +2534,9 @@ tile_2_3_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_2_3_true
+	JNZ          tile_2_3_true_false
 
-tile_2_3_true_scale:
+tile_2_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -2497,7 +2546,7 @@ tile_2_3_true_scale:
 	VMULPD       Z24, Z5, Z5
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_2_3_true_store
+	JZ           tile_2_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2510,7 +2559,7 @@ tile_2_3_true_scale:
 	VMOVUPD.Z    128(DX)(CX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z5
 
-tile_2_3_true_store:
+tile_2_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPS Z0, (DX)
@@ -2543,9 +2592,9 @@ narrower_2_3:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_2_2_true_scale
+	JZ     tile_2_2_true_false_scale
 
-tile_2_2_true:
+tile_2_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -2559,9 +2608,9 @@ tile_2_2_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_2_2_true
+	JNZ          tile_2_2_true_false
 
-tile_2_2_true_scale:
+tile_2_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -2569,7 +2618,7 @@ tile_2_2_true_scale:
 	VMULPD       Z24, Z4, Z4
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_2_2_true_store
+	JZ           tile_2_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2580,7 +2629,7 @@ tile_2_2_true_scale:
 	VMOVUPD.Z    64(DX)(CX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z4
 
-tile_2_2_true_store:
+tile_2_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPS Z0, (DX)
@@ -2592,6 +2641,8 @@ tile_2_2_true_store:
 narrower_2_2:
 	CMPQ   BX, $+0
 	JLE    narrower_2_1
+	CMPQ   BX, $+4
+	JG     wide_2
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	VXORPS X0, X0, X0
@@ -2609,9 +2660,63 @@ narrower_2_2:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_2_1_true_scale
+	JZ     tile_2_1_true_true_scale
 
-tile_2_1_true:
+tile_2_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R9*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	ADDQ         DI, BX
+	ADDQ         R8, CX
+	DECQ         R10
+	JNZ          tile_2_1_true_true
+
+tile_2_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_2_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+
+tile_2_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	JMP     done
+
+wide_2:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	MOVQ   128(AX), DI
+	SHLQ   $0x03, DI
+	MOVQ   136(AX), R8
+	SHLQ   $0x03, R8
+	MOVQ   160(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   112(AX), R10
+	TESTQ  R10, R10
+	JZ     tile_2_1_true_false_scale
+
+tile_2_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R9*1)
 	VBROADCASTSD (BX), Z27
@@ -2621,15 +2726,15 @@ tile_2_1_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_2_1_true
+	JNZ          tile_2_1_true_false
 
-tile_2_1_true_scale:
+tile_2_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_2_1_true_store
+	JZ           tile_2_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2638,7 +2743,7 @@ tile_2_1_true_scale:
 	VMOVUPD.Z    (DX)(CX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z3
 
-tile_2_1_true_store:
+tile_2_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPD Z0, K1, (DX)
@@ -2687,9 +2792,9 @@ full_3:
 	MOVQ       CX, R11
 	MOVQ       112(AX), R12
 	TESTQ      R12, R12
-	JZ         tile_3_3_false_scale
+	JZ         tile_3_3_false_false_scale
 
-tile_3_3_false:
+tile_3_3_false_false:
 	VMOVUPS      (R11), Z24
 	PREFETCHT0   (R11)(R10*1)
 	VMOVUPS      64(R11), Z25
@@ -2711,9 +2816,9 @@ tile_3_3_false:
 	ADDQ         R8, SI
 	ADDQ         R9, R11
 	DECQ         R12
-	JNZ          tile_3_3_false
+	JNZ          tile_3_3_false_false
 
-tile_3_3_false_scale:
+tile_3_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -2726,7 +2831,7 @@ tile_3_3_false_scale:
 	VMULPD       Z24, Z8, Z8
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_3_3_false_store
+	JZ           tile_3_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -2740,7 +2845,7 @@ tile_3_3_false_scale:
 	VFMADD231PD  64(DX)(SI*2), Z25, Z7
 	VFMADD231PD  128(DX)(SI*2), Z25, Z8
 
-tile_3_3_false_store:
+tile_3_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	VMOVUPS Z0, (DX)
@@ -2786,9 +2891,9 @@ full_3_end:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_3_3_true_scale
+	JZ     tile_3_3_true_false_scale
 
-tile_3_3_true:
+tile_3_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      64(CX), Z25
@@ -2810,9 +2915,9 @@ tile_3_3_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_3_3_true
+	JNZ          tile_3_3_true_false
 
-tile_3_3_true_scale:
+tile_3_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -2825,7 +2930,7 @@ tile_3_3_true_scale:
 	VMULPD       Z24, Z8, Z8
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_3_3_true_store
+	JZ           tile_3_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2842,7 +2947,7 @@ tile_3_3_true_scale:
 	VMOVUPD.Z    128(DX)(CX*2), K1, Z26
 	VFMADD231PD  Z26, Z25, Z8
 
-tile_3_3_true_store:
+tile_3_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPS Z0, (DX)
@@ -2880,9 +2985,9 @@ narrower_3_3:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_3_2_true_scale
+	JZ     tile_3_2_true_false_scale
 
-tile_3_2_true:
+tile_3_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -2899,9 +3004,9 @@ tile_3_2_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_3_2_true
+	JNZ          tile_3_2_true_false
 
-tile_3_2_true_scale:
+tile_3_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -2911,7 +3016,7 @@ tile_3_2_true_scale:
 	VMULPD       Z24, Z7, Z7
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_3_2_true_store
+	JZ           tile_3_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2925,7 +3030,7 @@ tile_3_2_true_scale:
 	VMOVUPD.Z    64(DX)(CX*2), K1, Z26
 	VFMADD231PD  Z26, Z25, Z7
 
-tile_3_2_true_store:
+tile_3_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPS Z0, (DX)
@@ -2939,6 +3044,8 @@ tile_3_2_true_store:
 narrower_3_2:
 	CMPQ   BX, $+0
 	JLE    narrower_3_1
+	CMPQ   BX, $+4
+	JG     wide_3
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	VXORPS X0, X0, X0
@@ -2957,9 +3064,70 @@ narrower_3_2:
 	SHLQ   $0x03, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_3_1_true_scale
+	JZ     tile_3_1_true_true_scale
 
-tile_3_1_true:
+tile_3_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R9*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	VBROADCASTSD (BX)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y6
+	ADDQ         DI, BX
+	ADDQ         R8, CX
+	DECQ         R10
+	JNZ          tile_3_1_true_true
+
+tile_3_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	VMULPD       Y24, Y6, Y6
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_3_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+	VMOVUPD.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y6
+
+tile_3_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	VMOVUPD Y6, K1, (DX)(AX*2)
+	JMP     done
+
+wide_3:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	MOVQ   128(AX), DI
+	SHLQ   $0x03, DI
+	MOVQ   136(AX), R8
+	SHLQ   $0x03, R8
+	MOVQ   160(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   112(AX), R10
+	TESTQ  R10, R10
+	JZ     tile_3_1_true_false_scale
+
+tile_3_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R9*1)
 	VBROADCASTSD (BX), Z27
@@ -2971,16 +3139,16 @@ tile_3_1_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_3_1_true
+	JNZ          tile_3_1_true_false
 
-tile_3_1_true_scale:
+tile_3_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
 	VMULPD       Z24, Z6, Z6
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_3_1_true_store
+	JZ           tile_3_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -2991,7 +3159,7 @@ tile_3_1_true_scale:
 	VMOVUPD.Z    (DX)(CX*2), K1, Z26
 	VFMADD231PD  Z26, Z25, Z6
 
-tile_3_1_true_store:
+tile_3_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	VMOVUPD Z0, K1, (DX)
@@ -3049,9 +3217,9 @@ full_4:
 	MOVQ       CX, R12
 	MOVQ       112(AX), R13
 	TESTQ      R13, R13
-	JZ         tile_4_3_false_scale
+	JZ         tile_4_3_false_false_scale
 
-tile_4_3_false:
+tile_4_3_false_false:
 	VMOVUPS      (R12), Z24
 	PREFETCHT0   (R12)(R11*1)
 	VMOVUPS      64(R12), Z25
@@ -3077,9 +3245,9 @@ tile_4_3_false:
 	ADDQ         R9, SI
 	ADDQ         R10, R12
 	DECQ         R13
-	JNZ          tile_4_3_false
+	JNZ          tile_4_3_false_false
 
-tile_4_3_false_scale:
+tile_4_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -3095,7 +3263,7 @@ tile_4_3_false_scale:
 	VMULPD       Z24, Z11, Z11
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_4_3_false_store
+	JZ           tile_4_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -3113,7 +3281,7 @@ tile_4_3_false_scale:
 	VFMADD231PD  64(DX)(DI*1), Z25, Z10
 	VFMADD231PD  128(DX)(DI*1), Z25, Z11
 
-tile_4_3_false_store:
+tile_4_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	LEAQ    (SI)(SI*2), DI
@@ -3168,9 +3336,9 @@ full_4_end:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_4_3_true_scale
+	JZ     tile_4_3_true_false_scale
 
-tile_4_3_true:
+tile_4_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      64(CX), Z25
@@ -3196,9 +3364,9 @@ tile_4_3_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_4_3_true
+	JNZ          tile_4_3_true_false
 
-tile_4_3_true_scale:
+tile_4_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -3214,7 +3382,7 @@ tile_4_3_true_scale:
 	VMULPD       Z24, Z11, Z11
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_4_3_true_store
+	JZ           tile_4_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -3236,7 +3404,7 @@ tile_4_3_true_scale:
 	VMOVUPD.Z    128(DX)(BX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z11
 
-tile_4_3_true_store:
+tile_4_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -3282,9 +3450,9 @@ narrower_4_3:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_4_2_true_scale
+	JZ     tile_4_2_true_false_scale
 
-tile_4_2_true:
+tile_4_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -3304,9 +3472,9 @@ tile_4_2_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_4_2_true
+	JNZ          tile_4_2_true_false
 
-tile_4_2_true_scale:
+tile_4_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -3318,7 +3486,7 @@ tile_4_2_true_scale:
 	VMULPD       Z24, Z10, Z10
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_4_2_true_store
+	JZ           tile_4_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -3336,7 +3504,7 @@ tile_4_2_true_scale:
 	VMOVUPD.Z    64(DX)(BX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z10
 
-tile_4_2_true_store:
+tile_4_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -3353,6 +3521,8 @@ tile_4_2_true_store:
 narrower_4_2:
 	CMPQ   BX, $+0
 	JLE    narrower_4_1
+	CMPQ   BX, $+4
+	JG     wide_4
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	LEAQ   (BX)(BX*2), BX
@@ -3374,9 +3544,81 @@ narrower_4_2:
 	SHLQ   $0x03, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_4_1_true_scale
+	JZ     tile_4_1_true_true_scale
 
-tile_4_1_true:
+tile_4_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R10*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	VBROADCASTSD (BX)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y6
+	VBROADCASTSD (BX)(DI*1), Y27
+	VFMADD231PD  Y24, Y27, Y9
+	ADDQ         R8, BX
+	ADDQ         R9, CX
+	DECQ         R11
+	JNZ          tile_4_1_true_true
+
+tile_4_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	VMULPD       Y24, Y6, Y6
+	VMULPD       Y24, Y9, Y9
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_4_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	LEAQ         (CX)(CX*2), BX
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+	VMOVUPD.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y6
+	VMOVUPD.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y9
+
+tile_4_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	LEAQ    (AX)(AX*2), CX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	VMOVUPD Y6, K1, (DX)(AX*2)
+	VMOVUPD Y9, K1, (DX)(CX*1)
+	JMP     done
+
+wide_4:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	LEAQ   (BX)(BX*2), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   128(AX), R8
+	SHLQ   $0x03, R8
+	MOVQ   136(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   160(AX), R10
+	SHLQ   $0x03, R10
+	MOVQ   112(AX), R11
+	TESTQ  R11, R11
+	JZ     tile_4_1_true_false_scale
+
+tile_4_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R10*1)
 	VBROADCASTSD (BX), Z27
@@ -3390,9 +3632,9 @@ tile_4_1_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_4_1_true
+	JNZ          tile_4_1_true_false
 
-tile_4_1_true_scale:
+tile_4_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
@@ -3400,7 +3642,7 @@ tile_4_1_true_scale:
 	VMULPD       Z24, Z9, Z9
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_4_1_true_store
+	JZ           tile_4_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -3414,7 +3656,7 @@ tile_4_1_true_scale:
 	VMOVUPD.Z    (DX)(BX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z9
 
-tile_4_1_true_store:
+tile_4_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -3482,9 +3724,9 @@ full_5:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_5_3_false_scale
+	JZ         tile_5_3_false_false_scale
 
-tile_5_3_false:
+tile_5_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -3515,9 +3757,9 @@ tile_5_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_5_3_false
+	JNZ          tile_5_3_false_false
 
-tile_5_3_false_scale:
+tile_5_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -3536,7 +3778,7 @@ tile_5_3_false_scale:
 	VMULPD       Z24, Z14, Z14
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_5_3_false_store
+	JZ           tile_5_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -3558,7 +3800,7 @@ tile_5_3_false_scale:
 	VFMADD231PD  64(R8), Z25, Z13
 	VFMADD231PD  128(R8), Z25, Z14
 
-tile_5_3_false_store:
+tile_5_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	LEAQ    (SI)(SI*2), DI
@@ -3622,9 +3864,9 @@ full_5_end:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_5_3_true_scale
+	JZ     tile_5_3_true_false_scale
 
-tile_5_3_true:
+tile_5_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -3655,9 +3897,9 @@ tile_5_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_5_3_true
+	JNZ          tile_5_3_true_false
 
-tile_5_3_true_scale:
+tile_5_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -3676,7 +3918,7 @@ tile_5_3_true_scale:
 	VMULPD       Z24, Z14, Z14
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_5_3_true_store
+	JZ           tile_5_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -3703,7 +3945,7 @@ tile_5_3_true_scale:
 	VMOVUPD.Z    128(SI), K1, Z26
 	VFMADD231PD  Z26, Z25, Z14
 
-tile_5_3_true_store:
+tile_5_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -3757,9 +3999,9 @@ narrower_5_3:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_5_2_true_scale
+	JZ     tile_5_2_true_false_scale
 
-tile_5_2_true:
+tile_5_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -3783,9 +4025,9 @@ tile_5_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_5_2_true
+	JNZ          tile_5_2_true_false
 
-tile_5_2_true_scale:
+tile_5_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -3799,7 +4041,7 @@ tile_5_2_true_scale:
 	VMULPD       Z24, Z13, Z13
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_5_2_true_store
+	JZ           tile_5_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -3821,7 +4063,7 @@ tile_5_2_true_scale:
 	VMOVUPD.Z    64(SI), K1, Z26
 	VFMADD231PD  Z26, Z25, Z13
 
-tile_5_2_true_store:
+tile_5_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -3841,6 +4083,8 @@ tile_5_2_true_store:
 narrower_5_2:
 	CMPQ   BX, $+0
 	JLE    narrower_5_1
+	CMPQ   BX, $+4
+	JG     wide_5
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	LEAQ   (BX)(BX*2), SI
@@ -3865,9 +4109,93 @@ narrower_5_2:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_5_1_true_scale
+	JZ     tile_5_1_true_true_scale
 
-tile_5_1_true:
+tile_5_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	VBROADCASTSD (BX)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y6
+	VBROADCASTSD (BX)(DI*1), Y27
+	VFMADD231PD  Y24, Y27, Y9
+	VBROADCASTSD (R8), Y27
+	VFMADD231PD  Y24, Y27, Y12
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_5_1_true_true
+
+tile_5_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	VMULPD       Y24, Y6, Y6
+	VMULPD       Y24, Y9, Y9
+	VMULPD       Y24, Y12, Y12
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_5_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+	VMOVUPD.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y6
+	VMOVUPD.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y9
+	VMOVUPD.Z    (SI), K1, Y26
+	VFMADD231PD  Y26, Y25, Y12
+
+tile_5_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	VMOVUPD Y6, K1, (DX)(AX*2)
+	VMOVUPD Y9, K1, (DX)(CX*1)
+	VMOVUPD Y12, K1, (BX)
+	JMP     done
+
+wide_5:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x03, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x03, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_5_1_true_false_scale
+
+tile_5_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSD (BX), Z27
@@ -3884,9 +4212,9 @@ tile_5_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_5_1_true
+	JNZ          tile_5_1_true_false
 
-tile_5_1_true_scale:
+tile_5_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
@@ -3895,7 +4223,7 @@ tile_5_1_true_scale:
 	VMULPD       Z24, Z12, Z12
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_5_1_true_store
+	JZ           tile_5_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -3912,7 +4240,7 @@ tile_5_1_true_scale:
 	VMOVUPD.Z    (SI), K1, Z26
 	VFMADD231PD  Z26, Z25, Z12
 
-tile_5_1_true_store:
+tile_5_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -3988,9 +4316,9 @@ full_6:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_6_3_false_scale
+	JZ         tile_6_3_false_false_scale
 
-tile_6_3_false:
+tile_6_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -4025,9 +4353,9 @@ tile_6_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_6_3_false
+	JNZ          tile_6_3_false_false
 
-tile_6_3_false_scale:
+tile_6_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -4049,7 +4377,7 @@ tile_6_3_false_scale:
 	VMULPD       Z24, Z17, Z17
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_6_3_false_store
+	JZ           tile_6_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -4074,7 +4402,7 @@ tile_6_3_false_scale:
 	VFMADD231PD  64(R8)(SI*1), Z25, Z16
 	VFMADD231PD  128(R8)(SI*1), Z25, Z17
 
-tile_6_3_false_store:
+tile_6_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	LEAQ    (SI)(SI*2), DI
@@ -4144,9 +4472,9 @@ full_6_end:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_6_3_true_scale
+	JZ     tile_6_3_true_false_scale
 
-tile_6_3_true:
+tile_6_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -4181,9 +4509,9 @@ tile_6_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_6_3_true
+	JNZ          tile_6_3_true_false
 
-tile_6_3_true_scale:
+tile_6_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -4205,7 +4533,7 @@ tile_6_3_true_scale:
 	VMULPD       Z24, Z17, Z17
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_6_3_true_store
+	JZ           tile_6_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -4236,7 +4564,7 @@ tile_6_3_true_scale:
 	VMOVUPD.Z    128(SI)(CX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z17
 
-tile_6_3_true_store:
+tile_6_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -4295,9 +4623,9 @@ narrower_6_3:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_6_2_true_scale
+	JZ     tile_6_2_true_false_scale
 
-tile_6_2_true:
+tile_6_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -4324,9 +4652,9 @@ tile_6_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_6_2_true
+	JNZ          tile_6_2_true_false
 
-tile_6_2_true_scale:
+tile_6_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -4342,7 +4670,7 @@ tile_6_2_true_scale:
 	VMULPD       Z24, Z16, Z16
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_6_2_true_store
+	JZ           tile_6_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -4367,7 +4695,7 @@ tile_6_2_true_scale:
 	VMOVUPD.Z    64(SI)(CX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z16
 
-tile_6_2_true_store:
+tile_6_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -4389,6 +4717,8 @@ tile_6_2_true_store:
 narrower_6_2:
 	CMPQ   BX, $+0
 	JLE    narrower_6_1
+	CMPQ   BX, $+4
+	JG     wide_6
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	LEAQ   (BX)(BX*2), SI
@@ -4414,9 +4744,100 @@ narrower_6_2:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_6_1_true_scale
+	JZ     tile_6_1_true_true_scale
 
-tile_6_1_true:
+tile_6_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	VBROADCASTSD (BX)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y6
+	VBROADCASTSD (BX)(DI*1), Y27
+	VFMADD231PD  Y24, Y27, Y9
+	VBROADCASTSD (R8), Y27
+	VFMADD231PD  Y24, Y27, Y12
+	VBROADCASTSD (R8)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y15
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_6_1_true_true
+
+tile_6_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	VMULPD       Y24, Y6, Y6
+	VMULPD       Y24, Y9, Y9
+	VMULPD       Y24, Y12, Y12
+	VMULPD       Y24, Y15, Y15
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_6_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+	VMOVUPD.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y6
+	VMOVUPD.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y9
+	VMOVUPD.Z    (SI), K1, Y26
+	VFMADD231PD  Y26, Y25, Y12
+	VMOVUPD.Z    (SI)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y15
+
+tile_6_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	VMOVUPD Y6, K1, (DX)(AX*2)
+	VMOVUPD Y9, K1, (DX)(CX*1)
+	VMOVUPD Y12, K1, (BX)
+	VMOVUPD Y15, K1, (BX)(AX*1)
+	JMP     done
+
+wide_6:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	VXORPS X15, X15, X15
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x03, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x03, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_6_1_true_false_scale
+
+tile_6_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSD (BX), Z27
@@ -4435,9 +4856,9 @@ tile_6_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_6_1_true
+	JNZ          tile_6_1_true_false
 
-tile_6_1_true_scale:
+tile_6_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
@@ -4447,7 +4868,7 @@ tile_6_1_true_scale:
 	VMULPD       Z24, Z15, Z15
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_6_1_true_store
+	JZ           tile_6_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -4466,7 +4887,7 @@ tile_6_1_true_scale:
 	VMOVUPD.Z    (SI)(CX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z15
 
-tile_6_1_true_store:
+tile_6_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -4549,9 +4970,9 @@ full_7:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_7_3_false_scale
+	JZ         tile_7_3_false_false_scale
 
-tile_7_3_false:
+tile_7_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -4590,9 +5011,9 @@ tile_7_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_7_3_false
+	JNZ          tile_7_3_false_false
 
-tile_7_3_false_scale:
+tile_7_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -4617,7 +5038,7 @@ tile_7_3_false_scale:
 	VMULPD       Z24, Z20, Z20
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_7_3_false_store
+	JZ           tile_7_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -4645,7 +5066,7 @@ tile_7_3_false_scale:
 	VFMADD231PD  64(R8)(SI*2), Z25, Z19
 	VFMADD231PD  128(R8)(SI*2), Z25, Z20
 
-tile_7_3_false_store:
+tile_7_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	LEAQ    (SI)(SI*2), DI
@@ -4721,9 +5142,9 @@ full_7_end:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_7_3_true_scale
+	JZ     tile_7_3_true_false_scale
 
-tile_7_3_true:
+tile_7_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -4762,9 +5183,9 @@ tile_7_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_7_3_true
+	JNZ          tile_7_3_true_false
 
-tile_7_3_true_scale:
+tile_7_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -4789,7 +5210,7 @@ tile_7_3_true_scale:
 	VMULPD       Z24, Z20, Z20
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_7_3_true_store
+	JZ           tile_7_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -4824,7 +5245,7 @@ tile_7_3_true_scale:
 	VMOVUPD.Z    128(SI)(CX*2), K1, Z26
 	VFMADD231PD  Z26, Z25, Z20
 
-tile_7_3_true_store:
+tile_7_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -4888,9 +5309,9 @@ narrower_7_3:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_7_2_true_scale
+	JZ     tile_7_2_true_false_scale
 
-tile_7_2_true:
+tile_7_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -4920,9 +5341,9 @@ tile_7_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_7_2_true
+	JNZ          tile_7_2_true_false
 
-tile_7_2_true_scale:
+tile_7_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -4940,7 +5361,7 @@ tile_7_2_true_scale:
 	VMULPD       Z24, Z19, Z19
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_7_2_true_store
+	JZ           tile_7_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -4968,7 +5389,7 @@ tile_7_2_true_scale:
 	VMOVUPD.Z    64(SI)(CX*2), K1, Z26
 	VFMADD231PD  Z26, Z25, Z19
 
-tile_7_2_true_store:
+tile_7_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -4992,6 +5413,8 @@ tile_7_2_true_store:
 narrower_7_2:
 	CMPQ   BX, $+0
 	JLE    narrower_7_1
+	CMPQ   BX, $+4
+	JG     wide_7
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	LEAQ   (BX)(BX*2), SI
@@ -5018,9 +5441,107 @@ narrower_7_2:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_7_1_true_scale
+	JZ     tile_7_1_true_true_scale
 
-tile_7_1_true:
+tile_7_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	VBROADCASTSD (BX)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y6
+	VBROADCASTSD (BX)(DI*1), Y27
+	VFMADD231PD  Y24, Y27, Y9
+	VBROADCASTSD (R8), Y27
+	VFMADD231PD  Y24, Y27, Y12
+	VBROADCASTSD (R8)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y15
+	VBROADCASTSD (R8)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y18
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_7_1_true_true
+
+tile_7_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	VMULPD       Y24, Y6, Y6
+	VMULPD       Y24, Y9, Y9
+	VMULPD       Y24, Y12, Y12
+	VMULPD       Y24, Y15, Y15
+	VMULPD       Y24, Y18, Y18
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_7_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+	VMOVUPD.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y6
+	VMOVUPD.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y9
+	VMOVUPD.Z    (SI), K1, Y26
+	VFMADD231PD  Y26, Y25, Y12
+	VMOVUPD.Z    (SI)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y15
+	VMOVUPD.Z    (SI)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y18
+
+tile_7_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	VMOVUPD Y6, K1, (DX)(AX*2)
+	VMOVUPD Y9, K1, (DX)(CX*1)
+	VMOVUPD Y12, K1, (BX)
+	VMOVUPD Y15, K1, (BX)(AX*1)
+	VMOVUPD Y18, K1, (BX)(AX*2)
+	JMP     done
+
+wide_7:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	VXORPS X15, X15, X15
+	VXORPS X18, X18, X18
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x03, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x03, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_7_1_true_false_scale
+
+tile_7_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSD (BX), Z27
@@ -5041,9 +5562,9 @@ tile_7_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_7_1_true
+	JNZ          tile_7_1_true_false
 
-tile_7_1_true_scale:
+tile_7_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
@@ -5054,7 +5575,7 @@ tile_7_1_true_scale:
 	VMULPD       Z24, Z18, Z18
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_7_1_true_store
+	JZ           tile_7_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -5075,7 +5596,7 @@ tile_7_1_true_scale:
 	VMOVUPD.Z    (SI)(CX*2), K1, Z26
 	VFMADD231PD  Z26, Z25, Z18
 
-tile_7_1_true_store:
+tile_7_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -5165,9 +5686,9 @@ full_8:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_8_3_false_scale
+	JZ         tile_8_3_false_false_scale
 
-tile_8_3_false:
+tile_8_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -5210,9 +5731,9 @@ tile_8_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_8_3_false
+	JNZ          tile_8_3_false_false
 
-tile_8_3_false_scale:
+tile_8_3_false_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -5240,7 +5761,7 @@ tile_8_3_false_scale:
 	VMULPD       Z24, Z23, Z23
 	MOVQ         176(AX), SI
 	ADDQ         SI, SI
-	JZ           tile_8_3_false_store
+	JZ           tile_8_3_false_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x03, SI
@@ -5271,7 +5792,7 @@ tile_8_3_false_scale:
 	VFMADD231PD  64(R8)(DI*1), Z25, Z22
 	VFMADD231PD  128(R8)(DI*1), Z25, Z23
 
-tile_8_3_false_store:
+tile_8_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x03, SI
 	LEAQ    (SI)(SI*2), DI
@@ -5353,9 +5874,9 @@ full_8_end:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_8_3_true_scale
+	JZ     tile_8_3_true_false_scale
 
-tile_8_3_true:
+tile_8_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -5398,9 +5919,9 @@ tile_8_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_8_3_true
+	JNZ          tile_8_3_true_false
 
-tile_8_3_true_scale:
+tile_8_3_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -5428,7 +5949,7 @@ tile_8_3_true_scale:
 	VMULPD       Z24, Z23, Z23
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_8_3_true_store
+	JZ           tile_8_3_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -5467,7 +5988,7 @@ tile_8_3_true_scale:
 	VMOVUPD.Z    128(SI)(BX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z23
 
-tile_8_3_true_store:
+tile_8_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -5536,9 +6057,9 @@ narrower_8_3:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_8_2_true_scale
+	JZ     tile_8_2_true_false_scale
 
-tile_8_2_true:
+tile_8_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPD.Z    64(CX), K1, Z25
@@ -5571,9 +6092,9 @@ tile_8_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_8_2_true
+	JNZ          tile_8_2_true_false
 
-tile_8_2_true_scale:
+tile_8_2_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z1, Z1
@@ -5593,7 +6114,7 @@ tile_8_2_true_scale:
 	VMULPD       Z24, Z22, Z22
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_8_2_true_store
+	JZ           tile_8_2_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -5624,7 +6145,7 @@ tile_8_2_true_scale:
 	VMOVUPD.Z    64(SI)(BX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z22
 
-tile_8_2_true_store:
+tile_8_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -5650,6 +6171,8 @@ tile_8_2_true_store:
 narrower_8_2:
 	CMPQ   BX, $+0
 	JLE    narrower_8_1
+	CMPQ   BX, $+4
+	JG     wide_8
 	MOVQ   144(AX), BX
 	SHLQ   $0x03, BX
 	LEAQ   (BX)(BX*2), SI
@@ -5677,9 +6200,114 @@ narrower_8_2:
 	SHLQ   $0x03, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_8_1_true_scale
+	JZ     tile_8_1_true_true_scale
 
-tile_8_1_true:
+tile_8_1_true_true:
+	VMOVUPD.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSD (BX), Y27
+	VFMADD231PD  Y24, Y27, Y0
+	VBROADCASTSD (BX)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y3
+	VBROADCASTSD (BX)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y6
+	VBROADCASTSD (BX)(DI*1), Y27
+	VFMADD231PD  Y24, Y27, Y9
+	VBROADCASTSD (R8), Y27
+	VFMADD231PD  Y24, Y27, Y12
+	VBROADCASTSD (R8)(SI*1), Y27
+	VFMADD231PD  Y24, Y27, Y15
+	VBROADCASTSD (R8)(SI*2), Y27
+	VFMADD231PD  Y24, Y27, Y18
+	VBROADCASTSD (R8)(DI*1), Y27
+	VFMADD231PD  Y24, Y27, Y21
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_8_1_true_true
+
+tile_8_1_true_true_scale:
+	VBROADCASTSD 168(AX), Y24
+	VMULPD       Y24, Y0, Y0
+	VMULPD       Y24, Y3, Y3
+	VMULPD       Y24, Y6, Y6
+	VMULPD       Y24, Y9, Y9
+	VMULPD       Y24, Y12, Y12
+	VMULPD       Y24, Y15, Y15
+	VMULPD       Y24, Y18, Y18
+	VMULPD       Y24, Y21, Y21
+	MOVQ         176(AX), CX
+	ADDQ         CX, CX
+	JZ           tile_8_1_true_true_store
+	VBROADCASTSD 176(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x03, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPD.Z    (DX), K1, Y26
+	VFMADD231PD  Y26, Y25, Y0
+	VMOVUPD.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y3
+	VMOVUPD.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y6
+	VMOVUPD.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y9
+	VMOVUPD.Z    (SI), K1, Y26
+	VFMADD231PD  Y26, Y25, Y12
+	VMOVUPD.Z    (SI)(CX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y15
+	VMOVUPD.Z    (SI)(CX*2), K1, Y26
+	VFMADD231PD  Y26, Y25, Y18
+	VMOVUPD.Z    (SI)(BX*1), K1, Y26
+	VFMADD231PD  Y26, Y25, Y21
+
+tile_8_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x03, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPD Y0, K1, (DX)
+	VMOVUPD Y3, K1, (DX)(AX*1)
+	VMOVUPD Y6, K1, (DX)(AX*2)
+	VMOVUPD Y9, K1, (DX)(CX*1)
+	VMOVUPD Y12, K1, (BX)
+	VMOVUPD Y15, K1, (BX)(AX*1)
+	VMOVUPD Y18, K1, (BX)(AX*2)
+	VMOVUPD Y21, K1, (BX)(CX*1)
+	JMP     done
+
+wide_8:
+	MOVQ   144(AX), BX
+	SHLQ   $0x03, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	VXORPS X15, X15, X15
+	VXORPS X18, X18, X18
+	VXORPS X21, X21, X21
+	MOVQ   72(AX), BX
+	SHLQ   $0x03, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x03, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x03, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x03, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x03, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_8_1_true_false_scale
+
+tile_8_1_true_false:
 	VMOVUPD.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSD (BX), Z27
@@ -5702,9 +6330,9 @@ tile_8_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_8_1_true
+	JNZ          tile_8_1_true_false
 
-tile_8_1_true_scale:
+tile_8_1_true_false_scale:
 	VBROADCASTSD 168(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMULPD       Z24, Z3, Z3
@@ -5716,7 +6344,7 @@ tile_8_1_true_scale:
 	VMULPD       Z24, Z21, Z21
 	MOVQ         176(AX), CX
 	ADDQ         CX, CX
-	JZ           tile_8_1_true_store
+	JZ           tile_8_1_true_false_store
 	VBROADCASTSD 176(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x03, CX
@@ -5739,7 +6367,7 @@ tile_8_1_true_scale:
 	VMOVUPD.Z    (SI)(BX*1), K1, Z26
 	VFMADD231PD  Z26, Z25, Z21
 
-tile_8_1_true_store:
+tile_8_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x03, AX
 	LEAQ    (AX)(AX*2), CX
@@ -7454,9 +8082,9 @@ full_1:
 	MOVQ       CX, R11
 	MOVQ       112(AX), R12
 	TESTQ      R12, R12
-	JZ         tile_1_3_false_scale
+	JZ         tile_1_3_false_false_scale
 
-tile_1_3_false:
+tile_1_3_false_false:
 	VMOVUPS      (R11), Y12
 	PREFETCHT0   (R11)(R10*1)
 	VMOVUPS      32(R11), Y13
@@ -7469,16 +8097,16 @@ tile_1_3_false:
 	ADDQ         R8, SI
 	ADDQ         R9, R11
 	DECQ         R12
-	JNZ          tile_1_3_false
+	JNZ          tile_1_3_false_false
 
-tile_1_3_false_scale:
+tile_1_3_false_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_1_3_false_store
+	JZ           tile_1_3_false_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -7486,7 +8114,7 @@ tile_1_3_false_scale:
 	VFMADD231PS  32(DX), Y13, Y1
 	VFMADD231PS  64(DX), Y13, Y2
 
-tile_1_3_false_store:
+tile_1_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Y0, (DX)
@@ -7520,9 +8148,9 @@ full_1_end:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_1_3_true_scale
+	JZ     tile_1_3_true_false_scale
 
-tile_1_3_true:
+tile_1_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      32(CX), Y13
@@ -7536,16 +8164,16 @@ tile_1_3_true:
 	ADDQ         SI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_1_3_true
+	JNZ          tile_1_3_true_false
 
-tile_1_3_true_scale:
+tile_1_3_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_1_3_true_store
+	JZ           tile_1_3_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -7555,7 +8183,7 @@ tile_1_3_true_scale:
 	VMASKMOVPS   64(DX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y2
 
-tile_1_3_true_store:
+tile_1_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    Y0, (DX)
@@ -7584,9 +8212,9 @@ narrower_1_3:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_1_2_true_scale
+	JZ     tile_1_2_true_false_scale
 
-tile_1_2_true:
+tile_1_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      (DI), Y13
@@ -7597,15 +8225,15 @@ tile_1_2_true:
 	ADDQ         SI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_1_2_true
+	JNZ          tile_1_2_true_false
 
-tile_1_2_true_scale:
+tile_1_2_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_1_2_true_store
+	JZ           tile_1_2_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -7614,7 +8242,7 @@ tile_1_2_true_scale:
 	VMASKMOVPS   32(DX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
 
-tile_1_2_true_store:
+tile_1_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    Y0, (DX)
@@ -7641,9 +8269,9 @@ narrower_1_2:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_1_1_true_scale
+	JZ     tile_1_1_true_false_scale
 
-tile_1_1_true:
+tile_1_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R9*1)
@@ -7652,14 +8280,14 @@ tile_1_1_true:
 	ADDQ         SI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_1_1_true
+	JNZ          tile_1_1_true_false
 
-tile_1_1_true_scale:
+tile_1_1_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_1_1_true_store
+	JZ           tile_1_1_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -7667,7 +8295,7 @@ tile_1_1_true_scale:
 	VMASKMOVPS   (DX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y0
 
-tile_1_1_true_store:
+tile_1_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    (DI), Y15
@@ -7708,9 +8336,9 @@ full_2:
 	MOVQ       CX, R12
 	MOVQ       112(AX), R13
 	TESTQ      R13, R13
-	JZ         tile_2_3_false_scale
+	JZ         tile_2_3_false_false_scale
 
-tile_2_3_false:
+tile_2_3_false_false:
 	VMOVUPS      (R12), Y12
 	PREFETCHT0   (R12)(R11*1)
 	VMOVUPS      32(R12), Y13
@@ -7727,9 +8355,9 @@ tile_2_3_false:
 	ADDQ         R9, SI
 	ADDQ         R10, R12
 	DECQ         R13
-	JNZ          tile_2_3_false
+	JNZ          tile_2_3_false_false
 
-tile_2_3_false_scale:
+tile_2_3_false_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -7739,7 +8367,7 @@ tile_2_3_false_scale:
 	VMULPS       Y12, Y5, Y5
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_2_3_false_store
+	JZ           tile_2_3_false_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -7750,7 +8378,7 @@ tile_2_3_false_scale:
 	VFMADD231PS  32(DX)(SI*1), Y13, Y4
 	VFMADD231PS  64(DX)(SI*1), Y13, Y5
 
-tile_2_3_false_store:
+tile_2_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Y0, (DX)
@@ -7790,9 +8418,9 @@ full_2_end:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_2_3_true_scale
+	JZ     tile_2_3_true_false_scale
 
-tile_2_3_true:
+tile_2_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      32(CX), Y13
@@ -7810,9 +8438,9 @@ tile_2_3_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_2_3_true
+	JNZ          tile_2_3_true_false
 
-tile_2_3_true_scale:
+tile_2_3_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -7822,7 +8450,7 @@ tile_2_3_true_scale:
 	VMULPS       Y12, Y5, Y5
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_2_3_true_store
+	JZ           tile_2_3_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -7837,7 +8465,7 @@ tile_2_3_true_scale:
 	VMASKMOVPS   64(DX)(CX*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y5
 
-tile_2_3_true_store:
+tile_2_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    Y0, (DX)
@@ -7872,9 +8500,9 @@ narrower_2_3:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_2_2_true_scale
+	JZ     tile_2_2_true_false_scale
 
-tile_2_2_true:
+tile_2_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      (DI), Y13
@@ -7888,9 +8516,9 @@ tile_2_2_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_2_2_true
+	JNZ          tile_2_2_true_false
 
-tile_2_2_true_scale:
+tile_2_2_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -7898,7 +8526,7 @@ tile_2_2_true_scale:
 	VMULPS       Y12, Y4, Y4
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_2_2_true_store
+	JZ           tile_2_2_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -7911,7 +8539,7 @@ tile_2_2_true_scale:
 	VMASKMOVPS   32(DX)(CX*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y4
 
-tile_2_2_true_store:
+tile_2_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    Y0, (DX)
@@ -7942,9 +8570,9 @@ narrower_2_2:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_2_1_true_scale
+	JZ     tile_2_1_true_false_scale
 
-tile_2_1_true:
+tile_2_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R10*1)
@@ -7955,15 +8583,15 @@ tile_2_1_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_2_1_true
+	JNZ          tile_2_1_true_false
 
-tile_2_1_true_scale:
+tile_2_1_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y3, Y3
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_2_1_true_store
+	JZ           tile_2_1_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -7974,7 +8602,7 @@ tile_2_1_true_scale:
 	VMASKMOVPS   (DX)(CX*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y3
 
-tile_2_1_true_store:
+tile_2_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    (DI), Y15
@@ -8022,9 +8650,9 @@ full_3:
 	MOVQ       CX, R12
 	MOVQ       112(AX), R13
 	TESTQ      R13, R13
-	JZ         tile_3_3_false_scale
+	JZ         tile_3_3_false_false_scale
 
-tile_3_3_false:
+tile_3_3_false_false:
 	VMOVUPS      (R12), Y12
 	PREFETCHT0   (R12)(R11*1)
 	VMOVUPS      32(R12), Y13
@@ -8045,9 +8673,9 @@ tile_3_3_false:
 	ADDQ         R9, SI
 	ADDQ         R10, R12
 	DECQ         R13
-	JNZ          tile_3_3_false
+	JNZ          tile_3_3_false_false
 
-tile_3_3_false_scale:
+tile_3_3_false_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -8060,7 +8688,7 @@ tile_3_3_false_scale:
 	VMULPS       Y12, Y8, Y8
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_3_3_false_store
+	JZ           tile_3_3_false_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -8074,7 +8702,7 @@ tile_3_3_false_scale:
 	VFMADD231PS  32(DX)(SI*2), Y13, Y7
 	VFMADD231PS  64(DX)(SI*2), Y13, Y8
 
-tile_3_3_false_store:
+tile_3_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Y0, (DX)
@@ -8120,9 +8748,9 @@ full_3_end:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_3_3_true_scale
+	JZ     tile_3_3_true_false_scale
 
-tile_3_3_true:
+tile_3_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      32(CX), Y13
@@ -8144,9 +8772,9 @@ tile_3_3_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_3_3_true
+	JNZ          tile_3_3_true_false
 
-tile_3_3_true_scale:
+tile_3_3_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -8159,7 +8787,7 @@ tile_3_3_true_scale:
 	VMULPS       Y12, Y8, Y8
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_3_3_true_store
+	JZ           tile_3_3_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -8179,7 +8807,7 @@ tile_3_3_true_scale:
 	VMASKMOVPS   64(DX)(CX*2), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y8
 
-tile_3_3_true_store:
+tile_3_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    Y0, (DX)
@@ -8220,9 +8848,9 @@ narrower_3_3:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_3_2_true_scale
+	JZ     tile_3_2_true_false_scale
 
-tile_3_2_true:
+tile_3_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      (DI), Y13
@@ -8239,9 +8867,9 @@ tile_3_2_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_3_2_true
+	JNZ          tile_3_2_true_false
 
-tile_3_2_true_scale:
+tile_3_2_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -8251,7 +8879,7 @@ tile_3_2_true_scale:
 	VMULPS       Y12, Y7, Y7
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_3_2_true_store
+	JZ           tile_3_2_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -8268,7 +8896,7 @@ tile_3_2_true_scale:
 	VMASKMOVPS   32(DX)(CX*2), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y7
 
-tile_3_2_true_store:
+tile_3_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    Y0, (DX)
@@ -8303,9 +8931,9 @@ narrower_3_2:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_3_1_true_scale
+	JZ     tile_3_1_true_false_scale
 
-tile_3_1_true:
+tile_3_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R10*1)
@@ -8318,16 +8946,16 @@ tile_3_1_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_3_1_true
+	JNZ          tile_3_1_true_false
 
-tile_3_1_true_scale:
+tile_3_1_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y3, Y3
 	VMULPS       Y12, Y6, Y6
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_3_1_true_store
+	JZ           tile_3_1_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -8341,7 +8969,7 @@ tile_3_1_true_scale:
 	VMASKMOVPS   (DX)(CX*2), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y6
 
-tile_3_1_true_store:
+tile_3_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	VMOVUPS    (DI), Y15
@@ -8398,9 +9026,9 @@ full_4:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_4_3_false_scale
+	JZ         tile_4_3_false_false_scale
 
-tile_4_3_false:
+tile_4_3_false_false:
 	VMOVUPS      (R13), Y12
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      32(R13), Y13
@@ -8425,9 +9053,9 @@ tile_4_3_false:
 	ADDQ         R10, SI
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_4_3_false
+	JNZ          tile_4_3_false_false
 
-tile_4_3_false_scale:
+tile_4_3_false_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -8443,7 +9071,7 @@ tile_4_3_false_scale:
 	VMULPS       Y12, Y11, Y11
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_4_3_false_store
+	JZ           tile_4_3_false_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -8461,7 +9089,7 @@ tile_4_3_false_scale:
 	VFMADD231PS  32(DX)(R8*1), Y13, Y10
 	VFMADD231PS  64(DX)(R8*1), Y13, Y11
 
-tile_4_3_false_store:
+tile_4_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), R8
@@ -8516,9 +9144,9 @@ full_4_end:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_4_3_true_scale
+	JZ     tile_4_3_true_false_scale
 
-tile_4_3_true:
+tile_4_3_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      32(CX), Y13
@@ -8544,9 +9172,9 @@ tile_4_3_true:
 	ADDQ         R9, BX
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_4_3_true
+	JNZ          tile_4_3_true_false
 
-tile_4_3_true_scale:
+tile_4_3_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -8562,7 +9190,7 @@ tile_4_3_true_scale:
 	VMULPS       Y12, Y11, Y11
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_4_3_true_store
+	JZ           tile_4_3_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -8588,7 +9216,7 @@ tile_4_3_true_scale:
 	VMASKMOVPS   64(DX)(BX*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y11
 
-tile_4_3_true_store:
+tile_4_3_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	LEAQ       (AX)(AX*2), CX
@@ -8638,9 +9266,9 @@ narrower_4_3:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_4_2_true_scale
+	JZ     tile_4_2_true_false_scale
 
-tile_4_2_true:
+tile_4_2_true_false:
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      (DI), Y13
@@ -8660,9 +9288,9 @@ tile_4_2_true:
 	ADDQ         R9, BX
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_4_2_true
+	JNZ          tile_4_2_true_false
 
-tile_4_2_true_scale:
+tile_4_2_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -8674,7 +9302,7 @@ tile_4_2_true_scale:
 	VMULPS       Y12, Y10, Y10
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_4_2_true_store
+	JZ           tile_4_2_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -8696,7 +9324,7 @@ tile_4_2_true_scale:
 	VMASKMOVPS   32(DX)(BX*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y10
 
-tile_4_2_true_store:
+tile_4_2_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	LEAQ       (AX)(AX*2), CX
@@ -8738,9 +9366,9 @@ narrower_4_2:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_4_1_true_scale
+	JZ     tile_4_1_true_false_scale
 
-tile_4_1_true:
+tile_4_1_true_false:
 	VMOVUPS      (DI), Y12
 	VMASKMOVPS   (CX), Y12, Y12
 	PREFETCHT0   (CX)(R11*1)
@@ -8755,9 +9383,9 @@ tile_4_1_true:
 	ADDQ         R9, BX
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_4_1_true
+	JNZ          tile_4_1_true_false
 
-tile_4_1_true_scale:
+tile_4_1_true_false_scale:
 	VBROADCASTSS 168(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y3, Y3
@@ -8765,7 +9393,7 @@ tile_4_1_true_scale:
 	VMULPS       Y12, Y9, Y9
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_4_1_true_store
+	JZ           tile_4_1_true_false_store
 	VBROADCASTSS 172(AX), Y13
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -8783,7 +9411,7 @@ tile_4_1_true_scale:
 	VMASKMOVPS   (DX)(BX*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y9
 
-tile_4_1_true_store:
+tile_4_1_true_false_store:
 	MOVQ       144(AX), AX
 	SHLQ       $0x02, AX
 	LEAQ       (AX)(AX*2), CX
@@ -9104,7 +9732,7 @@ rows_end:
 	RET
 
 // func product32AVX512(p *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
+// Requires: AVX, AVX512F, AVX512VL, BMI2, FMA3, MMX+
 TEXT ·product32AVX512(SB), NOSPLIT, $0-8
 	MOVQ  p+0(FP), AX
 	MOVQ  80(AX), CX
@@ -9160,9 +9788,9 @@ full_1:
 	MOVQ       CX, R10
 	MOVQ       112(AX), R11
 	TESTQ      R11, R11
-	JZ         tile_1_3_false_scale
+	JZ         tile_1_3_false_false_scale
 
-tile_1_3_false:
+tile_1_3_false_false:
 	VMOVUPS      (R10), Z24
 	PREFETCHT0   (R10)(R9*1)
 	VMOVUPS      64(R10), Z25
@@ -9176,16 +9804,16 @@ tile_1_3_false:
 	ADDQ         DI, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          tile_1_3_false
+	JNZ          tile_1_3_false_false
 
-tile_1_3_false_scale:
+tile_1_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
 	VMULPS       Z24, Z2, Z2
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_1_3_false_store
+	JZ           tile_1_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -9193,7 +9821,7 @@ tile_1_3_false_scale:
 	VFMADD231PS  64(DX), Z25, Z1
 	VFMADD231PS  128(DX), Z25, Z2
 
-tile_1_3_false_store:
+tile_1_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (DX)
@@ -9227,9 +9855,9 @@ full_1_end:
 	SHLQ   $0x02, R8
 	MOVQ   112(AX), R9
 	TESTQ  R9, R9
-	JZ     tile_1_3_true_scale
+	JZ     tile_1_3_true_false_scale
 
-tile_1_3_true:
+tile_1_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R8*1)
 	VMOVUPS      64(CX), Z25
@@ -9243,16 +9871,16 @@ tile_1_3_true:
 	ADDQ         SI, BX
 	ADDQ         DI, CX
 	DECQ         R9
-	JNZ          tile_1_3_true
+	JNZ          tile_1_3_true_false
 
-tile_1_3_true_scale:
+tile_1_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
 	VMULPS       Z24, Z2, Z2
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_1_3_true_store
+	JZ           tile_1_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9261,7 +9889,7 @@ tile_1_3_true_scale:
 	VMOVUPS.Z    128(DX), K1, Z26
 	VFMADD231PS  Z26, Z25, Z2
 
-tile_1_3_true_store:
+tile_1_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, (DX)
@@ -9289,9 +9917,9 @@ narrower_1_3:
 	SHLQ   $0x02, R8
 	MOVQ   112(AX), R9
 	TESTQ  R9, R9
-	JZ     tile_1_2_true_scale
+	JZ     tile_1_2_true_false_scale
 
-tile_1_2_true:
+tile_1_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R8*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -9302,15 +9930,15 @@ tile_1_2_true:
 	ADDQ         SI, BX
 	ADDQ         DI, CX
 	DECQ         R9
-	JNZ          tile_1_2_true
+	JNZ          tile_1_2_true_false
 
-tile_1_2_true_scale:
+tile_1_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_1_2_true_store
+	JZ           tile_1_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9318,7 +9946,7 @@ tile_1_2_true_scale:
 	VMOVUPS.Z    64(DX), K1, Z26
 	VFMADD231PS  Z26, Z25, Z1
 
-tile_1_2_true_store:
+tile_1_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, (DX)
@@ -9328,6 +9956,8 @@ tile_1_2_true_store:
 narrower_1_2:
 	CMPQ   BX, $+0
 	JLE    narrower_1_1
+	CMPQ   BX, $+8
+	JG     wide_1
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	VXORPS X0, X0, X0
@@ -9344,9 +9974,56 @@ narrower_1_2:
 	SHLQ   $0x02, R8
 	MOVQ   112(AX), R9
 	TESTQ  R9, R9
-	JZ     tile_1_1_true_scale
+	JZ     tile_1_1_true_true_scale
 
-tile_1_1_true:
+tile_1_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R8*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	ADDQ         SI, BX
+	ADDQ         DI, CX
+	DECQ         R9
+	JNZ          tile_1_1_true_true
+
+tile_1_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_1_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+
+tile_1_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	VMOVUPS Y0, K1, (DX)
+	JMP     done
+
+wide_1:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	VXORPS X0, X0, X0
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   128(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   136(AX), DI
+	SHLQ   $0x02, DI
+	MOVQ   160(AX), R8
+	SHLQ   $0x02, R8
+	MOVQ   112(AX), R9
+	TESTQ  R9, R9
+	JZ     tile_1_1_true_false_scale
+
+tile_1_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R8*1)
 	VBROADCASTSS (BX), Z27
@@ -9354,21 +10031,21 @@ tile_1_1_true:
 	ADDQ         SI, BX
 	ADDQ         DI, CX
 	DECQ         R9
-	JNZ          tile_1_1_true
+	JNZ          tile_1_1_true_false
 
-tile_1_1_true_scale:
+tile_1_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_1_1_true_store
+	JZ           tile_1_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
 	VMOVUPS.Z    (DX), K1, Z26
 	VFMADD231PS  Z26, Z25, Z0
 
-tile_1_1_true_store:
+tile_1_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, K1, (DX)
@@ -9410,9 +10087,9 @@ full_2:
 	MOVQ       CX, R11
 	MOVQ       112(AX), R12
 	TESTQ      R12, R12
-	JZ         tile_2_3_false_scale
+	JZ         tile_2_3_false_false_scale
 
-tile_2_3_false:
+tile_2_3_false_false:
 	VMOVUPS      (R11), Z24
 	PREFETCHT0   (R11)(R10*1)
 	VMOVUPS      64(R11), Z25
@@ -9430,9 +10107,9 @@ tile_2_3_false:
 	ADDQ         R8, SI
 	ADDQ         R9, R11
 	DECQ         R12
-	JNZ          tile_2_3_false
+	JNZ          tile_2_3_false_false
 
-tile_2_3_false_scale:
+tile_2_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -9442,7 +10119,7 @@ tile_2_3_false_scale:
 	VMULPS       Z24, Z5, Z5
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_2_3_false_store
+	JZ           tile_2_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -9453,7 +10130,7 @@ tile_2_3_false_scale:
 	VFMADD231PS  64(DX)(SI*1), Z25, Z4
 	VFMADD231PS  128(DX)(SI*1), Z25, Z5
 
-tile_2_3_false_store:
+tile_2_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (DX)
@@ -9493,9 +10170,9 @@ full_2_end:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_2_3_true_scale
+	JZ     tile_2_3_true_false_scale
 
-tile_2_3_true:
+tile_2_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      64(CX), Z25
@@ -9513,9 +10190,9 @@ tile_2_3_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_2_3_true
+	JNZ          tile_2_3_true_false
 
-tile_2_3_true_scale:
+tile_2_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -9525,7 +10202,7 @@ tile_2_3_true_scale:
 	VMULPS       Z24, Z5, Z5
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_2_3_true_store
+	JZ           tile_2_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9538,7 +10215,7 @@ tile_2_3_true_scale:
 	VMOVUPS.Z    128(DX)(CX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z5
 
-tile_2_3_true_store:
+tile_2_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, (DX)
@@ -9571,9 +10248,9 @@ narrower_2_3:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_2_2_true_scale
+	JZ     tile_2_2_true_false_scale
 
-tile_2_2_true:
+tile_2_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -9587,9 +10264,9 @@ tile_2_2_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_2_2_true
+	JNZ          tile_2_2_true_false
 
-tile_2_2_true_scale:
+tile_2_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -9597,7 +10274,7 @@ tile_2_2_true_scale:
 	VMULPS       Z24, Z4, Z4
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_2_2_true_store
+	JZ           tile_2_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9608,7 +10285,7 @@ tile_2_2_true_scale:
 	VMOVUPS.Z    64(DX)(CX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z4
 
-tile_2_2_true_store:
+tile_2_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, (DX)
@@ -9620,6 +10297,8 @@ tile_2_2_true_store:
 narrower_2_2:
 	CMPQ   BX, $+0
 	JLE    narrower_2_1
+	CMPQ   BX, $+8
+	JG     wide_2
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	VXORPS X0, X0, X0
@@ -9637,9 +10316,63 @@ narrower_2_2:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_2_1_true_scale
+	JZ     tile_2_1_true_true_scale
 
-tile_2_1_true:
+tile_2_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R9*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	ADDQ         DI, BX
+	ADDQ         R8, CX
+	DECQ         R10
+	JNZ          tile_2_1_true_true
+
+tile_2_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_2_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+
+tile_2_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	JMP     done
+
+wide_2:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   128(AX), DI
+	SHLQ   $0x02, DI
+	MOVQ   136(AX), R8
+	SHLQ   $0x02, R8
+	MOVQ   160(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   112(AX), R10
+	TESTQ  R10, R10
+	JZ     tile_2_1_true_false_scale
+
+tile_2_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R9*1)
 	VBROADCASTSS (BX), Z27
@@ -9649,15 +10382,15 @@ tile_2_1_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_2_1_true
+	JNZ          tile_2_1_true_false
 
-tile_2_1_true_scale:
+tile_2_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_2_1_true_store
+	JZ           tile_2_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9666,7 +10399,7 @@ tile_2_1_true_scale:
 	VMOVUPS.Z    (DX)(CX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z3
 
-tile_2_1_true_store:
+tile_2_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, K1, (DX)
@@ -9715,9 +10448,9 @@ full_3:
 	MOVQ       CX, R11
 	MOVQ       112(AX), R12
 	TESTQ      R12, R12
-	JZ         tile_3_3_false_scale
+	JZ         tile_3_3_false_false_scale
 
-tile_3_3_false:
+tile_3_3_false_false:
 	VMOVUPS      (R11), Z24
 	PREFETCHT0   (R11)(R10*1)
 	VMOVUPS      64(R11), Z25
@@ -9739,9 +10472,9 @@ tile_3_3_false:
 	ADDQ         R8, SI
 	ADDQ         R9, R11
 	DECQ         R12
-	JNZ          tile_3_3_false
+	JNZ          tile_3_3_false_false
 
-tile_3_3_false_scale:
+tile_3_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -9754,7 +10487,7 @@ tile_3_3_false_scale:
 	VMULPS       Z24, Z8, Z8
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_3_3_false_store
+	JZ           tile_3_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -9768,7 +10501,7 @@ tile_3_3_false_scale:
 	VFMADD231PS  64(DX)(SI*2), Z25, Z7
 	VFMADD231PS  128(DX)(SI*2), Z25, Z8
 
-tile_3_3_false_store:
+tile_3_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	VMOVUPS Z0, (DX)
@@ -9814,9 +10547,9 @@ full_3_end:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_3_3_true_scale
+	JZ     tile_3_3_true_false_scale
 
-tile_3_3_true:
+tile_3_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS      64(CX), Z25
@@ -9838,9 +10571,9 @@ tile_3_3_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_3_3_true
+	JNZ          tile_3_3_true_false
 
-tile_3_3_true_scale:
+tile_3_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -9853,7 +10586,7 @@ tile_3_3_true_scale:
 	VMULPS       Z24, Z8, Z8
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_3_3_true_store
+	JZ           tile_3_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9870,7 +10603,7 @@ tile_3_3_true_scale:
 	VMOVUPS.Z    128(DX)(CX*2), K1, Z26
 	VFMADD231PS  Z26, Z25, Z8
 
-tile_3_3_true_store:
+tile_3_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, (DX)
@@ -9908,9 +10641,9 @@ narrower_3_3:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_3_2_true_scale
+	JZ     tile_3_2_true_false_scale
 
-tile_3_2_true:
+tile_3_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R9*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -9927,9 +10660,9 @@ tile_3_2_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_3_2_true
+	JNZ          tile_3_2_true_false
 
-tile_3_2_true_scale:
+tile_3_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -9939,7 +10672,7 @@ tile_3_2_true_scale:
 	VMULPS       Z24, Z7, Z7
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_3_2_true_store
+	JZ           tile_3_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -9953,7 +10686,7 @@ tile_3_2_true_scale:
 	VMOVUPS.Z    64(DX)(CX*2), K1, Z26
 	VFMADD231PS  Z26, Z25, Z7
 
-tile_3_2_true_store:
+tile_3_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, (DX)
@@ -9967,6 +10700,8 @@ tile_3_2_true_store:
 narrower_3_2:
 	CMPQ   BX, $+0
 	JLE    narrower_3_1
+	CMPQ   BX, $+8
+	JG     wide_3
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	VXORPS X0, X0, X0
@@ -9985,9 +10720,70 @@ narrower_3_2:
 	SHLQ   $0x02, R9
 	MOVQ   112(AX), R10
 	TESTQ  R10, R10
-	JZ     tile_3_1_true_scale
+	JZ     tile_3_1_true_true_scale
 
-tile_3_1_true:
+tile_3_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R9*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	VBROADCASTSS (BX)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y6
+	ADDQ         DI, BX
+	ADDQ         R8, CX
+	DECQ         R10
+	JNZ          tile_3_1_true_true
+
+tile_3_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	VMULPS       Y24, Y6, Y6
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_3_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+	VMOVUPS.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y6
+
+tile_3_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	VMOVUPS Y6, K1, (DX)(AX*2)
+	JMP     done
+
+wide_3:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   128(AX), DI
+	SHLQ   $0x02, DI
+	MOVQ   136(AX), R8
+	SHLQ   $0x02, R8
+	MOVQ   160(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   112(AX), R10
+	TESTQ  R10, R10
+	JZ     tile_3_1_true_false_scale
+
+tile_3_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R9*1)
 	VBROADCASTSS (BX), Z27
@@ -9999,16 +10795,16 @@ tile_3_1_true:
 	ADDQ         DI, BX
 	ADDQ         R8, CX
 	DECQ         R10
-	JNZ          tile_3_1_true
+	JNZ          tile_3_1_true_false
 
-tile_3_1_true_scale:
+tile_3_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
 	VMULPS       Z24, Z6, Z6
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_3_1_true_store
+	JZ           tile_3_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10019,7 +10815,7 @@ tile_3_1_true_scale:
 	VMOVUPS.Z    (DX)(CX*2), K1, Z26
 	VFMADD231PS  Z26, Z25, Z6
 
-tile_3_1_true_store:
+tile_3_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	VMOVUPS Z0, K1, (DX)
@@ -10077,9 +10873,9 @@ full_4:
 	MOVQ       CX, R12
 	MOVQ       112(AX), R13
 	TESTQ      R13, R13
-	JZ         tile_4_3_false_scale
+	JZ         tile_4_3_false_false_scale
 
-tile_4_3_false:
+tile_4_3_false_false:
 	VMOVUPS      (R12), Z24
 	PREFETCHT0   (R12)(R11*1)
 	VMOVUPS      64(R12), Z25
@@ -10105,9 +10901,9 @@ tile_4_3_false:
 	ADDQ         R9, SI
 	ADDQ         R10, R12
 	DECQ         R13
-	JNZ          tile_4_3_false
+	JNZ          tile_4_3_false_false
 
-tile_4_3_false_scale:
+tile_4_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -10123,7 +10919,7 @@ tile_4_3_false_scale:
 	VMULPS       Z24, Z11, Z11
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_4_3_false_store
+	JZ           tile_4_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -10141,7 +10937,7 @@ tile_4_3_false_scale:
 	VFMADD231PS  64(DX)(DI*1), Z25, Z10
 	VFMADD231PS  128(DX)(DI*1), Z25, Z11
 
-tile_4_3_false_store:
+tile_4_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
@@ -10196,9 +10992,9 @@ full_4_end:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_4_3_true_scale
+	JZ     tile_4_3_true_false_scale
 
-tile_4_3_true:
+tile_4_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS      64(CX), Z25
@@ -10224,9 +11020,9 @@ tile_4_3_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_4_3_true
+	JNZ          tile_4_3_true_false
 
-tile_4_3_true_scale:
+tile_4_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -10242,7 +11038,7 @@ tile_4_3_true_scale:
 	VMULPS       Z24, Z11, Z11
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_4_3_true_store
+	JZ           tile_4_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10264,7 +11060,7 @@ tile_4_3_true_scale:
 	VMOVUPS.Z    128(DX)(BX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z11
 
-tile_4_3_true_store:
+tile_4_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -10310,9 +11106,9 @@ narrower_4_3:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_4_2_true_scale
+	JZ     tile_4_2_true_false_scale
 
-tile_4_2_true:
+tile_4_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R10*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -10332,9 +11128,9 @@ tile_4_2_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_4_2_true
+	JNZ          tile_4_2_true_false
 
-tile_4_2_true_scale:
+tile_4_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -10346,7 +11142,7 @@ tile_4_2_true_scale:
 	VMULPS       Z24, Z10, Z10
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_4_2_true_store
+	JZ           tile_4_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10364,7 +11160,7 @@ tile_4_2_true_scale:
 	VMOVUPS.Z    64(DX)(BX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z10
 
-tile_4_2_true_store:
+tile_4_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -10381,6 +11177,8 @@ tile_4_2_true_store:
 narrower_4_2:
 	CMPQ   BX, $+0
 	JLE    narrower_4_1
+	CMPQ   BX, $+8
+	JG     wide_4
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	LEAQ   (BX)(BX*2), BX
@@ -10402,9 +11200,81 @@ narrower_4_2:
 	SHLQ   $0x02, R10
 	MOVQ   112(AX), R11
 	TESTQ  R11, R11
-	JZ     tile_4_1_true_scale
+	JZ     tile_4_1_true_true_scale
 
-tile_4_1_true:
+tile_4_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R10*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	VBROADCASTSS (BX)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y6
+	VBROADCASTSS (BX)(DI*1), Y27
+	VFMADD231PS  Y24, Y27, Y9
+	ADDQ         R8, BX
+	ADDQ         R9, CX
+	DECQ         R11
+	JNZ          tile_4_1_true_true
+
+tile_4_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	VMULPS       Y24, Y6, Y6
+	VMULPS       Y24, Y9, Y9
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_4_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	LEAQ         (CX)(CX*2), BX
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+	VMOVUPS.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y6
+	VMOVUPS.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y9
+
+tile_4_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	LEAQ    (AX)(AX*2), CX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	VMOVUPS Y6, K1, (DX)(AX*2)
+	VMOVUPS Y9, K1, (DX)(CX*1)
+	JMP     done
+
+wide_4:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	LEAQ   (BX)(BX*2), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   128(AX), R8
+	SHLQ   $0x02, R8
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   160(AX), R10
+	SHLQ   $0x02, R10
+	MOVQ   112(AX), R11
+	TESTQ  R11, R11
+	JZ     tile_4_1_true_false_scale
+
+tile_4_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R10*1)
 	VBROADCASTSS (BX), Z27
@@ -10418,9 +11288,9 @@ tile_4_1_true:
 	ADDQ         R8, BX
 	ADDQ         R9, CX
 	DECQ         R11
-	JNZ          tile_4_1_true
+	JNZ          tile_4_1_true_false
 
-tile_4_1_true_scale:
+tile_4_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
@@ -10428,7 +11298,7 @@ tile_4_1_true_scale:
 	VMULPS       Z24, Z9, Z9
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_4_1_true_store
+	JZ           tile_4_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10442,7 +11312,7 @@ tile_4_1_true_scale:
 	VMOVUPS.Z    (DX)(BX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z9
 
-tile_4_1_true_store:
+tile_4_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -10510,9 +11380,9 @@ full_5:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_5_3_false_scale
+	JZ         tile_5_3_false_false_scale
 
-tile_5_3_false:
+tile_5_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -10543,9 +11413,9 @@ tile_5_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_5_3_false
+	JNZ          tile_5_3_false_false
 
-tile_5_3_false_scale:
+tile_5_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -10564,7 +11434,7 @@ tile_5_3_false_scale:
 	VMULPS       Z24, Z14, Z14
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_5_3_false_store
+	JZ           tile_5_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -10586,7 +11456,7 @@ tile_5_3_false_scale:
 	VFMADD231PS  64(R8), Z25, Z13
 	VFMADD231PS  128(R8), Z25, Z14
 
-tile_5_3_false_store:
+tile_5_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
@@ -10650,9 +11520,9 @@ full_5_end:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_5_3_true_scale
+	JZ     tile_5_3_true_false_scale
 
-tile_5_3_true:
+tile_5_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -10683,9 +11553,9 @@ tile_5_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_5_3_true
+	JNZ          tile_5_3_true_false
 
-tile_5_3_true_scale:
+tile_5_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -10704,7 +11574,7 @@ tile_5_3_true_scale:
 	VMULPS       Z24, Z14, Z14
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_5_3_true_store
+	JZ           tile_5_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10731,7 +11601,7 @@ tile_5_3_true_scale:
 	VMOVUPS.Z    128(SI), K1, Z26
 	VFMADD231PS  Z26, Z25, Z14
 
-tile_5_3_true_store:
+tile_5_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -10785,9 +11655,9 @@ narrower_5_3:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_5_2_true_scale
+	JZ     tile_5_2_true_false_scale
 
-tile_5_2_true:
+tile_5_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -10811,9 +11681,9 @@ tile_5_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_5_2_true
+	JNZ          tile_5_2_true_false
 
-tile_5_2_true_scale:
+tile_5_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -10827,7 +11697,7 @@ tile_5_2_true_scale:
 	VMULPS       Z24, Z13, Z13
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_5_2_true_store
+	JZ           tile_5_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10849,7 +11719,7 @@ tile_5_2_true_scale:
 	VMOVUPS.Z    64(SI), K1, Z26
 	VFMADD231PS  Z26, Z25, Z13
 
-tile_5_2_true_store:
+tile_5_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -10869,6 +11739,8 @@ tile_5_2_true_store:
 narrower_5_2:
 	CMPQ   BX, $+0
 	JLE    narrower_5_1
+	CMPQ   BX, $+8
+	JG     wide_5
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	LEAQ   (BX)(BX*2), SI
@@ -10893,9 +11765,93 @@ narrower_5_2:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_5_1_true_scale
+	JZ     tile_5_1_true_true_scale
 
-tile_5_1_true:
+tile_5_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	VBROADCASTSS (BX)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y6
+	VBROADCASTSS (BX)(DI*1), Y27
+	VFMADD231PS  Y24, Y27, Y9
+	VBROADCASTSS (R8), Y27
+	VFMADD231PS  Y24, Y27, Y12
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_5_1_true_true
+
+tile_5_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	VMULPS       Y24, Y6, Y6
+	VMULPS       Y24, Y9, Y9
+	VMULPS       Y24, Y12, Y12
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_5_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+	VMOVUPS.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y6
+	VMOVUPS.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y9
+	VMOVUPS.Z    (SI), K1, Y26
+	VFMADD231PS  Y26, Y25, Y12
+
+tile_5_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	VMOVUPS Y6, K1, (DX)(AX*2)
+	VMOVUPS Y9, K1, (DX)(CX*1)
+	VMOVUPS Y12, K1, (BX)
+	JMP     done
+
+wide_5:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x02, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x02, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_5_1_true_false_scale
+
+tile_5_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSS (BX), Z27
@@ -10912,9 +11868,9 @@ tile_5_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_5_1_true
+	JNZ          tile_5_1_true_false
 
-tile_5_1_true_scale:
+tile_5_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
@@ -10923,7 +11879,7 @@ tile_5_1_true_scale:
 	VMULPS       Z24, Z12, Z12
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_5_1_true_store
+	JZ           tile_5_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -10940,7 +11896,7 @@ tile_5_1_true_scale:
 	VMOVUPS.Z    (SI), K1, Z26
 	VFMADD231PS  Z26, Z25, Z12
 
-tile_5_1_true_store:
+tile_5_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -11016,9 +11972,9 @@ full_6:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_6_3_false_scale
+	JZ         tile_6_3_false_false_scale
 
-tile_6_3_false:
+tile_6_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -11053,9 +12009,9 @@ tile_6_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_6_3_false
+	JNZ          tile_6_3_false_false
 
-tile_6_3_false_scale:
+tile_6_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -11077,7 +12033,7 @@ tile_6_3_false_scale:
 	VMULPS       Z24, Z17, Z17
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_6_3_false_store
+	JZ           tile_6_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -11102,7 +12058,7 @@ tile_6_3_false_scale:
 	VFMADD231PS  64(R8)(SI*1), Z25, Z16
 	VFMADD231PS  128(R8)(SI*1), Z25, Z17
 
-tile_6_3_false_store:
+tile_6_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
@@ -11172,9 +12128,9 @@ full_6_end:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_6_3_true_scale
+	JZ     tile_6_3_true_false_scale
 
-tile_6_3_true:
+tile_6_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -11209,9 +12165,9 @@ tile_6_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_6_3_true
+	JNZ          tile_6_3_true_false
 
-tile_6_3_true_scale:
+tile_6_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -11233,7 +12189,7 @@ tile_6_3_true_scale:
 	VMULPS       Z24, Z17, Z17
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_6_3_true_store
+	JZ           tile_6_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -11264,7 +12220,7 @@ tile_6_3_true_scale:
 	VMOVUPS.Z    128(SI)(CX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z17
 
-tile_6_3_true_store:
+tile_6_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -11323,9 +12279,9 @@ narrower_6_3:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_6_2_true_scale
+	JZ     tile_6_2_true_false_scale
 
-tile_6_2_true:
+tile_6_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -11352,9 +12308,9 @@ tile_6_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_6_2_true
+	JNZ          tile_6_2_true_false
 
-tile_6_2_true_scale:
+tile_6_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -11370,7 +12326,7 @@ tile_6_2_true_scale:
 	VMULPS       Z24, Z16, Z16
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_6_2_true_store
+	JZ           tile_6_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -11395,7 +12351,7 @@ tile_6_2_true_scale:
 	VMOVUPS.Z    64(SI)(CX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z16
 
-tile_6_2_true_store:
+tile_6_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -11417,6 +12373,8 @@ tile_6_2_true_store:
 narrower_6_2:
 	CMPQ   BX, $+0
 	JLE    narrower_6_1
+	CMPQ   BX, $+8
+	JG     wide_6
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	LEAQ   (BX)(BX*2), SI
@@ -11442,9 +12400,100 @@ narrower_6_2:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_6_1_true_scale
+	JZ     tile_6_1_true_true_scale
 
-tile_6_1_true:
+tile_6_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	VBROADCASTSS (BX)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y6
+	VBROADCASTSS (BX)(DI*1), Y27
+	VFMADD231PS  Y24, Y27, Y9
+	VBROADCASTSS (R8), Y27
+	VFMADD231PS  Y24, Y27, Y12
+	VBROADCASTSS (R8)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y15
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_6_1_true_true
+
+tile_6_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	VMULPS       Y24, Y6, Y6
+	VMULPS       Y24, Y9, Y9
+	VMULPS       Y24, Y12, Y12
+	VMULPS       Y24, Y15, Y15
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_6_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+	VMOVUPS.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y6
+	VMOVUPS.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y9
+	VMOVUPS.Z    (SI), K1, Y26
+	VFMADD231PS  Y26, Y25, Y12
+	VMOVUPS.Z    (SI)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y15
+
+tile_6_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	VMOVUPS Y6, K1, (DX)(AX*2)
+	VMOVUPS Y9, K1, (DX)(CX*1)
+	VMOVUPS Y12, K1, (BX)
+	VMOVUPS Y15, K1, (BX)(AX*1)
+	JMP     done
+
+wide_6:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	VXORPS X15, X15, X15
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x02, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x02, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_6_1_true_false_scale
+
+tile_6_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSS (BX), Z27
@@ -11463,9 +12512,9 @@ tile_6_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_6_1_true
+	JNZ          tile_6_1_true_false
 
-tile_6_1_true_scale:
+tile_6_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
@@ -11475,7 +12524,7 @@ tile_6_1_true_scale:
 	VMULPS       Z24, Z15, Z15
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_6_1_true_store
+	JZ           tile_6_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -11494,7 +12543,7 @@ tile_6_1_true_scale:
 	VMOVUPS.Z    (SI)(CX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z15
 
-tile_6_1_true_store:
+tile_6_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -11577,9 +12626,9 @@ full_7:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_7_3_false_scale
+	JZ         tile_7_3_false_false_scale
 
-tile_7_3_false:
+tile_7_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -11618,9 +12667,9 @@ tile_7_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_7_3_false
+	JNZ          tile_7_3_false_false
 
-tile_7_3_false_scale:
+tile_7_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -11645,7 +12694,7 @@ tile_7_3_false_scale:
 	VMULPS       Z24, Z20, Z20
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_7_3_false_store
+	JZ           tile_7_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -11673,7 +12722,7 @@ tile_7_3_false_scale:
 	VFMADD231PS  64(R8)(SI*2), Z25, Z19
 	VFMADD231PS  128(R8)(SI*2), Z25, Z20
 
-tile_7_3_false_store:
+tile_7_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
@@ -11749,9 +12798,9 @@ full_7_end:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_7_3_true_scale
+	JZ     tile_7_3_true_false_scale
 
-tile_7_3_true:
+tile_7_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -11790,9 +12839,9 @@ tile_7_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_7_3_true
+	JNZ          tile_7_3_true_false
 
-tile_7_3_true_scale:
+tile_7_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -11817,7 +12866,7 @@ tile_7_3_true_scale:
 	VMULPS       Z24, Z20, Z20
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_7_3_true_store
+	JZ           tile_7_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -11852,7 +12901,7 @@ tile_7_3_true_scale:
 	VMOVUPS.Z    128(SI)(CX*2), K1, Z26
 	VFMADD231PS  Z26, Z25, Z20
 
-tile_7_3_true_store:
+tile_7_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -11916,9 +12965,9 @@ narrower_7_3:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_7_2_true_scale
+	JZ     tile_7_2_true_false_scale
 
-tile_7_2_true:
+tile_7_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -11948,9 +12997,9 @@ tile_7_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_7_2_true
+	JNZ          tile_7_2_true_false
 
-tile_7_2_true_scale:
+tile_7_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -11968,7 +13017,7 @@ tile_7_2_true_scale:
 	VMULPS       Z24, Z19, Z19
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_7_2_true_store
+	JZ           tile_7_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -11996,7 +13045,7 @@ tile_7_2_true_scale:
 	VMOVUPS.Z    64(SI)(CX*2), K1, Z26
 	VFMADD231PS  Z26, Z25, Z19
 
-tile_7_2_true_store:
+tile_7_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -12020,6 +13069,8 @@ tile_7_2_true_store:
 narrower_7_2:
 	CMPQ   BX, $+0
 	JLE    narrower_7_1
+	CMPQ   BX, $+8
+	JG     wide_7
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	LEAQ   (BX)(BX*2), SI
@@ -12046,9 +13097,107 @@ narrower_7_2:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_7_1_true_scale
+	JZ     tile_7_1_true_true_scale
 
-tile_7_1_true:
+tile_7_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	VBROADCASTSS (BX)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y6
+	VBROADCASTSS (BX)(DI*1), Y27
+	VFMADD231PS  Y24, Y27, Y9
+	VBROADCASTSS (R8), Y27
+	VFMADD231PS  Y24, Y27, Y12
+	VBROADCASTSS (R8)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y15
+	VBROADCASTSS (R8)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y18
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_7_1_true_true
+
+tile_7_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	VMULPS       Y24, Y6, Y6
+	VMULPS       Y24, Y9, Y9
+	VMULPS       Y24, Y12, Y12
+	VMULPS       Y24, Y15, Y15
+	VMULPS       Y24, Y18, Y18
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_7_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+	VMOVUPS.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y6
+	VMOVUPS.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y9
+	VMOVUPS.Z    (SI), K1, Y26
+	VFMADD231PS  Y26, Y25, Y12
+	VMOVUPS.Z    (SI)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y15
+	VMOVUPS.Z    (SI)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y18
+
+tile_7_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	VMOVUPS Y6, K1, (DX)(AX*2)
+	VMOVUPS Y9, K1, (DX)(CX*1)
+	VMOVUPS Y12, K1, (BX)
+	VMOVUPS Y15, K1, (BX)(AX*1)
+	VMOVUPS Y18, K1, (BX)(AX*2)
+	JMP     done
+
+wide_7:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	VXORPS X15, X15, X15
+	VXORPS X18, X18, X18
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x02, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x02, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_7_1_true_false_scale
+
+tile_7_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSS (BX), Z27
@@ -12069,9 +13218,9 @@ tile_7_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_7_1_true
+	JNZ          tile_7_1_true_false
 
-tile_7_1_true_scale:
+tile_7_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
@@ -12082,7 +13231,7 @@ tile_7_1_true_scale:
 	VMULPS       Z24, Z18, Z18
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_7_1_true_store
+	JZ           tile_7_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -12103,7 +13252,7 @@ tile_7_1_true_scale:
 	VMOVUPS.Z    (SI)(CX*2), K1, Z26
 	VFMADD231PS  Z26, Z25, Z18
 
-tile_7_1_true_store:
+tile_7_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -12193,9 +13342,9 @@ full_8:
 	MOVQ       CX, R13
 	MOVQ       112(AX), R14
 	TESTQ      R14, R14
-	JZ         tile_8_3_false_scale
+	JZ         tile_8_3_false_false_scale
 
-tile_8_3_false:
+tile_8_3_false_false:
 	VMOVUPS      (R13), Z24
 	PREFETCHT0   (R13)(R12*1)
 	VMOVUPS      64(R13), Z25
@@ -12238,9 +13387,9 @@ tile_8_3_false:
 	ADDQ         R10, R9
 	ADDQ         R11, R13
 	DECQ         R14
-	JNZ          tile_8_3_false
+	JNZ          tile_8_3_false_false
 
-tile_8_3_false_scale:
+tile_8_3_false_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -12268,7 +13417,7 @@ tile_8_3_false_scale:
 	VMULPS       Z24, Z23, Z23
 	MOVL         172(AX), SI
 	ADDL         SI, SI
-	JZ           tile_8_3_false_store
+	JZ           tile_8_3_false_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), SI
 	SHLQ         $0x02, SI
@@ -12299,7 +13448,7 @@ tile_8_3_false_scale:
 	VFMADD231PS  64(R8)(DI*1), Z25, Z22
 	VFMADD231PS  128(R8)(DI*1), Z25, Z23
 
-tile_8_3_false_store:
+tile_8_3_false_false_store:
 	MOVQ    144(AX), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
@@ -12381,9 +13530,9 @@ full_8_end:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_8_3_true_scale
+	JZ     tile_8_3_true_false_scale
 
-tile_8_3_true:
+tile_8_3_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS      64(CX), Z25
@@ -12426,9 +13575,9 @@ tile_8_3_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_8_3_true
+	JNZ          tile_8_3_true_false
 
-tile_8_3_true_scale:
+tile_8_3_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -12456,7 +13605,7 @@ tile_8_3_true_scale:
 	VMULPS       Z24, Z23, Z23
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_8_3_true_store
+	JZ           tile_8_3_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -12495,7 +13644,7 @@ tile_8_3_true_scale:
 	VMOVUPS.Z    128(SI)(BX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z23
 
-tile_8_3_true_store:
+tile_8_3_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -12564,9 +13713,9 @@ narrower_8_3:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_8_2_true_scale
+	JZ     tile_8_2_true_false_scale
 
-tile_8_2_true:
+tile_8_2_true_false:
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   (CX)(R11*1)
 	VMOVUPS.Z    64(CX), K1, Z25
@@ -12599,9 +13748,9 @@ tile_8_2_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_8_2_true
+	JNZ          tile_8_2_true_false
 
-tile_8_2_true_scale:
+tile_8_2_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z1, Z1
@@ -12621,7 +13770,7 @@ tile_8_2_true_scale:
 	VMULPS       Z24, Z22, Z22
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_8_2_true_store
+	JZ           tile_8_2_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -12652,7 +13801,7 @@ tile_8_2_true_scale:
 	VMOVUPS.Z    64(SI)(BX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z22
 
-tile_8_2_true_store:
+tile_8_2_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX
@@ -12678,6 +13827,8 @@ tile_8_2_true_store:
 narrower_8_2:
 	CMPQ   BX, $+0
 	JLE    narrower_8_1
+	CMPQ   BX, $+8
+	JG     wide_8
 	MOVQ   144(AX), BX
 	SHLQ   $0x02, BX
 	LEAQ   (BX)(BX*2), SI
@@ -12705,9 +13856,114 @@ narrower_8_2:
 	SHLQ   $0x02, R11
 	MOVQ   112(AX), R12
 	TESTQ  R12, R12
-	JZ     tile_8_1_true_scale
+	JZ     tile_8_1_true_true_scale
 
-tile_8_1_true:
+tile_8_1_true_true:
+	VMOVUPS.Z    (CX), K1, Y24
+	PREFETCHT0   (CX)(R11*1)
+	VBROADCASTSS (BX), Y27
+	VFMADD231PS  Y24, Y27, Y0
+	VBROADCASTSS (BX)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y3
+	VBROADCASTSS (BX)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y6
+	VBROADCASTSS (BX)(DI*1), Y27
+	VFMADD231PS  Y24, Y27, Y9
+	VBROADCASTSS (R8), Y27
+	VFMADD231PS  Y24, Y27, Y12
+	VBROADCASTSS (R8)(SI*1), Y27
+	VFMADD231PS  Y24, Y27, Y15
+	VBROADCASTSS (R8)(SI*2), Y27
+	VFMADD231PS  Y24, Y27, Y18
+	VBROADCASTSS (R8)(DI*1), Y27
+	VFMADD231PS  Y24, Y27, Y21
+	ADDQ         R9, BX
+	ADDQ         R9, R8
+	ADDQ         R10, CX
+	DECQ         R12
+	JNZ          tile_8_1_true_true
+
+tile_8_1_true_true_scale:
+	VBROADCASTSS 168(AX), Y24
+	VMULPS       Y24, Y0, Y0
+	VMULPS       Y24, Y3, Y3
+	VMULPS       Y24, Y6, Y6
+	VMULPS       Y24, Y9, Y9
+	VMULPS       Y24, Y12, Y12
+	VMULPS       Y24, Y15, Y15
+	VMULPS       Y24, Y18, Y18
+	VMULPS       Y24, Y21, Y21
+	MOVL         172(AX), CX
+	ADDL         CX, CX
+	JZ           tile_8_1_true_true_store
+	VBROADCASTSS 172(AX), Y25
+	MOVQ         144(AX), CX
+	SHLQ         $0x02, CX
+	LEAQ         (CX)(CX*2), BX
+	LEAQ         (DX)(CX*4), SI
+	VMOVUPS.Z    (DX), K1, Y26
+	VFMADD231PS  Y26, Y25, Y0
+	VMOVUPS.Z    (DX)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y3
+	VMOVUPS.Z    (DX)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y6
+	VMOVUPS.Z    (DX)(BX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y9
+	VMOVUPS.Z    (SI), K1, Y26
+	VFMADD231PS  Y26, Y25, Y12
+	VMOVUPS.Z    (SI)(CX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y15
+	VMOVUPS.Z    (SI)(CX*2), K1, Y26
+	VFMADD231PS  Y26, Y25, Y18
+	VMOVUPS.Z    (SI)(BX*1), K1, Y26
+	VFMADD231PS  Y26, Y25, Y21
+
+tile_8_1_true_true_store:
+	MOVQ    144(AX), AX
+	SHLQ    $0x02, AX
+	LEAQ    (AX)(AX*2), CX
+	LEAQ    (DX)(AX*4), BX
+	VMOVUPS Y0, K1, (DX)
+	VMOVUPS Y3, K1, (DX)(AX*1)
+	VMOVUPS Y6, K1, (DX)(AX*2)
+	VMOVUPS Y9, K1, (DX)(CX*1)
+	VMOVUPS Y12, K1, (BX)
+	VMOVUPS Y15, K1, (BX)(AX*1)
+	VMOVUPS Y18, K1, (BX)(AX*2)
+	VMOVUPS Y21, K1, (BX)(CX*1)
+	JMP     done
+
+wide_8:
+	MOVQ   144(AX), BX
+	SHLQ   $0x02, BX
+	LEAQ   (BX)(BX*2), SI
+	LEAQ   (DX)(BX*4), BX
+	VXORPS X0, X0, X0
+	VXORPS X3, X3, X3
+	VXORPS X6, X6, X6
+	VXORPS X9, X9, X9
+	VXORPS X12, X12, X12
+	VXORPS X15, X15, X15
+	VXORPS X18, X18, X18
+	VXORPS X21, X21, X21
+	MOVQ   72(AX), BX
+	SHLQ   $0x02, BX
+	ADDQ   (AX), BX
+	MOVQ   120(AX), SI
+	SHLQ   $0x02, SI
+	LEAQ   (SI)(SI*2), DI
+	LEAQ   (BX)(SI*4), R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   136(AX), R10
+	SHLQ   $0x02, R10
+	MOVQ   160(AX), R11
+	SHLQ   $0x02, R11
+	MOVQ   112(AX), R12
+	TESTQ  R12, R12
+	JZ     tile_8_1_true_false_scale
+
+tile_8_1_true_false:
 	VMOVUPS.Z    (CX), K1, Z24
 	PREFETCHT0   (CX)(R11*1)
 	VBROADCASTSS (BX), Z27
@@ -12730,9 +13986,9 @@ tile_8_1_true:
 	ADDQ         R9, R8
 	ADDQ         R10, CX
 	DECQ         R12
-	JNZ          tile_8_1_true
+	JNZ          tile_8_1_true_false
 
-tile_8_1_true_scale:
+tile_8_1_true_false_scale:
 	VBROADCASTSS 168(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMULPS       Z24, Z3, Z3
@@ -12744,7 +14000,7 @@ tile_8_1_true_scale:
 	VMULPS       Z24, Z21, Z21
 	MOVL         172(AX), CX
 	ADDL         CX, CX
-	JZ           tile_8_1_true_store
+	JZ           tile_8_1_true_false_store
 	VBROADCASTSS 172(AX), Z25
 	MOVQ         144(AX), CX
 	SHLQ         $0x02, CX
@@ -12767,7 +14023,7 @@ tile_8_1_true_scale:
 	VMOVUPS.Z    (SI)(BX*1), K1, Z26
 	VFMADD231PS  Z26, Z25, Z21
 
-tile_8_1_true_store:
+tile_8_1_true_false_store:
 	MOVQ    144(AX), AX
 	SHLQ    $0x02, AX
 	LEAQ    (AX)(AX*2), CX

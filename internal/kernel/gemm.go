@@ -19,6 +19,7 @@ const (
 	smallBytes  = 96 << 10  // A matrix of this size is used where it lies.
 	streamRows  = 16        // With so few rows of A, packing B costs more than it saves.
 	dotsRows    = 32        // The same for a transposed B.
+	wholeTiles  = 48        // A multiple of a tile's rows and columns on every instruction set.
 	cutUnit     = 16        // Blocks of C start at multiples of this: whole vectors and tile rows.
 )
 
@@ -100,7 +101,7 @@ func (g *gemmJob[T]) plan() {
 	g.byDots = g.transB && !g.transA && g.uplo == blas.All &&
 		(m <= 2 || m <= dotsRows && k*size >= 64*m || n <= dotCols && k >= 32)
 	largeB := k*n*size > smallBytes
-	g.packA = g.transA && k*g.lda*size > smallBytes && n > 48
+	g.packA = g.transA && k*g.lda*size > smallBytes && n > wholeTiles
 	g.packB = g.transB || m > streamRows && k*g.ldb*size > smallBytes
 	g.depth = k
 	if largeB && !g.packB {
@@ -111,11 +112,12 @@ func (g *gemmJob[T]) plan() {
 }
 
 // divide cuts C into a grid for the threads. Cuts between columns come first,
-// since threads that share columns each pack the same part of B.
+// since threads that share columns each pack the same part of B, unless B is
+// small beside C.
 func (g *gemmJob[T]) divide(threads int) {
-	g.colParts = 1
-	if g.m < 2*g.n {
-		g.colParts = max(1, min(threads, g.n/(2*cutUnit)))
+	g.colParts = max(1, min(threads, g.n/(2*cutUnit)))
+	if g.uplo == blas.All && g.m >= 2*cutUnit*threads && g.m >= min(2*g.n, 4*g.k) {
+		g.colParts = 1
 	}
 	for threads%g.colParts != 0 && g.m > g.n/g.colParts {
 		g.colParts--
@@ -168,8 +170,7 @@ func (g *gemmJob[T]) block(w *Engine, i0, i1, j0, j1 int) {
 	}
 	width := j1 - j0
 	if bytes := width * g.depth * sizeOf[T](); bytes > blockBytes {
-		const unit = 48 // Whole tiles on every instruction set.
-		width = ceilDiv(width, ceilDiv(bytes, blockBytes)*unit) * unit
+		width = ceilDiv(width, ceilDiv(bytes, blockBytes)*wholeTiles) * wholeTiles
 	}
 	var p panel[T]
 	p.c, p.ldc, p.alpha = g.c, g.ldc, g.alpha
@@ -217,7 +218,7 @@ func (g *gemmJob[T]) sweep(w *Engine, p *panel[T], l, i0, i1, j0, j1 int) {
 	rows, cols := w.isa.rows(), tileCols[T](w.isa)
 	height := i1 - i0
 	if g.packA {
-		height = 2 * cols
+		height = wholeTiles
 	}
 	for top := i0; top < i1; top += height {
 		bottom := min(top+height, i1)

@@ -20,12 +20,14 @@ type rig struct {
 	engines []*Engine
 }
 
-// eachISA runs test on every instruction set that this processor has.
+// eachISA runs test on every instruction set that this processor has, or
+// with -short on the best alone.
 func eachISA(t *testing.T, test func(r rig)) {
 	t.Helper()
 	names := map[isa]string{portable: "portable", avx2: "avx2", avx512: "avx512", neon: "neon"}
 	for s, name := range names {
-		if best := bestISA(); s != portable && s != best && (s != avx2 || best != avx512) {
+		best := bestISA()
+		if s != best && (testing.Short() || s != portable && (s != avx2 || best != avx512)) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {

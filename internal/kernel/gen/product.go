@@ -22,6 +22,16 @@ func (t x86) product() {
 			narrower := label("narrower", m, vectors)
 			CMPQ(n, imm((vectors-1)*t.lanes()))
 			JLE(narrower)
+			if vectors == 1 && t.width == 64 {
+				// Some processors do a half vector in half the time.
+				half, wide := t, label("wide", m)
+				half.half = true
+				CMPQ(n, imm(t.lanes()/2))
+				JG(wide)
+				half.tile(m, 1, true, b, c)
+				JMP(LabelRef("done"))
+				mark(wide)
+			}
 			t.tile(m, vectors, true, b, c)
 			JMP(LabelRef("done"))
 			mark(narrower)
@@ -32,7 +42,7 @@ func (t x86) product() {
 
 // tile computes m rows by the given number of vectors of C.
 func (t x86) tile(m, vectors int, masked bool, bStart, cStart reg.Register) {
-	name := label("tile", m, vectors, masked)
+	name := label("tile", m, vectors, masked, t.half)
 	spare := t.rows * vectorsPerTile // The first of four registers.
 	sum := func(i, j int) reg.Register { return t.v(i*vectorsPerTile + j) }
 	last := func(j int) bool { return masked && j == vectors-1 }

@@ -18,6 +18,7 @@ type x86 struct {
 	dotRows int // Rows in a tile of dot products.
 	masks   Mem // AVX2's table of masks.
 	decls   *stubs
+	half    bool // Whether AVX-512 code uses the lower halves of its registers.
 
 	args reg.Register // Points to the current function's panel.
 	mask Op           // Selects the lanes of a row's last vector.
@@ -40,9 +41,9 @@ func vector(spec reg.Spec, i int) reg.Register { return reg.Vector.Lookup(reg.In
 func xmm(i int) reg.Register                   { return vector(reg.S128, i) }
 func ymm(i int) reg.Register                   { return vector(reg.S256, i) }
 
-// v is vector register i at the full width.
+// v is vector register i at the width in use.
 func (t x86) v(i int) reg.Register {
-	if t.width == 64 {
+	if t.width == 64 && !t.half {
 		return vector(reg.S512, i)
 	}
 	return ymm(i)
