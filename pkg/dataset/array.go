@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
-	"codeberg.org/sbinet/npyio/npy/float16"
 
 	"github.com/optcert/optcert/internal/fault"
 )
@@ -97,7 +96,7 @@ func (a array) converter() (int, func(dst []float64, src []byte), error) {
 	case "f2":
 		return 2, func(dst []float64, src []byte) {
 			for i := range dst {
-				dst[i] = float64(float16.Float16Frombits(a.order.Uint16(src[2*i:])).Float32())
+				dst[i] = fromHalf(a.order.Uint16(src[2*i:]))
 			}
 		}, nil
 	case "i1":
@@ -118,6 +117,21 @@ func (a array) converter() (int, func(dst []float64, src []byte), error) {
 		return convertFrom[uint64](a.order)
 	}
 	return 0, nil, fault.Input("the array's type is %s; it must be a real float or an integer (convert it with astype(float))", quote(a.element))
+}
+
+// fromHalf decodes a float16. npyio's own conversion loses the subnormal numbers.
+func fromHalf(bits uint16) float64 {
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	v := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		v = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		v = math.Inf(1)
+	case exponent == 0x1f:
+		v = math.NaN()
+	}
+	return math.Copysign(v, float64(int16(bits)))
 }
 
 type element interface {

@@ -49,7 +49,7 @@ func (s *survey) findSeparator() {
 	best := -1.0
 	var cells []string
 	for _, sep := range []byte{',', ';', '\t', '|', blanks} {
-		if sep == ',' && s.o.Decimal == DecimalComma && !strings.Contains(s.lines[len(s.lines)-1].text, `","`) {
+		if sep == ',' && s.o.Decimal == DecimalComma && !strings.Contains(s.lines[len(s.lines)-1].text, `"`) {
 			continue
 		}
 		numbers, all := 0.0, 0.0
@@ -211,10 +211,8 @@ func (s *survey) findHeader(comment line) error {
 		header, s.names = above, append([]string{""}, s.cells[above]...)
 	case above >= 0 && s.isText(above) && len(s.cells[above]) > 1 && s.sep != blanks && !strings.Contains(s.lines[above].text, ", "):
 		return fault.Input("line %d names %d columns, but line %d has %d values", s.lines[above].number, len(s.cells[above]), s.lines[s.start].number, s.width)
-	default: // NumPy's savetxt writes names in a comment.
-		if names := split(nil, comment.text, s.sep); len(names) == s.width && s.width > 1 && s.sep != blanks && !slices.ContainsFunc(names, isNumber) {
-			s.names = names
-		}
+	default:
+		s.names = s.namesIn(comment.text)
 	}
 	for i, l := range s.lines[:s.start] {
 		if i != header {
@@ -222,6 +220,18 @@ func (s *survey) findHeader(comment line) error {
 		}
 	}
 	return nil
+}
+
+// namesIn returns the names in a comment, where NumPy's savetxt writes them, or nil.
+func (s *survey) namesIn(comment string) []string {
+	names := split(nil, comment, s.sep)
+	if len(names) != s.width || s.width < 2 || slices.ContainsFunc(names, isNumber) {
+		return nil
+	}
+	if s.sep == blanks && !strings.HasPrefix(strings.ToLower(names[1]), "eig") {
+		return nil // Any remark may have as many words as there are columns.
+	}
+	return names
 }
 
 // hasNumberedHeader reports whether the first row is the header 0,1,2,… that
