@@ -25,7 +25,10 @@ type progress struct {
 
 	mu          sync.Mutex
 	start, last time.Time
-	width       int // Of the line that is on the terminal.
+	done, total int
+	reported    time.Time   // When done was reported.
+	width       int         // Of the line that is on the terminal.
+	timer       *time.Timer // Set from keepAlive until clear.
 }
 
 func (a *app) progress(label string) *progress {
@@ -44,16 +47,35 @@ func (a *app) progress(label string) *progress {
 func (p *progress) update(done, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.done, p.total, p.reported = done, total, p.now()
+	p.draw()
+}
+
+// keepAlive shows the time spent until clear is called, for work that reports seldom or never.
+func (p *progress) keepAlive() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timer = time.AfterFunc(time.Second, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.timer != nil {
+			p.draw()
+			p.timer.Reset(time.Second)
+		}
+	})
+}
+
+func (p *progress) draw() {
 	now := p.now()
 	if now.Sub(p.last) < p.interval {
 		return
 	}
 	p.last = now
-	elapsed := now.Sub(p.start)
-	line := fmt.Sprintf("%s: %d done in %v", p.label, done, elapsed.Round(time.Second))
-	if 0 < done && done <= total {
-		left := time.Duration(float64(elapsed) * float64(total-done) / float64(done))
-		line = fmt.Sprintf("%s: %d of %d, about %v left", p.label, done, total, left.Round(time.Second))
+	line := fmt.Sprintf("%s: working for %v", p.label, now.Sub(p.start).Round(time.Second))
+	if 0 < p.done && p.done <= p.total {
+		perUnit := float64(p.reported.Sub(p.start)) / float64(p.done)
+		left := time.Duration(perUnit*float64(p.total-p.done)) - now.Sub(p.reported)
+		line = fmt.Sprintf("%s: %d of %d, about %v left", p.label, p.done, p.total, max(left, time.Second).Round(time.Second))
 	}
 	if !p.terminal {
 		fmt.Fprintln(p.w, line)
@@ -67,6 +89,10 @@ func (p *progress) update(done, total int) {
 func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.timer != nil {
+		p.timer.Stop()
+		p.timer = nil
+	}
 	if p.width > 0 {
 		fmt.Fprintf(p.w, "\r%*s\r", p.width, "")
 		p.width = 0
