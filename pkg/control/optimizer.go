@@ -1,12 +1,13 @@
 package control
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
 )
 
 // Kind names a family of optimizers, as the command line spells it.
@@ -81,15 +82,15 @@ func QHM(lr, momentum, nu float64) Optimizer {
 // A is k×k; B and C hold k values each, as a row or a column.
 func Custom(a, b, c mat.Matrix) (Optimizer, error) {
 	if a == nil || b == nil || c == nil {
-		return Optimizer{}, errors.New("a custom optimizer needs all of A, B and C")
+		return Optimizer{}, fault.Input("a custom optimizer needs all of A, B and C")
 	}
 	k, cols := a.Dims()
 	if k != cols {
-		return Optimizer{}, fmt.Errorf("optimizer matrix A is %d×%d; it must be square", k, cols)
+		return Optimizer{}, fault.Input("optimizer matrix A is %d×%d; it must be square", k, cols)
 	}
 	for i, v := range []mat.Matrix{b, c} {
 		if r, c := v.Dims(); min(r, c) != 1 || max(r, c) != k {
-			return Optimizer{}, fmt.Errorf("optimizer matrix %c is %d×%d; it must hold %d values in one row or column, to match A", 'B'+i, r, c, k)
+			return Optimizer{}, fault.Input("optimizer matrix %c is %d×%d; it must hold %d values in one row or column, to match A", 'B'+i, r, c, k)
 		}
 	}
 	o := Optimizer{Kind: KindCustom, LR: 1, System: Realization{A: byRows(a), B: byRows(b), C: byRows(c)}}
@@ -127,14 +128,14 @@ func ParseKind(name string) (Kind, error) {
 }
 
 func unknownKind(name string) error {
-	return fmt.Errorf("optimizer %q is unknown; choose gd, hb, nag, tm, qhm, lookahead or custom", name)
+	return fault.Input("optimizer %q is unknown; choose gd, hb, nag, tm, qhm, lookahead or custom", name)
 }
 
 // Standard returns the textbook tuning of gradient descent, heavy ball,
 // Nesterov or triple momentum for curvatures between m and l.
 func Standard(kind Kind, m, l float64) (Optimizer, error) {
 	if !(0 < m && m <= l) || math.IsInf(l, 0) {
-		return Optimizer{}, fmt.Errorf("curvatures m = %v and L = %v must satisfy 0 < m ≤ L < ∞", m, l)
+		return Optimizer{}, fault.Input("curvatures m = %v and L = %v must satisfy 0 < m ≤ L < ∞", m, l)
 	}
 	s := math.Sqrt(m / l)
 	q := (1 - s) / (1 + s)
@@ -148,7 +149,7 @@ func Standard(kind Kind, m, l float64) (Optimizer, error) {
 	case KindTripleMomentum:
 		return TripleMomentum((2-s)/l, (1-s)*q), nil
 	}
-	return Optimizer{}, fmt.Errorf("optimizer %q has no standard tuning; only gd, hb, nag and tm do", kind)
+	return Optimizer{}, fault.Input("optimizer %q has no standard tuning; only gd, hb, nag and tm do", kind)
 }
 
 // Name is the family's name in words.

@@ -1,13 +1,13 @@
 package control
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
 )
 
 // Realization is an optimizer's action on one coordinate: ξ⁺ = Aξ + Bg, where g
@@ -57,17 +57,17 @@ func (o Optimizer) validate() error {
 	case !slices.Contains(kinds, o.Kind):
 		return unknownKind(string(o.Kind))
 	case !(o.LR > 0) || math.IsInf(o.LR, 0):
-		return fmt.Errorf("learning rate is %v; it must be positive and finite", o.LR)
+		return fault.Input("learning rate is %v; it must be positive and finite", o.LR)
 	case !(o.Momentum >= 0) || math.IsInf(o.Momentum, 0):
-		return fmt.Errorf("momentum is %v; it must be finite and at least 0", o.Momentum)
+		return fault.Input("momentum is %v; it must be finite and at least 0", o.Momentum)
 	case o.Momentum != 0 && (o.Kind == KindGD || o.Kind == KindCustom):
-		return fmt.Errorf("momentum is %v, but optimizer %s takes none; use hb or nag", o.Momentum, o.Kind)
+		return fault.Input("momentum is %v, but optimizer %s takes none; use hb or nag", o.Momentum, o.Kind)
 	case !isFinite(o.Lookahead) || !isFinite(o.Nu):
-		return fmt.Errorf("look-ahead is %v and ν is %v; both must be finite", o.Lookahead, o.Nu)
+		return fault.Input("look-ahead is %v and ν is %v; both must be finite", o.Lookahead, o.Nu)
 	case o.Lookahead != 0 && o.Kind != KindLookahead:
-		return fmt.Errorf("look-ahead is %v, but optimizer %s takes none; use lookahead", o.Lookahead, o.Kind)
+		return fault.Input("look-ahead is %v, but optimizer %s takes none; use lookahead", o.Lookahead, o.Kind)
 	case o.Nu != 0 && o.Kind != KindQHM:
-		return fmt.Errorf("ν is %v, but optimizer %s takes none; use qhm", o.Nu, o.Kind)
+		return fault.Input("ν is %v, but optimizer %s takes none; use qhm", o.Nu, o.Kind)
 	}
 	return nil
 }
@@ -75,15 +75,15 @@ func (o Optimizer) validate() error {
 func (r Realization) validate() error {
 	k := r.Order()
 	if k < 1 || k > MaxOptimizerOrder {
-		return fmt.Errorf("the optimizer has %d states; it must have 1 to %d", k, MaxOptimizerOrder)
+		return fault.Input("the optimizer has %d states; it must have 1 to %d", k, MaxOptimizerOrder)
 	}
 	if len(r.A) != k*k || len(r.C) != k {
-		return fmt.Errorf("optimizer matrices A, B and C hold %d, %d and %d values; they must hold k², k and k", len(r.A), k, len(r.C))
+		return fault.Input("optimizer matrices A, B and C hold %d, %d and %d values; they must hold k², k and k", len(r.A), k, len(r.C))
 	}
 	for i, values := range [][]float64{r.A, r.B, r.C} {
 		for _, v := range values {
 			if !isFinite(v) {
-				return fmt.Errorf("optimizer matrix %c holds %v; every entry must be finite", 'A'+i, v)
+				return fault.Input("optimizer matrix %c holds %v; every entry must be finite", 'A'+i, v)
 			}
 		}
 	}
@@ -114,7 +114,7 @@ func (r Realization) Rest() ([]float64, error) {
 	var got mat.VecDense
 	got.MulVec(lhs, x)
 	if err != nil || !mat.EqualApprox(&got, rhs, 1e-9) {
-		return nil, errors.New("the optimizer has no single state of rest: A needs a simple eigenvalue 1 that C observes")
+		return nil, fault.Input("the optimizer has no single state of rest: A needs a simple eigenvalue 1 that C observes")
 	}
 	return rest, nil
 }

@@ -1,0 +1,196 @@
+package certify
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/optcert/optcert/internal/modal"
+	"github.com/optcert/optcert/internal/search"
+)
+
+// The learning rates tried step down by gridRatio, over at most gridRange.
+const (
+	gridRatio = 1.3
+	gridRange = 1e24
+)
+
+// curve is the gap as a function of the learning rate. It can have several
+// peaks, cusps, cliffs and a plateau, so it is scanned before it is refined.
+type curve struct {
+	ctx  context.Context
+	task *task
+	// extremes is the largest and the smallest mode at full batch. Its gap is a
+	// cheap ceiling, since more modes, noise and uncertainty only lower it.
+	extremes search.Model
+	// err is the first failure. After it every question is answered "no".
+	err error
+}
+
+type sample struct{ lr, gap float64 }
+
+func newCurve(ctx context.Context, t *task) *curve {
+	values := t.Loss.values
+	return &curve{ctx: ctx, task: t, extremes: modal.New([]float64{values[0], values[len(values)-1]}, []float64{1, 1}, 0, 2)}
+}
+
+func (c *curve) ceilingReaches(lr, gap float64) bool {
+	setting := search.Case{Optimizer: c.task.withLR(lr).setting.Optimizer, Batch: 2}
+	ok, err := c.extremes.Reaches(c.ctx, setting, gap, c.task.options)
+	c.err = cmp.Or(c.err, err)
+	return ok && c.err == nil
+}
+
+func (c *curve) reaches(lr, gap float64) bool {
+	if !c.ceilingReaches(lr, gap) {
+		return false
+	}
+	var ok bool
+	ok, c.err = c.task.Loss.model.Reaches(c.ctx, c.task.withLR(lr).setting, gap, c.task.locating())
+	return ok && c.err == nil
+}
+
+// above returns the gap at lr if it exceeds floor, and 0 otherwise.
+func (c *curve) above(lr, floor float64) float64 {
+	if !c.reaches(lr, floor) {
+		return 0
+	}
+	var at search.Estimate
+	at, c.err = c.task.Loss.model.Locate(c.ctx, c.task.withLR(lr).setting, c.task.locating())
+	return at.Gap
+}
+
+// edgeFinder is a model with a quicker way to its edge than bisection, for δ = 0.
+type edgeFinder interface {
+	MaxLR(ctx context.Context, c search.Case, o search.Options) (float64, error)
+}
+
+// edge returns the largest learning rate with a positive gap, or 0.
+func (c *curve) edge() float64 {
+	t := c.task
+	if t.couplesZeroModes() {
+		return 0
+	}
+	// Start where the loop gain of the stiffest mode is 1e8, far above any stable one.
+	system := t.setting.Optimizer
+	top := 1e8 / (t.Loss.values[0] * floats.Norm(system.B, 2) * floats.Norm(system.C, 2))
+	if math.IsInf(top, 0) {
+		return 0
+	}
+	bottom := top / gridRange
+	for top > bottom && !c.ceilingReaches(top, 0) {
+		top /= 2
+	}
+	if finder, ok := t.Loss.model.(edgeFinder); ok && top > bottom && !t.setting.Uncertain() {
+		factor, err := finder.MaxLR(c.ctx, t.withLR(top).setting, t.locating())
+		c.err = cmp.Or(c.err, err)
+		return factor * top
+	}
+	converges := func(lr float64) bool { return c.reaches(lr, 0) }
+	for lr := 2 * top; lr > bottom && c.err == nil; lr /= gridRatio {
+		if converges(lr) {
+			edge, _ := c.bisect(lr, lr*gridRatio, converges)
+			return edge
+		}
+	}
+	return 0
+}
+
+func (c *curve) bisect(lo, hi float64, below func(float64) bool) (float64, float64) {
+	lo, hi, err := search.Bisect(c.ctx, lo, hi, c.task.locating().Tol, below)
+	c.err = cmp.Or(c.err, err)
+	return lo, hi
+}
+
+// contender is the share of the best gap so far below which a sample cannot lie
+// next to a higher peak: the cusp of critical damping at most doubles the gap.
+const contender = 1 / (2 * gridRatio)
+
+// scan samples the curve from the edge down, until the ceiling shows that no
+// smaller learning rate can contend. The first and the last sample have gap 0.
+func (c *curve) scan(edge float64) []sample {
+	samples := []sample{{lr: edge}}
+	best := 0.0
+	for lr := edge / math.Sqrt(gridRatio); c.err == nil; lr /= gridRatio {
+		if len(samples) > 2 && !c.ceilingReaches(lr, contender*best) || lr < edge/gridRange {
+			return append(samples, sample{lr: lr})
+		}
+		gap := c.above(lr, contender*best)
+		samples, best = append(samples, sample{lr, gap}), max(best, gap)
+	}
+	return samples
+}
+
+// best refines the scan's peaks, and returns the learning rate to report.
+func (c *curve) best(samples []sample) float64 {
+	tie := 1 - c.task.options.Tol/4
+	top := slices.MaxFunc(samples, func(a, b sample) int { return cmp.Compare(a.gap, b.gap) })
+	if top.gap == 0 { // The stable range is narrower than the grid.
+		return c.climb(samples[0].lr/gridRatio, sample{samples[0].lr, 0}, samples[0].lr).lr
+	}
+	highest := top
+	for i := 1; i+1 < len(samples); i++ {
+		right, s, left := samples[i-1], samples[i], samples[i+1]
+		// A plateau is climbed once, at its left end.
+		peak := s.gap >= contender*highest.gap && s.gap >= tie*right.gap && tie*s.gap > left.gap
+		if peak || s == highest {
+			if s = c.climb(left.lr, s, right.lr); s.gap > top.gap {
+				top = s
+			}
+		}
+	}
+	level := tie * top.gap
+	lr := top.lr
+	for _, s := range samples {
+		if s.gap > level {
+			lr = min(lr, s.lr)
+		}
+	}
+	// A smooth peak ties with its near neighbours too; only a wider tie is a plateau.
+	if c.reaches(lr/1.02, level) {
+		_, lr = c.bisect(lr/(gridRatio*gridRatio), lr, func(lr float64) bool { return !c.reaches(lr, level) })
+	}
+	return c.shortest(lr, level)
+}
+
+// climb is a golden-section search between lo and hi, from a point above both.
+func (c *curve) climb(lo float64, best sample, hi float64) sample {
+	const golden = 0.3819660112501051
+	tol := c.task.options.Tol / 4
+	for hi-lo > 1e-14*lo && c.err == nil {
+		// Beside a cusp the gap changes as the root of the distance, so a narrow bracket is not enough.
+		if level := (1 - tol) * best.gap; hi-lo < tol*lo && (c.reaches(lo, level) || c.reaches(hi, level)) {
+			break
+		}
+		lr := best.lr + golden*(hi-best.lr)
+		if best.lr-lo > hi-best.lr {
+			lr = best.lr - golden*(best.lr-lo)
+		}
+		worse := lr
+		if gap := c.above(lr, best.gap*(1+tol/4)); gap > best.gap {
+			worse, best = best.lr, sample{lr, gap}
+		}
+		if worse < best.lr {
+			lo = worse
+		} else {
+			hi = worse
+		}
+	}
+	return best
+}
+
+// shortest rounds lr to as few digits as keep its gap above level. The best
+// learning rate can lie so near a cliff that rounding it blindly would diverge.
+func (c *curve) shortest(lr, level float64) float64 {
+	for digits := 6; digits < 17; digits++ {
+		short, _ := strconv.ParseFloat(strconv.FormatFloat(lr, 'g', digits, 64), 64)
+		if c.reaches(short, level) {
+			return short
+		}
+	}
+	return lr
+}

@@ -1,0 +1,205 @@
+package certify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
+// Parameter names a number in a Problem, as the command line spells it.
+type Parameter string
+
+// The parameters that a sweep can vary.
+const (
+	LR         Parameter = "lr"
+	Momentum   Parameter = "momentum"
+	Lookahead  Parameter = "lookahead"
+	Nu         Parameter = "nu"
+	Batch      Parameter = "batch"
+	Delta1     Parameter = "delta1"
+	Delta2     Parameter = "delta2"
+	LabelNoise Parameter = "label-noise"
+)
+
+// MaxSweepPoints is the largest grid accepted.
+const MaxSweepPoints = 1_000_000
+
+// Axis is a parameter and the values it takes.
+type Axis struct {
+	Parameter Parameter
+	Values    []float64
+}
+
+// LogAxis spaces n values evenly in the logarithm, both ends included.
+// Batch sizes are rounded, and those that then repeat are dropped.
+func LogAxis(parameter Parameter, from, to float64, n int) Axis {
+	if n < 1 || n > MaxSweepPoints {
+		return Axis{Parameter: parameter} // A sweep refuses an empty axis, and names the limit.
+	}
+	values := logBins(from, to, n)
+	if parameter == Batch {
+		for i, value := range values {
+			values[i] = math.Round(value)
+		}
+	}
+	return Axis{parameter, slices.Compact(values)}
+}
+
+// Grid holds the results of a sweep. It is plain data.
+type Grid struct {
+	Axes []Axis
+	// Tuned is true if each point has its own best learning rate.
+	Tuned bool
+	// Points run through the axes with the last one changing fastest.
+	Points []Point
+}
+
+// Point is one setting of a sweep, with its result. Every Certified result was
+// checked, but its Certificate is dropped to save memory; [Rate] returns it.
+type Point struct {
+	// Values has one value per axis.
+	Values []float64
+	// Tuning holds the result. Its LR is the point's own learning rate, and its
+	// MaxLR is 0, unless the grid is Tuned.
+	Tuning
+}
+
+// At returns the point with the given index on each axis, or nil if there is none.
+func (g *Grid) At(index ...int) *Point {
+	if len(index) != len(g.Axes) {
+		return nil
+	}
+	flat := 0
+	for a, i := range index {
+		if i < 0 || i >= len(g.Axes[a].Values) {
+			return nil
+		}
+		flat = flat*len(g.Axes[a].Values) + i
+	}
+	return &g.Points[flat]
+}
+
+// Sweep calls [Rate] at every combination of the axes' values, on all cores.
+func Sweep(ctx context.Context, base Problem, s Settings, axes ...Axis) (*Grid, error) {
+	return sweep(ctx, base, s, &Grid{Axes: axes})
+}
+
+// SweepTuned calls [Tune] at every combination of the axes' values, on all cores.
+func SweepTuned(ctx context.Context, base Problem, s Settings, axes ...Axis) (*Grid, error) {
+	if slices.ContainsFunc(axes, func(a Axis) bool { return a.Parameter == LR }) {
+		return nil, fault.Input("a tuned sweep chooses lr, so lr cannot be one of its axes")
+	}
+	base.Optimizer.LR = 1
+	return sweep(ctx, base, s, &Grid{Axes: axes, Tuned: true})
+}
+
+func sweep(ctx context.Context, base Problem, s Settings, g *Grid) (*Grid, error) {
+	if base.Loss == nil {
+		base.Loss = PaperSpectrum()
+	}
+	if err := cmp.Or(s.validate(), g.layOut()); err != nil {
+		return nil, err
+	}
+	cores := cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
+	s.Threads = max(1, cores/len(g.Points))
+	for _, point := range g.Points { // Refuse bad input before any long work.
+		if _, err := g.task(base, s, point); err != nil {
+			return nil, err
+		}
+	}
+	var mu sync.Mutex
+	done := 0
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(cores)
+	for i := 0; i < len(g.Points) && running.Err() == nil; i++ {
+		group.Go(func() error {
+			err := g.solve(running, base, s, &g.Points[i])
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; err == nil && s.Progress != nil {
+				s.Progress(done, len(g.Points))
+			}
+			return err
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// layOut makes the points, with their values but no results.
+func (g *Grid) layOut() error {
+	total := 1
+	for a, axis := range g.Axes {
+		if slices.ContainsFunc(g.Axes[:a], func(b Axis) bool { return b.Parameter == axis.Parameter }) {
+			return fault.Input("%s has two axes; give each parameter one", axis.Parameter)
+		}
+		if total *= len(axis.Values); total < 1 || total > MaxSweepPoints {
+			return fault.Input("with axis %s the sweep has %d points; it must have 1 to %d", axis.Parameter, total, MaxSweepPoints)
+		}
+	}
+	g.Points = make([]Point, total)
+	for i := range g.Points {
+		values, rest := make([]float64, len(g.Axes)), i
+		for a, axis := range slices.Backward(g.Axes) {
+			values[a], rest = axis.Values[rest%len(axis.Values)], rest/len(axis.Values)
+		}
+		g.Points[i].Values = values
+	}
+	return nil
+}
+
+func (g *Grid) task(p Problem, s Settings, point Point) (*task, error) {
+	for a, axis := range g.Axes {
+		if err := p.set(axis.Parameter, point.Values[a]); err != nil {
+			return nil, err
+		}
+	}
+	return newTask(p, s)
+}
+
+func (g *Grid) solve(ctx context.Context, base Problem, s Settings, point *Point) error {
+	t, err := g.task(base, s, *point)
+	if err != nil {
+		return err
+	}
+	if g.Tuned {
+		point.Tuning, err = t.tune(ctx, nil)
+	} else {
+		point.LR = t.Optimizer.LR
+		point.Result, err = t.rate(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("at %v: %w", point.Values, err)
+	}
+	point.Certificate = nil
+	return nil
+}
+
+func (p *Problem) set(parameter Parameter, value float64) error {
+	if parameter == Batch {
+		if !(value >= 1 && value <= maxWhole) || value != math.Trunc(value) {
+			return fault.Input("the batch size is %v; it must be a whole number, at least 1", value)
+		}
+		p.Batch = int(value)
+		return nil
+	}
+	field, ok := map[Parameter]*float64{
+		LR: &p.Optimizer.LR, Momentum: &p.Optimizer.Momentum, Lookahead: &p.Optimizer.Lookahead, Nu: &p.Optimizer.Nu,
+		Delta1: &p.Delta1, Delta2: &p.Delta2, LabelNoise: &p.LabelNoise,
+	}[parameter]
+	if !ok {
+		return fault.Input("parameter %q is unknown; choose lr, momentum, lookahead, nu, batch, delta1, delta2 or label-noise", parameter)
+	}
+	*field = value
+	return nil
+}

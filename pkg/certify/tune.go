@@ -1,0 +1,110 @@
+package certify
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/optcert/optcert/internal/round"
+)
+
+// Tuning is the best learning rate with its result. It is plain data.
+type Tuning struct {
+	// LR has the largest gap; of several that tie within the tolerance, it is the
+	// smallest. It is 0 if no learning rate converges.
+	LR float64
+	// MaxLR is the largest learning rate with a positive gap, computed from below
+	// but not proved. With δ > 0 some smaller ones may have no certificate.
+	MaxLR float64
+	// Result is the answer at LR.
+	*Result
+}
+
+// String is the answer in a few lines.
+func (t *Tuning) String() string {
+	if t.LR == 0 {
+		return t.Result.String()
+	}
+	return fmt.Sprintf("best lr %v; converges up to lr %s\n%s", t.LR, round.Down(t.MaxLR, 6), t.Result)
+}
+
+// Tune searches all learning rates for the best rate, and proves it.
+// It ignores the learning rate of p's optimizer.
+func Tune(ctx context.Context, p Problem, s Settings) (*Tuning, error) {
+	p.Optimizer.LR = 1
+	t, err := newTask(p, s)
+	if err != nil {
+		return nil, err
+	}
+	tuning, err := t.tune(ctx, s.Progress)
+	if err != nil {
+		return nil, err
+	}
+	return &tuning, nil
+}
+
+// MaxLR is [Tuning.MaxLR] alone, which takes far less work than [Tune].
+// It is 0 if no learning rate converges.
+func MaxLR(ctx context.Context, p Problem, s Settings) (float64, error) {
+	p.Optimizer.LR = 1
+	t, err := newTask(p, s)
+	if err != nil {
+		return 0, err
+	}
+	c := newCurve(ctx, t)
+	return c.edge(), c.err
+}
+
+func (t *task) tune(ctx context.Context, progress func(done, total int)) (Tuning, error) {
+	const stages = 4
+	done := 0
+	advance := func() {
+		if done++; progress != nil {
+			progress(done, stages)
+		}
+	}
+	c := newCurve(ctx, t)
+	edge := c.edge()
+	if edge == 0 {
+		return t.untunable(ctx, c.err)
+	}
+	advance()
+	scanned := c.scan(edge)
+	advance()
+	best := c.best(scanned)
+	advance()
+	if c.err != nil {
+		return t.untunable(ctx, c.err)
+	}
+	result, err := t.withLR(best).rate(ctx)
+	advance()
+	return Tuning{LR: best, MaxLR: edge, Result: result}, err
+}
+
+// untunable explains why no learning rate was found.
+func (t *task) untunable(ctx context.Context, failure error) (Tuning, error) {
+	r := t.newResult()
+	r.Model.Optimizer.LR = 0
+	nominal := *t
+	nominal.setting, nominal.Delta2 = t.setting.Nominal(), 0
+	switch {
+	case failure != nil:
+		r.Reason = failure.Error()
+	case newCurve(ctx, &nominal).edge() == 0:
+		r.Status, r.Reason = Unstable, "no learning rate converges, even with a fixed Jacobian"
+	case t.couplesZeroModes():
+		r.Status, r.Reason = NoCertificate, zeroModesReason
+	default:
+		r.Status, r.Reason = NoCertificate, "Theorem 3 has no rate below 1 at any learning rate for this much uncertainty"
+	}
+	return Tuning{Result: r}, ctx.Err()
+}
+
+// withLR is the task at another positive learning rate.
+func (t *task) withLR(lr float64) *task {
+	other := *t
+	other.Optimizer.LR = lr
+	if system, err := other.Optimizer.Realize(); err == nil { // Only an overflow of B can fail.
+		other.setting.Optimizer = system
+	}
+	return &other
+}
