@@ -1,0 +1,98 @@
+package nativesdp
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/pkg/sdp"
+)
+
+// strongRay is the error at which a ray ends the solve at once. A weaker ray,
+// up to sdp.RayTol, might only mean that the solution is large, and is accepted
+// when the method can get no further.
+const strongRay = 1e-12
+
+// unpermute returns a vector in the problem's order.
+func (s *solver) unpermute(v []float64) []float64 {
+	x := make([]float64, len(v))
+	for i, at := range s.position {
+		x[i] = v[at]
+	}
+	return x
+}
+
+// export returns the saved or the current iterate. The matrices are not copied.
+func (s *solver) export(saved bool) *sdp.Result {
+	x := s.x
+	if saved {
+		x = s.savedX
+	}
+	r := &sdp.Result{X: s.unpermute(x), Iterations: s.iterations}
+	r.Slack, r.Y = make([]mat.Symmetric, len(s.cones)), make([]mat.Symmetric, len(s.cones))
+	for k, c := range s.cones {
+		r.Slack[k], r.Y[k] = c.matrices(saved)
+	}
+	return r
+}
+
+// result returns an iterate with the status that the problem's own data give it.
+func (s *solver) result(saved bool) (*sdp.Result, error) {
+	r := s.export(saved)
+	return r, s.problem.Assess(r, s.settings)
+}
+
+// ray returns an infeasible result if the iterate has grown into a ray whose
+// error is within tol, and otherwise nil.
+func (s *solver) ray(tol float64) (*sdp.Result, error) {
+	if s.now.dual > 0 {
+		var violation float64
+		for i, at := range s.position {
+			violation = max(violation, math.Abs(s.traces[at])*s.scaling.Vars[i])
+		}
+		if violation*s.scaling.Constant <= tol*s.now.dual {
+			if r, err := s.primalInfeasible(); r != nil || err != nil {
+				return r, err
+			}
+		}
+	}
+	// ΣxᵢFᵢ = S + (1 − θ)F₀ − θS₀, where θ is the share of the residual that remains.
+	violation := s.scaling.Constant + s.remaining*s.startSize
+	if s.now.primal < 0 && violation*s.scaling.Cost <= -tol*s.now.primal {
+		return s.dualInfeasible(s.x)
+	}
+	return nil, nil
+}
+
+func (s *solver) primalInfeasible() (*sdp.Result, error) {
+	r := s.export(false)
+	var err error
+	if r.RayError, err = s.problem.PrimalInfeasibility(r.Y); err != nil || r.RayError > sdp.RayTol {
+		return nil, err
+	}
+	for _, y := range r.Y {
+		var data []float64
+		switch y := y.(type) {
+		case *mat.SymDense:
+			data = y.RawSymmetric().Data
+		case *mat.DiagDense:
+			data = y.RawBand().Data
+		}
+		kernel.Scale(1/s.now.dual, data, data)
+	}
+	r.Status, r.Slack = sdp.PrimalInfeasible, nil
+	r.PrimalObjective, r.DualObjective = math.Inf(1), math.Inf(1)
+	return r, nil
+}
+
+func (s *solver) dualInfeasible(direction []float64) (*sdp.Result, error) {
+	r := &sdp.Result{Status: sdp.DualInfeasible, X: s.unpermute(direction), Iterations: s.iterations}
+	kernel.Scale(-1/kernel.Dot(s.c, direction), r.X, r.X)
+	var err error
+	if r.RayError, err = s.problem.DualInfeasibility(r.X); err != nil || r.RayError > sdp.RayTol {
+		return nil, err
+	}
+	r.PrimalObjective, r.DualObjective = math.Inf(-1), math.Inf(-1)
+	return r, nil
+}

@@ -1,0 +1,61 @@
+package nativesdp
+
+import (
+	"context"
+	"time"
+
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/pkg/sdp"
+)
+
+// Backend is the native solver. Its zero value is ready, and safe for concurrent use.
+type Backend struct{}
+
+// Name returns "native".
+func (Backend) Name() string { return "native" }
+
+// Solve implements [sdp.Backend].
+func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Settings) (*sdp.Result, error) {
+	if err := settings.Validate(); err != nil {
+		return nil, err
+	}
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var deadline time.Time
+	if settings.TimeLimit > 0 {
+		deadline = time.Now().Add(settings.TimeLimit)
+	}
+	engine := kernel.New(settings.Threads)
+	defer engine.Close()
+	s, err := newSolver(p, settings, engine)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.iterate(ctx, deadline)
+	if err != nil {
+		return nil, err
+	}
+	r.Backend = b.Name()
+	return r, nil
+}
+
+func newSolver(p *sdp.Problem, settings sdp.Settings, engine *kernel.Engine) (*solver, error) {
+	b := newBuilder(p)
+	l := b.layout()
+	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position, schur: newSchur(l)}
+	b.finish(l, &s.team)
+	s.hire(engine, b.leadScratch, b.scratch)
+	for _, v := range []*[]float64{
+		&s.c, &s.x, &s.dx, &s.savedX, &s.traces, &s.centre, &s.rhs, &s.work[0], &s.work[1], &s.work[2], &s.work[3],
+	} {
+		*v = b.floats.take(len(p.C))
+	}
+	for i, at := range l.position {
+		s.c[at] = p.C[i]
+	}
+	return s, nil
+}

@@ -1,0 +1,99 @@
+package nativesdp
+
+import (
+	"math"
+
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/pkg/sdp"
+)
+
+// dropDependent freezes the variables whose Fᵢ is zero or a combination of
+// others. At the starting point M is the Gram matrix of the scaled Fᵢ, so they
+// show as vanishing pivots. If their costs are not the same combination, c'x
+// falls along a direction that leaves S unchanged, and that ray is returned.
+func (s *solver) dropDependent() (*sdp.Result, error) {
+	for i := range s.x {
+		if s.schur.independence(i) < 1e-10 {
+			s.frozen = append(s.frozen, int32(i))
+		}
+	}
+	if s.frozen == nil {
+		return nil, nil
+	}
+	s.shift = 0
+	v, image := s.work[0], s.work[1]
+	if s.factorSchur() {
+		// One generic combination tells dependent from nearly dependent.
+		clear(v)
+		for k, i := range s.frozen {
+			if d := s.schur.diagonal[i]; d > 0 {
+				v[i] = (2 + math.Sin(float64(k))) / math.Sqrt(d)
+			}
+		}
+		s.cancel(v)
+		s.multiply(v, image)
+		if kernel.Dot(v, image) <= 1e-26*float64(len(s.frozen))*s.norm(v) {
+			return s.inconsistency()
+		}
+	}
+	empty := s.frozen[:0]
+	for _, i := range s.frozen {
+		if s.schur.diagonal[i] == 0 {
+			empty = append(empty, i)
+		}
+	}
+	s.frozen = empty
+	if !s.factorSchur() {
+		return nil, nil // The step will fail, and end the solve.
+	}
+	return s.inconsistency()
+}
+
+// norm returns Σ Mᵢᵢvᵢ².
+func (s *solver) norm(v []float64) float64 {
+	var sum float64
+	for i, d := range s.schur.diagonal {
+		sum += d * v[i] * v[i]
+	}
+	return sum
+}
+
+// multiply sets image = Mv.
+func (s *solver) multiply(v, image []float64) {
+	s.vector = v
+	s.run(cone.probe)
+	s.collect(0, image)
+}
+
+// cancel changes the free variables of v so that ΣvᵢFᵢ is as small as it can be.
+func (s *solver) cancel(v []float64) {
+	image := s.work[2]
+	for range 3 {
+		s.multiply(v, image)
+		s.schur.solve(s.engine, image)
+		kernel.Axpy(-1, image, v)
+	}
+}
+
+// inconsistency returns the ray that the frozen variables' costs give, if there is one.
+func (s *solver) inconsistency() (*sdp.Result, error) {
+	v, image := s.work[0], s.work[1]
+	copy(v, s.c)
+	s.schur.solve(s.engine, v)
+	s.multiply(v, image)
+	clear(v)
+	found := false
+	for _, i := range s.frozen {
+		if miss := image[i] - s.c[i]; math.Abs(miss) > 1e-9*s.costSize || s.schur.diagonal[i] == 0 && miss != 0 && s.c[i] != 0 {
+			v[i], found = miss, true
+		}
+	}
+	if !found {
+		return nil, nil
+	}
+	s.cancel(v)
+	if kernel.Dot(s.c, v) >= 0 {
+		return nil, nil
+	}
+	return s.dualInfeasible(v)
+}

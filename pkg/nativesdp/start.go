@@ -1,0 +1,43 @@
+package nativesdp
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// start sets x = 0, and S and Y to multiples of the identity in equilibrated
+// units, large enough to dominate a solution. The method is invariant under
+// scaling, so this does all that scaling the data would.
+func (s *solver) start() bool {
+	p, scaling := s.problem, s.scaling
+	s.costSize, s.constantSize = 1+floats.Norm(p.C, math.Inf(1)), 1
+	sizeS, sizeY := scaling.Constant, scaling.Cost
+	if sizeS == 0 {
+		sizeS = 1
+	}
+	if sizeY == 0 {
+		sizeY = 1
+	}
+	widest := 1
+	for k := range p.Blocks {
+		b := &p.Blocks[k]
+		s.order += float64(b.Size)
+		if !b.Diagonal {
+			widest = max(widest, b.Size)
+		}
+		for _, e := range b.Constant {
+			s.constantSize = max(s.constantSize, 1+math.Abs(e.Value))
+		}
+	}
+	sizeS *= max(10, math.Sqrt(float64(widest)))
+	sizeY *= max(10, math.Sqrt(float64(widest)))
+	for k, c := range s.cones {
+		c.start(sizeS, sizeY, scaling.Rows[k])
+	}
+	s.startSize, s.remaining = sizeS, 1
+	s.resync()
+	ok := s.advance(0, 0)
+	s.measure()
+	return ok
+}
