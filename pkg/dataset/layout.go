@@ -139,7 +139,7 @@ func (s *survey) isText(i int) bool {
 		return false
 	}
 	if len(cells) == 1 && s.width > 1 && strings.Contains(cells[0], " ") {
-		return slices.ContainsFunc(strings.Fields(cells[0]), isWord)
+		return slices.ContainsFunc(strings.Fields(cells[0]), isWord) // Such as "2027 results".
 	}
 	return slices.ContainsFunc(cells, isWord)
 }
@@ -149,7 +149,9 @@ func (s *survey) isText(i int) bool {
 func (s *survey) findStart() {
 	for i, cells := range s.cells {
 		switch {
-		case s.isText(i):
+		case len(cells) == 1 && s.width == 1 && endsInFraction(cells[0]):
+			return // Such as "about 1.5".
+		case s.isText(i), len(cells) == 0 && s.headerFollows(i):
 			s.start = i + 1
 		case len(cells) == 0 || !isWord(cells[0]):
 			return
@@ -161,6 +163,11 @@ func (s *survey) findStart() {
 			return
 		}
 	}
+}
+
+func endsInFraction(cell string) bool {
+	last := cell[strings.LastIndexAny(cell, " =:")+1:]
+	return isNumber(last) && strings.ContainsAny(last, ".,")
 }
 
 // headerFollows reports whether names come after line i, before any row that starts with a number.
@@ -185,8 +192,10 @@ func (s *survey) findHeader(comment line) error {
 	s.findStart()
 	header := -1
 	for i := range s.start {
-		isUnits := header >= 0 && strings.IndexAny(s.cells[i][len(s.cells[i])-1], "([") == 0
-		if s.isText(i) && len(s.cells[i]) == s.width && !isUnits {
+		if !s.isText(i) || len(s.cells[i]) != s.width {
+			continue
+		}
+		if isUnits := strings.IndexAny(s.cells[i][s.width-1], "([") == 0; header < 0 || !isUnits {
 			header = i
 		}
 	}

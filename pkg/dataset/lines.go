@@ -114,7 +114,7 @@ func (r *lineReader) next() (line, error) {
 }
 
 func isComment(s string) bool {
-	return s[0] == '#' && !isSpreadsheetError(s) || s[0] == '%' || strings.HasPrefix(s, "//")
+	return s[0] == '#' && !isSpreadsheetError(s) || s[0] == '%' || strings.HasPrefix(s, "//") || strings.HasPrefix(s, "```")
 }
 
 func isRule(s string) bool {

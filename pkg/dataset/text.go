@@ -179,6 +179,9 @@ func (p *parser) row(row int, l line, cells []string, m *marks) error {
 }
 
 func (p *parser) shortRow(l line, cells int) error {
+	if cells == 0 {
+		return fault.Input("line %d holds an empty cell, which may be a missing value; fill it in or remove the line", l.number)
+	}
 	return fault.Input("line %d has %d of the %d values that other rows have; a cell is missing", l.number, cells, p.width)
 }
 
