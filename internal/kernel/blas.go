@@ -35,45 +35,6 @@ func (e *Engine) Gemv(t blas.Transpose, alpha float64, a blas64.General, x []flo
 	e.Gemm(blas.NoTrans, flip(t), alpha, rowVector(prefix(x, n)), a, beta, rowVector(prefix(y, m)))
 }
 
-// Symv sets y = alpha A x + beta y for the symmetric A held in a lower triangle.
-func (e *Engine) Symv(alpha float64, a blas64.General, x []float64, beta float64, y []float64) {
-	n := order(&a)
-	x, y = prefix(x, n), prefix(y, n)
-	if beta == 0 {
-		clear(y)
-	} else if beta != 1 {
-		scale(e.isa, beta, y, y)
-	}
-	e.isa.symvRows(alpha, a, x, y, 0, n)
-}
-
-// symvRows adds to y the part of alpha A x that is due to rows first to end of
-// the lower triangle.
-func (s isa) symvRows(alpha float64, a blas64.General, x, y []float64, first, end int) {
-	p := panel[float64]{a: a.Data, aRow: a.Stride, b: x, c: y, alpha: alpha}
-	for i := first; i < end; i += 4 {
-		from := 0
-		if i > 0 && i+4 <= end {
-			p.ai, p.n, from = i*a.Stride, i, i
-			symv(s, &p)
-		}
-		for r := i; r < min(i+4, end); r++ {
-			row := rowOf(a, r)
-			sum, scaled := row[r]*x[r], alpha*x[r]
-			if r-from >= 4 {
-				sum += dot(s, row[:r], x)
-				axpby(s, scaled, row[:r], 1, y)
-			} else {
-				for j := from; j < r; j++ {
-					sum += row[j] * x[j]
-					y[j] += row[j] * scaled
-				}
-			}
-			y[r] += alpha * sum
-		}
-	}
-}
-
 // Trsv sets x = inv(op(L)) x for lower triangular L.
 func (e *Engine) Trsv(t blas.Transpose, l blas64.General, x []float64) {
 	n := order(&l)

@@ -8,14 +8,10 @@ import (
 	"gonum.org/v1/gonum/lapack/gonum"
 )
 
-// reflectorBlock is the number of Householder reflectors applied at once.
-const reflectorBlock = 32
-
 // An eigenSolver is the workspace of SymEigen, which reduces A to the
 // tridiagonal T = Q'AQ, solves that by divide and conquer, and applies Q.
 type eigenSolver struct {
 	off, tau, vectors, pairs, swapped, block buffer[float64]
-	symv                                     symvJob
 	merger                                   merger
 }
 
@@ -106,7 +102,7 @@ func reflector(x []float64) (beta, tau float64) {
 // A reflector changes A by -(v w' + w v'). A block of these changes is held
 // back, as rows of pairs (v, w) and of swapped (w, v), and applied as one product.
 func (s *eigenSolver) tridiagonalize(e *Engine, a blas64.General, diagonal, off, tau []float64) {
-	const block = reflectorBlock / 2
+	const block = 16
 
 	coefficients := s.block.get(2 * block)
 	for end := a.Rows; end > 0; end -= block {
@@ -126,7 +122,7 @@ func (s *eigenSolver) tridiagonalize(e *Engine, a blas64.General, diagonal, off,
 			off[i], tau[i] = reflector(v)
 
 			// w = p - (tau/2)(p'v) v, where p = tau A v with the held changes.
-			s.symv.multiply(e, tau[i], View(a, 0, 0, i, i), v, w)
+			e.Symv(tau[i], View(a, 0, 0, i, i), v, 0, w)
 			pending := View(pairs, 0, 0, held, i)
 			e.Gemv(blas.NoTrans, tau[i], pending, v, 0, coefficients)
 			for r := 0; r < held; r += 2 {
@@ -148,7 +144,7 @@ func (s *eigenSolver) tridiagonalize(e *Engine, a blas64.General, diagonal, off,
 // I - V' inv(S) V, where S is the upper triangle of V V' with 1/tau on its
 // diagonal.
 func (s *eigenSolver) applyReflectors(e *Engine, a blas64.General, tau []float64, z blas64.General) {
-	const block = 2 * reflectorBlock
+	const block = 64
 	n := a.Rows
 	for start := 1; start < n; start += block {
 		count := min(block, n-start)
@@ -171,37 +167,4 @@ func (s *eigenSolver) applyReflectors(e *Engine, a blas64.General, tau []float64
 		e.Trsm(blas.Right, blas.Upper, blas.NoTrans, 1, gram, w)
 		e.Gemm(blas.NoTrans, blas.NoTrans, -1, w, v, 1, left)
 	}
-}
-
-// A symvJob is y = alpha A x in parts of equal area. Their number depends on
-// the order alone, so the sums do not depend on the threads.
-type symvJob struct {
-	alpha    float64
-	a        blas64.General
-	x        []float64
-	partials blas64.General
-	storage  buffer[float64]
-}
-
-func (j *symvJob) multiply(e *Engine, alpha float64, a blas64.General, x, y []float64) {
-	n := a.Rows
-	if n < 192 {
-		e.Symv(alpha, a, x, 0, y)
-		return
-	}
-	parts := 2 * (1 + n/1024)
-	j.alpha, j.a, j.x, j.partials = alpha, a, x, scratch(&j.storage, parts, n)
-	e.each(parts, j)
-	copy(y, rowOf(j.partials, 0))
-	for part := 1; part < parts; part++ {
-		Axpy(1, rowOf(j.partials, part), y)
-	}
-	j.a.Data, j.x = nil, nil
-}
-
-func (j *symvJob) run(w *Engine, part int) {
-	row := func(part int) int { return cut(j.a.Rows, math.Sqrt(float64(part)/float64(j.partials.Rows))) }
-	y := rowOf(j.partials, part)
-	clear(y)
-	w.isa.symvRows(j.alpha, j.a, j.x, y, row(part), row(part+1))
 }

@@ -17,6 +17,7 @@ type Engine struct {
 	double     gemmState[float64]
 	single     gemmState[float32]
 	triangular leafJob
+	symv       symvJob
 	leaf       buffer[float64] // The working copy of a small triangle or a strip.
 	eigen      *eigenSolver
 }

@@ -79,7 +79,7 @@ func (g *gemmJob[T]) multiply(e *Engine, uplo blas.Uplo, tA, tB blas.Transpose, 
 	}
 	g.uplo, g.alpha, g.beta, g.m, g.n, g.k = uplo, alpha, beta, m, n, k
 	g.a, g.b, g.c, g.lda, g.ldb, g.ldc = a.Data, b.Data, c.Data, a.Stride, b.Stride, c.Stride
-	g.plan()
+	g.plan(e.isa)
 
 	work := max(m, 3) * n * k * sizeOf[T]() / 8 // A single row waits on memory.
 	if uplo != blas.All {
@@ -95,11 +95,13 @@ func (g *gemmJob[T]) multiply(e *Engine, uplo blas.Uplo, tA, tB blas.Transpose, 
 }
 
 // plan chooses the method from the shape.
-func (g *gemmJob[T]) plan() {
+func (g *gemmJob[T]) plan(s isa) {
 	m, n, k, size := g.m, g.n, g.k, sizeOf[T]()
-	// A dot product ends in a sum across lanes, which only long rows repay.
-	g.byDots = g.transB && !g.transA && g.uplo == blas.All &&
-		(m <= 2 || m <= dotsRows && k*size >= 64*m || n <= dotCols && k >= 32)
+	// A dot product ends in a sum across lanes, which only long rows repay. Only
+	// the x86 kernels share loads between dot products.
+	tiled := s == avx2 || s == avx512
+	few := func(rows, limit int) bool { return (rows <= 4 || tiled && rows <= limit) && k*size >= 64*rows }
+	g.byDots = g.transB && !g.transA && g.uplo == blas.All && (m <= 2 || few(m, dotsRows) || few(n, 3*dotCols))
 	largeB := k*n*size > smallBytes
 	g.packA = g.transA && k*g.lda*size > smallBytes && n > wholeTiles
 	g.packB = g.transB || m > streamRows && k*g.ldb*size > smallBytes
@@ -165,7 +167,9 @@ func (g *gemmJob[T]) clip(i0, i1, j0, j1 int) (int, int) {
 // block computes rows i0 to i1 and columns j0 to j1 of C.
 func (g *gemmJob[T]) block(w *Engine, i0, i1, j0, j1 int) {
 	if g.byDots {
-		g.dotsBlock(w.isa, i0, i1, j0, j1)
+		for i := i0; i < i1; i += dotsRows {
+			g.dotsBlock(w.isa, i, min(i+dotsRows, i1), j0, j1)
+		}
 		return
 	}
 	width := j1 - j0
@@ -305,9 +309,9 @@ func (g *gemmJob[T]) dotsBlock(s isa, i0, i1, j0, j1 int) {
 			dots(s, &p)
 		}
 	}
+	p.ci = 0
 	for i := i0; i < i1; i++ {
 		for j := whole; j < j1; j++ {
-			p.ci = 0
 			p.update(i, j, dot(s, g.a[i*g.lda:][:g.k], g.b[j*g.ldb:][:g.k]))
 		}
 	}

@@ -32,7 +32,11 @@ func eachISA(t *testing.T, test func(r rig)) {
 		}
 		t.Run(name, func(t *testing.T) {
 			r := rig{T: t, rng: rand.New(rand.NewPCG(1, uint64(s))), isa: s}
-			for _, threads := range []int{1, 2, 7} {
+			counts := []int{1, 2, 7}
+			if testing.Short() {
+				counts = counts[:2]
+			}
+			for _, threads := range counts {
 				e := New(threads)
 				defer e.Close()
 				e.isa = s

@@ -104,10 +104,7 @@ func triangleGo(s isa, p *panel[float64], solve bool) {
 			scale(s, a[i], x, x)
 		}
 		for j := range i {
-			// Not axpby, whose rounding may depend on the position in the row.
-			for l, v := range row(j) {
-				x[l] += sign * a[j] * v
-			}
+			axpby(s, sign*a[j], row(j), 1, x)
 		}
 		if solve {
 			scale(s, a[i], x, x)
@@ -140,7 +137,7 @@ func dotGo[T Float](x, y []T) T {
 
 func axpbyGo[T Float](alpha T, x []T, beta T, y []T) {
 	for i, v := range x {
-		y[i] = alpha*v + T(beta*y[i])
+		y[i] = alpha*v + T(beta*y[i]) //nolint:unconvert // It rounds beta y, as the assembly does.
 	}
 }
 

@@ -180,6 +180,9 @@ func (t neon) axpby() {
 		t.op("%s %s(FP), R0", pick(t.precision, "MOVD", "MOVWU"), argument)
 		t.op("VDUP R0, %s", t.v(30+i))
 	}
+	// Adding a product to -0 gives exactly that product, even if it is a zero.
+	t.op("MOVD $%d, R0", int64(-1)<<(8*t.precision-1))
+	t.op("VDUP R0, %s", t.v(29))
 	t.op("MOVD x_base+8(FP), R0")
 	t.op("MOVD x_len+16(FP), R2")
 	t.op("MOVD y_base+40(FP), R1")
@@ -187,7 +190,7 @@ func (t neon) axpby() {
 		t.op("VLD1.P 64(R0), %s", t.list(4, 4))
 		t.op("VLD1 (R1), %s", t.list(8, 4))
 		for r := range 4 {
-			t.zero(r)
+			t.op("VMOV V29.B16, V%d.B16", r)
 			t.fma(8+r, 31, r)
 			t.fma(4+r, 30, r)
 		}
