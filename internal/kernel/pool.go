@@ -15,10 +15,10 @@ type funcTask func(w *Engine, i int)
 func (f funcTask) run(w *Engine, i int) { f(w, i) }
 
 // Waking a sleeping thread costs as much as a product of order 100, so an idle
-// thread polls for about 0.2 ms before it sleeps.
+// thread polls for a fraction of a millisecond before it sleeps.
 const (
 	pollsPerYield = 1 << 14
-	yieldsPerWait = 32
+	yieldsPerWait = 16
 )
 
 // A pool shares the items of one loop at a time among its workers and the
