@@ -67,8 +67,8 @@ func (m *Model) contracts(ctx context.Context, e *kernel.Engine, l loop, noise, 
 	return v.contracts(ctx)
 }
 
-// MaxLR returns the factor on B at which the gap of Theorem 2 first falls to 0.
-// It is 0 if no factor is stable, and infinite if all large ones are.
+// MaxLR returns the factor on B at which the gap of Theorem 2 first falls to 0,
+// from below. It is 0 if no factor is stable, and infinite if all large ones are.
 func (m *Model) MaxLR(ctx context.Context, c search.Case, o search.Options) (float64, error) {
 	e := kernel.New(o.Threads)
 	defer e.Close()
@@ -84,8 +84,9 @@ func (m *Model) MaxLR(ctx context.Context, c search.Case, o search.Options) (flo
 	}
 	for {
 		p, _, err := m.crossing(ctx, e, f, noise)
+		below := math.Exp(p - f.slack(p))
 		if err != nil || l.k <= 2 {
-			return math.Exp(p), err
+			return below, err
 		}
 		// With more states the noise gain may rise and fall, so look for an earlier crossing.
 		f.pole = p
@@ -98,7 +99,7 @@ func (m *Model) MaxLR(ctx context.Context, c search.Case, o search.Options) (flo
 			}
 		}
 		if _, stable := f.at(f.pole); f.pole == p || !stable {
-			return math.Exp(p), nil
+			return below, nil
 		}
 	}
 }

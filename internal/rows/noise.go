@@ -35,6 +35,18 @@ func pack(w []float64, a blas64.General) {
 	}
 }
 
+// unpack fills both triangles of a square matrix of order n.
+func unpack(w []float64, n int) blas64.General {
+	a := general(n, n)
+	for i := range n {
+		for l := range i + 1 {
+			v := w[pairIndex(i, l)] / pairWeight(i, l)
+			a.Data[i*n+l], a.Data[l*n+i] = v, v
+		}
+	}
+	return a
+}
+
 func packedIdentity(d int) []float64 {
 	w := make([]float64, packedLen(d))
 	for i := range d {

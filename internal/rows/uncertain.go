@@ -29,13 +29,12 @@ func (m *Model) checkPencilSize(c search.Case) error {
 	return nil
 }
 
-// A climb is where the method of centres ended on Theorem 3.
+// A climb is where the interior-point method ended on Theorem 3.
 type climb struct {
 	*inequality
 	// nominal is the answer without uncertainty.
 	nominal search.Estimate
-	best    float64
-	inner   point
+	best    point
 }
 
 // climb maximises τ. If even the nominal gap is not positive, best is 0.
@@ -54,32 +53,31 @@ func (m *Model) climb(ctx context.Context, e *kernel.Engine, c search.Case, g go
 	if err != nil {
 		return out, err
 	}
-	at := out.pencil.at(e, x)
 	// Start twice as far from the ceiling as the guess needs, so that it is well inside.
 	distance := out.ceiling / 2
-	for ; math.IsInf(out.logDet(e, at, at, 0, out.ceiling-distance), -1); distance *= 2 {
+	for ; !out.holds(e, point{x, out.ceiling - distance}); distance *= 2 {
 		if math.IsInf(distance, 0) {
 			return out, errNotFinite
 		}
 	}
 	g.tol = max(g.tol, finestPath)
-	out.best, out.inner, err = out.maximise(ctx, e, point{x, out.ceiling - 2*distance}, g)
+	out.best, err = out.maximise(ctx, e, point{x, out.ceiling - 2*distance}, g)
 	return out, err
 }
 
 func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c search.Case, tol float64) (search.Estimate, error) {
 	end, err := m.climb(ctx, e, c, goal{enough: math.Inf(1), tol: tol})
-	if err != nil || end.best <= 0 {
+	if err != nil || end.best.tau <= 0 {
 		return search.Estimate{Limit: end.nominal.Limit}, err
 	}
-	return search.Estimate{Gap: gapOf(end.best), Limit: m.h[end.limit(e)].Hi, Hint: end.inner}, nil
+	return search.Estimate{Gap: gapOf(end.best.tau), Limit: m.h[end.limit(e)].Hi, Hint: end.best}, nil
 }
 
 // limit returns the mode on which the inequality is tightest: the one with the
 // largest share of tr(S⁻¹D), the Lyapunov function's mean in the worst case.
 func (c climb) limit(e *kernel.Engine) (limit int) {
-	big, v := c.blocks[0], c.pencil.at(e, c.inner.x)[0]
-	kernel.Axpy(-c.inner.tau, v.decay, v.fixed)
+	big, v := c.blocks[0], c.pencil.at(e, c.best.x)[0]
+	kernel.Axpy(-c.best.tau, v.decay, v.fixed)
 	if !e.Cholesky(big.square(v.fixed)) {
 		return 0
 	}
@@ -96,7 +94,7 @@ func (c climb) limit(e *kernel.Engine) (limit int) {
 func (m *Model) reachesUncertain(ctx context.Context, e *kernel.Engine, c search.Case, gap, tol float64) (bool, error) {
 	tau := tauOf(gap)
 	end, err := m.climb(ctx, e, c, goal{needed: tau, enough: tau, tol: tol})
-	return err == nil && end.best > tau, err
+	return err == nil && end.best.tau > tau, err
 }
 
 // boundRisk minimises the bound tr W/b on the risk under uncertainty.
@@ -105,30 +103,28 @@ func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c search.Case, 
 	if err != nil {
 		return 0, err
 	}
-	if end.inner.tau <= 0 {
+	if end.best.tau <= 0 {
 		return 0, errors.New("no bound on the risk was found, as no rate below 1 was")
 	}
 	batch := float64(c.Batch)
 	p := end.riskPencil(1 / (batch * nominal))
 	// Any solution leaves room for a small enough multiple of the loss.
-	trace := kernel.Dot(end.trace, end.inner.x)
-	start := point{x: append(end.inner.x, trace*p.ceiling)}
+	trace := kernel.Dot(end.trace, end.best.x)
+	start := point{x: append(end.best.x, trace*p.ceiling)}
 	loss := &start.x[p.vars-1]
-	for ; *loss > 0; *loss /= 2 {
-		if at := p.at(e, start.x); !math.IsInf(p.logDet(e, at, at, 0, 0), -1) {
-			break
-		}
+	for *loss > 0 && !p.holds(e, start) {
+		*loss /= 2
 	}
 	*loss /= 2
 	start.tau = *loss / trace / 2
 	tol := max(o.Tol, finestPath)
-	best, inner, err := p.maximise(ctx, e, start, goal{enough: math.Inf(1), tol: tol / 2})
+	best, err := p.maximise(ctx, e, start, goal{enough: math.Inf(1), tol: tol / 2})
 	if err != nil {
 		return 0, err
 	}
 	for retreat := tol / 2; retreat < 1 && ctx.Err() == nil; retreat *= 30 {
-		tau := best * (1 - retreat)
-		x, err := p.solve(ctx, e, inner, tau, o)
+		tau := best.tau * (1 - retreat)
+		x, err := p.solve(ctx, e, best, tau, o)
 		if err != nil {
 			continue
 		}
