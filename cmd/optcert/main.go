@@ -52,6 +52,12 @@ func newRoot(a *app) *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the answer as JSON")
 
 	// One line per command.
+	root.AddCommand(newSolve(a))
+	root.AddCommand(newRateCommand(a))
+	root.AddCommand(newTuneCommand(a))
+	root.AddCommand(newSweepCommand(a))
+	root.AddCommand(newVerifyCommand(a))
+	root.AddCommand(newFiguresCommand(a))
 
 	a.watch(root)
 	return root

@@ -29,9 +29,13 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 	if settings.TimeLimit > 0 {
 		deadline = time.Now().Add(settings.TimeLimit)
 	}
+	if err := budget(settings.MaxMemory).afford(answerSize(p), "its solution alone"); err != nil {
+		return nil, err
+	}
+	reduced := presolve(p)
 	engine := kernel.New(settings.Threads)
 	defer engine.Close()
-	s, err := newSolver(p, settings, engine)
+	s, err := newSolver(reduced.Problem, settings, engine)
 	if err != nil {
 		return nil, err
 	}
@@ -39,13 +43,20 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 	if err != nil {
 		return nil, err
 	}
-	r.Backend = b.Name()
+	r.Backend, r.Y, r.Slack = b.Name(), reduced.restore(r.Y), reduced.restore(r.Slack)
 	return r, nil
 }
 
 func newSolver(p *sdp.Problem, settings sdp.Settings, engine *kernel.Engine) (*solver, error) {
+	memory, size := budget(settings.MaxMemory), iterateSize(p)
+	if err := memory.afford(size, "its blocks alone"); err != nil {
+		return nil, err
+	}
 	b := newBuilder(p)
 	l := b.layout()
+	if err := memory.afford(size+l.size+float64(engine.Threads()*b.scratch), "its blocks and Schur matrix"); err != nil {
+		return nil, err
+	}
 	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position, schur: newSchur(l)}
 	b.finish(l, &s.team)
 	s.hire(engine, b.leadScratch, b.scratch)

@@ -30,7 +30,6 @@ type builder struct {
 	large     []cone
 	work      int // In the last group.
 
-	size                 float64 // The numbers that allocate will store.
 	scratch, leadScratch int
 }
 
@@ -137,7 +136,6 @@ func (b *builder) addDense(block *sdp.Block) {
 		b.scratch = max(b.scratch, need)
 	}
 	b.scratch = max(b.scratch, lanczosScratch(n))
-	b.size += 11 * float64(n) * float64(n)
 	b.enlist(c, &c.link, n*n*(n+len(c.vars)), large)
 }
 

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/pkg/nativesdp"
+	"github.com/optcert/optcert/pkg/sdp"
+)
+
+func newSolve(a *app) *cobra.Command {
+	var (
+		settings sdp.Settings
+		log      bool
+		solution string
+	)
+	cmd := &cobra.Command{
+		Use:   "solve FILE.dat-s",
+		Short: "Solve a semidefinite program in SDPA's sparse format",
+		Long: `Solve minimises c'x subject to x1 F1 + ... + xm Fm - F0 being positive
+semidefinite. The file may be gzipped, and - is standard input.
+
+The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecided.`,
+		Example: "  optcert solve examples/lyapunov.dat-s --log",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			problem, err := readProgram(cmd.InOrStdin(), args[0])
+			if err != nil {
+				return err
+			}
+			bar := a.progress("iterations")
+			if log {
+				settings.Log = a.stderr
+			} else {
+				settings.Progress = func(done int) { bar.update(done, 0) }
+			}
+			result, err := nativesdp.Backend{}.Solve(cmd.Context(), problem, settings)
+			bar.clear()
+			if err != nil {
+				return err
+			}
+			// The answer comes first, so that a failed write does not lose it.
+			if err := a.print(solveWords(result), solveFields(result)); err != nil || solution == "" {
+				return err
+			}
+			return safefile.Write(solution, func(w io.Writer) error { return writeJSON(w, solutionFields(problem, result)) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.Float64Var(&settings.Tol, "tol", settings.Tolerance(), "largest relative error of an optimal result")
+	flags.IntVar(&settings.MaxIterations, "max-iterations", 0, "stop after this many iterations (default 200)")
+	flags.DurationVar(&settings.TimeLimit, "time-limit", 0, "stop after this long, such as 30s")
+	flags.IntVar(&settings.Threads, "threads", 0, "threads to use (default all cores)")
+	flags.BoolVar(&log, "log", false, "print each iteration on standard error")
+	flags.StringVar(&solution, "solution", "", "write the answer with x, Y and the slack to this JSON `file`")
+	return cmd
+}
+
+func readProgram(stdin io.Reader, path string) (*sdp.Problem, error) {
+	if path == "-" {
+		return sdp.Read(stdin)
+	}
+	return sdp.ReadFile(path)
+}
+
+func isRay(r *sdp.Result) bool {
+	return r.Status == sdp.PrimalInfeasible || r.Status == sdp.DualInfeasible
+}
+
+func solveWords(r *sdp.Result) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s after %d iterations (%s backend)", r.Status, r.Iterations, r.Backend)
+	if r.Reason != "" {
+		fmt.Fprintf(&b, ": %s", r.Reason)
+	}
+	switch e := r.Errors; r.Status {
+	case sdp.PrimalInfeasible:
+		fmt.Fprintf(&b, "\nNo x satisfies the inequality: a ray Y shows it, with relative error %.1e.", r.RayError)
+	case sdp.DualInfeasible:
+		fmt.Fprintf(&b, "\nIf any x is feasible, c'x is unbounded below: a ray x shows it, with relative error %.1e.", r.RayError)
+	default:
+		fmt.Fprintf(&b, "\nprimal objective  %.9g\ndual objective    %.9g", r.PrimalObjective, r.DualObjective)
+		fmt.Fprintf(&b, "\nDIMACS errors     %.1e %.1e %.1e %.1e %.1e %.1e",
+			e.DualResidual, e.DualCone, e.PrimalResidual, e.PrimalCone, e.Gap, e.Complementarity)
+	}
+	return b.String()
+}
+
+func solveFields(r *sdp.Result) fields {
+	f := fields{
+		"status": r.Status, "backend": r.Backend, "iterations": r.Iterations,
+		"primal_objective": r.PrimalObjective, "dual_objective": r.DualObjective,
+	}
+	if r.Reason != "" {
+		f["reason"] = r.Reason
+	}
+	if e := r.Errors; isRay(r) {
+		f["ray_error"] = r.RayError
+	} else {
+		f["dimacs_errors"] = []float64{e.DualResidual, e.DualCone, e.PrimalResidual, e.PrimalCone, e.Gap, e.Complementarity}
+	}
+	return f
+}
+
+// solutionFields adds the point or the ray. A diagonal block is a list of its diagonal.
+func solutionFields(p *sdp.Problem, r *sdp.Result) fields {
+	f := solveFields(r)
+	f["version"] = 1
+	if r.Status != sdp.PrimalInfeasible {
+		f["x"] = r.X
+	}
+	for key, blocks := range map[string][]mat.Symmetric{"Y": r.Y, "slack": r.Slack} {
+		if blocks == nil {
+			continue
+		}
+		list := make([]any, len(blocks))
+		for k, block := range blocks {
+			if !p.Blocks[k].Diagonal {
+				list[k] = encodable(block)
+				continue
+			}
+			diagonal := make([]float64, p.Blocks[k].Size)
+			for i := range diagonal {
+				diagonal[i] = block.At(i, i)
+			}
+			list[k] = encodable(diagonal)
+		}
+		f[key] = list
+	}
+	return f
+}
