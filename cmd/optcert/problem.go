@@ -1,0 +1,229 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/dataset"
+)
+
+// problemFlags are the flags that state a problem: an optimizer on a loss.
+type problemFlags struct {
+	flags *pflag.FlagSet
+	// tuned is set by a command that chooses the learning rate itself.
+	tuned bool
+	// swept is set by a command that takes several values of a parameter.
+	swept bool
+
+	parameters
+	optimizer, system   string
+	standard, rangeOnly bool
+
+	spectrum, data    string
+	paperModel        bool
+	samples, divideBy float64
+	bins              int
+	reader            dataset.Options
+}
+
+func addProblemFlags(cmd *cobra.Command) *problemFlags {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f := &problemFlags{flags: flags}
+	flags.StringVar(&f.optimizer, "optimizer", "", "`NAME`: gd (the default), hb, nag, tm, qhm, lookahead or custom")
+	f.add(flags, certify.LR, "learning rate")
+	f.add(flags, certify.Momentum, "momentum β (default 0)")
+	f.add(flags, certify.Nu, "weight ν of the momentum in qhm")
+	f.add(flags, certify.Lookahead, "look-ahead γ of the optimizer lookahead")
+	flags.StringVar(&f.system, "system", "", "JSON `FILE` with the matrices A, B and C of a custom optimizer")
+	flags.BoolVar(&f.standard, "standard", false, "use the textbook lr and momentum for the loss's extreme eigenvalues")
+
+	f.add(flags, certify.Batch, "expected size of a Bernoulli batch (default: the full batch)")
+	f.add(flags, certify.Delta1, "bound δ₁ on the Jacobian's change on the side of the samples (default 0)")
+	f.add(flags, certify.Delta2, "bound δ₂ on its change on the side of the parameters (default 0)")
+	flags.BoolVar(&f.rangeOnly, "range-only", false, "assume that δ₂ leaves the directions of zero curvature alone")
+	f.add(flags, certify.LabelNoise, "variance of the label noise (default 0)")
+
+	flags.StringVar(&f.spectrum, "spectrum", "", "`FILE` of Hessian eigenvalues, with optional counts (default: 1/i for i = 1…1000, with 2000 samples)")
+	flags.Float64Var(&f.samples, "samples", 0, "size `N` of the training set behind the spectrum")
+	flags.StringVar(&f.data, "data", "", "`FILE` with one sample a row: a design matrix or a per-sample Jacobian")
+	flags.Float64Var(&f.divideBy, "divide-by", 1, "divide the data by `X`, such as 255 for pixels")
+	flags.IntVar(&f.bins, "bins", 0, "round the eigenvalues down to `N` log-spaced values")
+	flags.BoolVar(&f.paperModel, "paper-model", false, "use the ten bins of the paper's figures, which understate the noise")
+	addReaderFlags(flags, &f.reader)
+	return f
+}
+
+// problem reads the files that the flags name, and returns the problem. A swept
+// parameter has its first value.
+func (f *problemFlags) problem(ctx context.Context, a *app) (certify.Problem, error) {
+	p := certify.Problem{
+		Delta1: f.first(certify.Delta1), Delta2: f.first(certify.Delta2),
+		RangeOnly: f.rangeOnly, LabelNoise: f.first(certify.LabelNoise),
+	}
+	err := f.check()
+	if err == nil && f.flags.Changed("batch") {
+		p.Batch, err = wholeNumber("batch", f.first(certify.Batch))
+	}
+	if err == nil {
+		p.Optimizer, err = f.readOptimizer()
+	}
+	if err == nil {
+		p.Loss, err = f.readLoss(ctx, a)
+	}
+	if err == nil && f.flags.Changed("bins") {
+		p.Loss, err = p.Loss.Binned(f.bins)
+	}
+	if err == nil && f.standard {
+		h, _ := p.Loss.Eigenvalues()
+		p.Optimizer, err = control.Standard(p.Optimizer.Kind, h[len(h)-1], h[0])
+		err = asInput(err)
+	}
+	return p, err
+}
+
+// inputs are the files that the problem is read from.
+func (f *problemFlags) inputs() []string { return []string{f.spectrum, f.data, f.system} }
+
+// check refuses flags that make no sense together.
+func (f *problemFlags) check() error {
+	if axes := f.axes(); len(axes) > 0 && !f.swept {
+		return fault.Input("--%s has %d values; give one, or use the command sweep", axes[0].Parameter, len(axes[0].Values))
+	}
+	for _, name := range []string{"optimizer", "system", "spectrum", "data"} {
+		if flag := f.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fault.Input("--%s is empty; give it a value or leave it out", name)
+		}
+	}
+	when := func(condition bool, why string, names ...string) error {
+		if !condition {
+			return nil
+		}
+		return refuse(f.flags, why, names...)
+	}
+	return cmp.Or(
+		when(f.tuned, "cannot be given, because the learning rate is being tuned", "lr", "standard"),
+		when(f.standard, "cannot be given with --standard, which sets it", "lr", "momentum"),
+		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
+		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
+		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
+		when(f.data == "", "applies to --data only", "divide-by"),
+		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", "columns", "drop", "first", "header", "decimal"),
+		when(f.spectrum != "" && !f.flags.Changed("samples"), "needs --samples, the size of the training set behind the spectrum", "batch", "label-noise"),
+	)
+}
+
+func (f *problemFlags) readOptimizer() (control.Optimizer, error) {
+	name := cmp.Or(f.optimizer, string(control.KindGD))
+	if f.optimizer == "" && f.system != "" {
+		name = string(control.KindCustom)
+	}
+	kind, err := control.ParseKind(name)
+	if err != nil {
+		return control.Optimizer{}, asInput(err)
+	}
+	for _, own := range []struct {
+		kind control.Kind
+		flag string
+	}{{control.KindQHM, "nu"}, {control.KindLookahead, "lookahead"}, {control.KindCustom, "system"}} {
+		switch given := f.flags.Changed(own.flag); {
+		case given && kind != own.kind:
+			return control.Optimizer{}, fault.Input("--%s belongs to --optimizer %s, not %s", own.flag, own.kind, kind)
+		case !given && kind == own.kind:
+			return control.Optimizer{}, fault.Input("--optimizer %s needs --%s", kind, own.flag)
+		}
+	}
+	o := control.Optimizer{Kind: kind, LR: 1}
+	if kind == control.KindCustom {
+		if o, err = readSystem(f.system); err != nil {
+			return o, err
+		}
+	}
+	o.Momentum, o.Nu, o.Lookahead = f.first(certify.Momentum), f.first(certify.Nu), f.first(certify.Lookahead)
+	switch {
+	case f.flags.Changed("lr"):
+		o.LR = f.first(certify.LR)
+	case !f.tuned && !f.standard && kind != control.KindCustom:
+		return o, fault.Input("--lr is missing; give a learning rate, add --standard for the textbook one, or use the command tune")
+	}
+	_, err = o.Realize()
+	return o, asInput(err)
+}
+
+func readSystem(path string) (control.Optimizer, error) {
+	names := []string{"A", "B", "C"}
+	m, err := dataset.ReadMatrices(path, names...)
+	if err != nil {
+		return control.Optimizer{}, err
+	}
+	for _, name := range names {
+		if m[name] == nil {
+			return control.Optimizer{}, fault.Input("%s: matrix %s is missing; a custom optimizer needs A, B and C", path, name)
+		}
+	}
+	o, err := control.Custom(m["A"], m["B"], m["C"])
+	if err != nil {
+		return o, fault.Input("%s: %w", path, err)
+	}
+	return o, nil
+}
+
+func (f *problemFlags) readLoss(ctx context.Context, a *app) (*certify.Loss, error) {
+	switch {
+	case f.paperModel:
+		return certify.PaperModel(), nil
+	case f.data != "":
+		return f.readData(ctx, a)
+	case f.spectrum == "" && !f.flags.Changed("samples"):
+		return certify.PaperSpectrum(), nil
+	}
+	samples, err := wholeNumber("samples", f.samples)
+	if err != nil && f.flags.Changed("samples") {
+		return nil, err
+	}
+	if f.spectrum == "" {
+		eigenvalues, counts := certify.PaperSpectrum().Eigenvalues()
+		return certify.Spectrum(eigenvalues, counts, samples)
+	}
+	s, err := dataset.ReadSpectrum(ctx, f.spectrum, f.reader)
+	if err != nil {
+		return nil, err
+	}
+	a.note(f.spectrum, s.Notes...)
+	loss, err := certify.Spectrum(s.Eigenvalues, s.Counts, samples)
+	return loss, inFile(f.spectrum, err)
+}
+
+func (f *problemFlags) readData(ctx context.Context, a *app) (*certify.Loss, error) {
+	if !(f.divideBy > 0) || math.IsInf(f.divideBy, 0) {
+		return nil, fault.Input("--divide-by is %v; it must be positive and finite", f.divideBy)
+	}
+	m, err := dataset.ReadMatrix(ctx, f.data, f.reader)
+	if err != nil {
+		return nil, err
+	}
+	a.note(f.data, m.Notes...)
+	if f.divideBy != 1 {
+		values := m.X.RawMatrix().Data
+		for i := range values {
+			values[i] /= f.divideBy
+		}
+	}
+	loss, err := certify.Jacobian(ctx, m.X, m.Outputs)
+	return loss, inFile(f.data, err)
+}
+
+func wholeNumber(flag string, value float64) (int, error) {
+	const most = 1e15
+	if !(value >= 1 && value <= most) || value != math.Trunc(value) {
+		return 0, fault.Input("--%s is %v; it must be a whole number from 1 to %g", flag, value, most)
+	}
+	return int(value), nil
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/certify"
+)
+
+func newRateCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rate",
+		Short: "Prove how fast an optimizer converges",
+		Long: `Find the best rate ρ per step that can be proved for an optimizer on a loss,
+and check the proof in exact arithmetic. The expected loss falls by ρ² per step.
+
+The status is certified, estimated (computed, not proved), unstable,
+no-certificate (too much uncertainty for the theorem) or undecided.`,
+		Example: `  optcert rate --optimizer nag --lr 0.01 --momentum 0.99 --batch 100
+  optcert rate --optimizer hb --lr 0.1 --momentum 0.9 --delta1 0.05 \
+      --spectrum examples/spectrum.csv --certificate proof.json`,
+		Args: cobra.NoArgs,
+	}
+	q := addQuestionFlags(cmd, "certificate", "write the proof to this JSON `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		result, err := ask(cmd, a, q, certify.Rate)
+		if err != nil {
+			return err
+		}
+		if err := a.saveCertificate(q.output, result); err != nil {
+			return err
+		}
+		return a.print(result.String(), resultFields(result))
+	}
+	return cmd
+}
+
+// question is the flags of a command that asks package certify about a problem.
+type question struct {
+	*problemFlags
+	*settingsFlags
+	output string
+}
+
+func addQuestionFlags(cmd *cobra.Command, output, usage string) *question {
+	q := &question{problemFlags: addProblemFlags(cmd), settingsFlags: addSettingsFlags(cmd)}
+	cmd.Flags().StringVar(&q.output, output, "", usage)
+	return q
+}
+
+// ask reads a question's problem, and calls find while it shows progress.
+func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Context, certify.Problem, certify.Settings) (*T, error)) (*T, error) {
+	s, err := q.settings()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOutput(q.output, q.inputs()...); err != nil {
+		return nil, err
+	}
+	p, err := q.problem(cmd.Context(), a)
+	if err != nil {
+		return nil, err
+	}
+	bar := a.progress(cmd.Name())
+	defer bar.clear()
+	bar.keepAlive()
+	s.Progress = bar.update
+	return find(cmd.Context(), p, s)
+}
+
+// saveCertificate writes the result's proof, if a path was given and there is one.
+func (a *app) saveCertificate(path string, r *certify.Result) error {
+	switch {
+	case path == "":
+		return nil
+	case r.Certificate == nil:
+		a.note(path, "not written, because the status is "+string(r.Status))
+		return nil
+	}
+	return safefile.Write(path, func(w io.Writer) error { return certificate.Write(w, r.Certificate) })
+}
+
+// resultFields is a result with what it assumes.
+func resultFields(r *certify.Result) fields {
+	values := outcomeFields(r)
+	m := r.Model
+	values["model"] = fields{
+		"optimizer": m.Optimizer.Kind, "lr": m.Optimizer.LR, "momentum": m.Optimizer.Momentum,
+		"nu": m.Optimizer.Nu, "lookahead": m.Optimizer.Lookahead,
+		"loss": m.Loss, "sampling": m.Sampling(), "batch": m.Batch, "samples": m.Samples, "zero_modes": m.ZeroModes,
+		"delta1": m.Delta1, "delta2": m.Delta2, "range_only": m.RangeOnly, "label_noise": m.LabelNoise,
+	}
+	return values
+}
+
+func outcomeFields(r *certify.Result) fields {
+	values := fields{"status": r.Status, "gap": r.Gap, "rho": r.Rho(), "steps_per_decade": r.StepsPerDecade()}
+	if r.Reason != "" {
+		values["reason"] = r.Reason
+	}
+	if r.Limit > 0 {
+		values["limiting_eigenvalue"] = r.Limit
+	}
+	if r.Risk != nil {
+		values["steady_risk"], values["steady_risk_exact"] = r.Risk.Value, r.Risk.Exact
+	}
+	if r.Backend != "" {
+		values["backend"] = r.Backend
+	}
+	if len(r.UndecidedProbes) > 0 {
+		values["undecided_probes"] = r.UndecidedProbes
+	}
+	return values
+}

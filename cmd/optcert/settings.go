@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/backend"
+	"github.com/optcert/optcert/pkg/certify"
+)
+
+// settingsFlags are the flags that say how a rate is found.
+type settingsFlags struct {
+	flags   *pflag.FlagSet
+	values  certify.Settings
+	backend string
+}
+
+func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
+	f := &settingsFlags{flags: cmd.Flags()}
+	f.flags.Float64Var(&f.values.Tol, "tol", 1e-6, "share `X` by which the gap may fall short of the best")
+	f.flags.StringVar((*string)(&f.values.Method), "method", string(certify.MethodAuto), "`auto|sdp|estimate`: sdp sends every proof through the backend, and estimate skips the proof")
+	f.flags.StringVar(&f.backend, "backend", "native", "SDP solver, `native|mosek|auto`")
+	f.flags.IntVar(&f.values.Threads, "threads", 0, "use at most `N` threads (default: all cores)")
+	return f
+}
+
+func (f *settingsFlags) settings() (s certify.Settings, err error) {
+	s = f.values
+	if s.Tol == 0 { // The package would take it for the default.
+		return s, fault.Input("--tol is 0; it must be between 1e-12 and 0.5")
+	}
+	if s.Method == certify.MethodEstimate {
+		if err := refuse(f.flags, "cannot be given with --method estimate, which proves nothing", "backend", "certificate"); err != nil {
+			return s, err
+		}
+	}
+	s.Backend, err = backend.ByName(f.backend)
+	return s, err
+}
