@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -89,6 +90,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, errAnsweredNo):
 		return exitFailed
 	case !a.started:
+		a.json = a.json || slices.Contains(args, "--json") // Parsing may have stopped before it.
 		code, err = exitBadInput, fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")

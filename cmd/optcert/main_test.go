@@ -30,7 +30,7 @@ func answer(t *testing.T, args ...string) map[string]any {
 }
 
 func TestUnknownFlagIsBadInput(t *testing.T) {
-	code, stdout, stderr := optcert(t, "--json", "--bogus")
+	code, stdout, stderr := optcert(t, "--bogus", "--json")
 	if code != exitBadInput || !strings.Contains(stderr, "--bogus") || !json.Valid([]byte(stdout)) {
 		t.Errorf("exit code %d, output %q, error %q", code, stdout, stderr)
 	}

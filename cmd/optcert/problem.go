@@ -37,7 +37,7 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f := &problemFlags{flags: flags}
-	flags.StringVar(&f.optimizer, "optimizer", "", "`NAME`: gd (the default), hb, nag, tm, qhm, lookahead or custom")
+	flags.StringVar(&f.optimizer, "optimizer", "", "the optimizer's `NAME`: gd (the default), hb, nag, tm, qhm, lookahead or custom")
 	f.add(flags, certify.LR, "learning rate")
 	f.add(flags, certify.Momentum, "momentum β (default 0)")
 	f.add(flags, certify.Nu, "weight ν of the momentum in qhm")

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -60,6 +61,9 @@ func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Conte
 	}
 	if err := checkOutput(q.output, q.inputs()...); err != nil {
 		return nil, err
+	}
+	if 0 < s.Threads && s.Threads < runtime.GOMAXPROCS(0) { // The limit holds for reading and checking too.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(s.Threads))
 	}
 	p, err := q.problem(cmd.Context(), a)
 	if err != nil {

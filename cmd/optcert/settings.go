@@ -19,8 +19,8 @@ type settingsFlags struct {
 func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 	f := &settingsFlags{flags: cmd.Flags()}
 	f.flags.Float64Var(&f.values.Tol, "tol", 1e-6, "share `X` by which the gap may fall short of the best")
-	f.flags.StringVar((*string)(&f.values.Method), "method", string(certify.MethodAuto), "`auto|sdp|estimate`: sdp sends every proof through the backend, and estimate skips the proof")
-	f.flags.StringVar(&f.backend, "backend", "native", "SDP solver, `native|mosek|auto`")
+	f.flags.StringVar((*string)(&f.values.Method), "method", string(certify.MethodAuto), "the method's `NAME`: auto, sdp (every proof goes through the backend) or estimate (no proof)")
+	f.flags.StringVar(&f.backend, "backend", "native", "the SDP solver's `NAME`: native, mosek or auto")
 	f.flags.IntVar(&f.values.Threads, "threads", 0, "use at most `N` threads (default: all cores)")
 	return f
 }

@@ -90,7 +90,7 @@ func (a *app) printClaim(c *certificate.Certificate) error {
 
 func describeLoss(p certificate.Problem) string {
 	if p.Noise == certificate.Isotropic {
-		return fmt.Sprintf("%.0f eigenvalues from %.4g to %.4g, isotropic noise", floats.Sum(p.Counts), slices.Min(p.Eigenvalues), slices.Max(p.Eigenvalues))
+		return fmt.Sprintf("dimension %.0f, eigenvalues from %.4g to %.4g, isotropic noise", floats.Sum(p.Counts), slices.Min(p.Eigenvalues), slices.Max(p.Eigenvalues))
 	}
 	text := fmt.Sprintf("least squares on the certificate's %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
 	if p.Outputs > 1 {
