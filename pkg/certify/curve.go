@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/optcert/optcert/internal/modal"
 	"github.com/optcert/optcert/internal/search"
 )
@@ -76,8 +74,7 @@ func (c *curve) edge() float64 {
 		return 0
 	}
 	// Start where the loop gain of the stiffest mode is 1e8, far above any stable one.
-	system := t.setting.Optimizer
-	top := 1e8 / (t.Loss.values[0] * floats.Norm(system.B, 2) * floats.Norm(system.C, 2))
+	top := 1e8 / (t.Loss.values[0] * t.gain())
 	if math.IsInf(top, 0) {
 		return 0
 	}

@@ -21,6 +21,9 @@ const MaxEigenvalues = 2_000_000
 // Eigenvalues between these multiples of the largest are rounding errors of zero.
 const zeroFrom, zeroTo = -1e-6, 1e-14
 
+// maxScale keeps the fourth power of every eigenvalue within float64.
+const maxScale = 1e50
+
 // maxWhole keeps counts and their sums exact in float64.
 const maxWhole = 1e15
 
@@ -60,6 +63,9 @@ func Spectrum(eigenvalues, counts []float64, samples int) (*Loss, error) {
 	}
 	l := &Loss{samples: samples}
 	largest, dimension := modes[0].value, 0.0
+	if largest < 1/maxScale || largest > maxScale {
+		return nil, fault.Input("the largest eigenvalue is %v; it must be between %g and %g", largest, 1/maxScale, maxScale)
+	}
 	for _, m := range modes {
 		last := len(l.values) - 1
 		switch {
@@ -79,7 +85,7 @@ func Spectrum(eigenvalues, counts []float64, samples int) (*Loss, error) {
 		return nil, fault.Input("the sample count is %d; it must be between the %.0f positive eigenvalues and %g", samples, dimension, maxWhole)
 	}
 	l.model = modal.New(l.values, l.counts, l.zeros, max(float64(samples), dimension))
-	l.description = fmt.Sprintf("%.0f eigenvalues from %.4g to %.4g, isotropic noise", dimension, l.values[len(l.values)-1], largest)
+	l.description = fmt.Sprintf("dimension %.0f, eigenvalues from %.4g to %.4g, isotropic noise", dimension, l.values[len(l.values)-1], largest)
 	return l, nil
 }
 
@@ -91,8 +97,8 @@ func checkSpectrum(eigenvalues, counts []float64) error {
 		return fault.Input("there are %d counts for %d eigenvalues; give one each, or none", len(counts), len(eigenvalues))
 	}
 	for i, value := range eigenvalues {
-		if !(math.Abs(value) <= 1e100) {
-			return fault.Input("eigenvalue %d is %v; it must be a number of size at most 1e100", i+1, value)
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return fault.Input("eigenvalue %d is %v; it must be finite", i+1, value)
 		}
 	}
 	total := 0.0

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/pkg/control"
@@ -130,6 +132,11 @@ func (t *task) locating() search.Options {
 	o := t.options
 	o.Tol /= 16
 	return o
+}
+
+// gain is about the step that a unit gradient causes.
+func (t *task) gain() float64 {
+	return floats.Norm(t.setting.Optimizer.B, 2) * floats.Norm(t.setting.Optimizer.C, 2)
 }
 
 // couplesZeroModes reports whether N can feed directions that nothing damps.

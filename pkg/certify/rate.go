@@ -52,6 +52,10 @@ const zeroModesReason = "δ₂ > 0 couples the directions of zero curvature to t
 // locate computes the gap, and leaves r Estimated if there is one to prove.
 func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
 	at, err := t.Loss.model.Locate(ctx, t.setting.Nominal(), t.locating())
+	if err == nil && at.Gap == 0 && t.gain()*t.Loss.values[len(t.Loss.values)-1] < 1e10*search.Tiny {
+		r.Reason = "the steps are too small to tell the rate from 1"
+		return at, nil
+	}
 	if err == nil && at.Gap <= 0 {
 		r.Status, r.Gap, r.Limit = Unstable, at.Gap, at.Limit
 		r.Reason = "the expected loss does not fall, even with a fixed Jacobian"
