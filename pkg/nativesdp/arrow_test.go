@@ -3,8 +3,12 @@ package nativesdp
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -85,3 +89,66 @@ func BenchmarkArrow(b *testing.B) {
 func BenchmarkArrowOfLargeModes(b *testing.B) { benchmarkSolve(b, arrowProblem(1, 100, 11, 36)) }
 
 func BenchmarkDenseBlock(b *testing.B) { benchmarkSolve(b, arrowProblem(1, 1, 60, 295)) }
+
+func TestArrowIsStoredInLinearSpace(t *testing.T) {
+	s := newTestSolver(t, arrowProblem(1, 1000, 5, 3), 1).schur
+	if len(s.leaves) != 1001 || len(s.terms) != 1 || len(s.data) > 10*s.m {
+		t.Errorf("%d leaves, %d rank-one terms and %d numbers for %d variables", len(s.leaves)-1, len(s.terms), len(s.data), s.m)
+	}
+}
+
+func TestArrowStaysAccurateWithAnActiveRow(t *testing.T) {
+	for seed, c := range [][3]int{{10, 5, 3}, {300, 5, 3}, {300, 2, 1}, {100, 6, 6}, {20, 11, 36}} {
+		p := arrowProblem(uint64(seed), c[0], c[1], c[2])
+		r := solve(t, p, sdp.Settings{Tol: 1e-9}, sdp.Optimal)
+		if slack := r.Slack[len(p.Blocks)-1].At(0, 0); slack > 1e-7 {
+			t.Errorf("%v: the budget is not active: its slack is %g", c, slack)
+		}
+	}
+}
+
+// The rank-one terms may be huge, and A nearly singular where they act.
+func TestProductFormIsBackwardStable(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	l := &layout{position: make([]int32, 26), leaves: []int32{0, 1, 4, 23}, lowRank: 2}
+	s, full := newSchur(l), mat.NewSymDense(26, nil)
+	add := func(weight float64, vars []int32, lowRank int) {
+		a, u := make([]float64, len(vars)), mat.NewVecDense(26, nil)
+		for i, v := range vars {
+			a[i] = rng.NormFloat64()
+			u.SetVec(int(v), a[i])
+		}
+		full.SymRankOne(full, weight, u)
+		if lowRank >= 0 {
+			s.setLowRank(lowRank, weight, vars, a)
+		} else {
+			s.addOuter(weight, vars, a)
+		}
+	}
+	all := make([]int32, 26)
+	for i := range all {
+		all[i] = int32(i)
+	}
+	for k, weight := range []float64{1e-14, 1, 1} {
+		for range 30 {
+			add(weight, slices.Concat(all[l.leaves[k]:l.leaves[k+1]], all[23:]), -1)
+		}
+	}
+	add(1e10, all, 0)
+	add(1, all, 1)
+	b := mat.NewVecDense(26, nil)
+	for i := range 26 {
+		b.SetVec(i, rng.NormFloat64())
+	}
+	x, e := mat.VecDenseCopyOf(b), kernel.New(1)
+	if !s.factor(e, 0, nil) {
+		t.Fatal("the factorization failed")
+	}
+	s.solve(e, x.RawVector().Data)
+	var residual mat.VecDense
+	residual.MulVec(full, x)
+	residual.SubVec(&residual, b)
+	if backward := residual.Norm(2) / (mat.Norm(full, 2) * x.Norm(2)); !(backward < 1e-15) {
+		t.Errorf("backward error %g", backward)
+	}
+}
