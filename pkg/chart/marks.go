@@ -26,6 +26,9 @@ func (b Band) fill(index int) Color {
 }
 
 func (f *frame) drawMarks(p pen, categories []string) {
+	for _, b := range f.Boxes {
+		f.drawBox(p, b)
+	}
 	for i, b := range f.Bands {
 		f.drawBand(p, b, b.fill(i))
 	}
@@ -43,9 +46,6 @@ func (f *frame) drawMarks(p pen, categories []string) {
 		f.drawLine(p, l, l.stroke(i))
 	}
 	f.drawLanes(p, categories)
-	for _, b := range f.Boxes {
-		f.drawBox(p, b)
-	}
 	for _, a := range f.Arrows {
 		f.drawArrow(p, a)
 	}
@@ -80,7 +80,7 @@ func (f *frame) drawBand(p pen, b Band, c Color) {
 }
 
 func (f *frame) drawLine(p pen, l Line, s stroke) {
-	var path vg.Path
+	var path, threads vg.Path
 	var marked []vg.Point
 	runs(len(l.X), func(i int) bool { return l.mask(i) == "" && f.holds(l.X[i], l.Y[i]) }, func(from, to int) {
 		points := make([]vg.Point, 0, to-from)
@@ -95,8 +95,14 @@ func (f *frame) drawLine(p pen, l Line, s stroke) {
 				marked = append(marked, at)
 			}
 		}
+		for _, end := range [2][2]int{{from, from - 1}, {to - 1, to}} {
+			if i, next := end[0], end[1]; next >= 0 && next < len(l.X) && l.mask(next) != "" && f.x.holds(l.X[next]) {
+				threads = append(threads, clipped(f.data, []vg.Point{f.at(l.X[i], l.Y[i]), f.within(f.x.unit(l.X[next]), 0)})...)
+			}
+		}
 		path = append(path, clipped(f.data, thin(points))...)
 	})
+	p.stroke(stroke{color: s.color, width: 0.7, dash: Dotted}, threads)
 	if f.Heatmap != nil && s.dash != NoLine {
 		p.stroke(s.halo(), path)
 	}

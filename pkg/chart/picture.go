@@ -33,10 +33,10 @@ type Panel struct {
 	Bare bool
 
 	Heatmap *Heatmap
+	Boxes   []Box
 	Bands   []Band
 	Rules   []Rule
 	Lines   []Line
-	Boxes   []Box
 	Arrows  []Arrow
 	Notes   []Note
 }
@@ -73,7 +73,8 @@ type Line struct {
 	// Steps holds each Y until the next X.
 	Steps bool
 	// Masks, if set, names for each point the category that it has instead of a
-	// value, or "". Such points are marked in a lane below the data.
+	// value, or "". Such points are marked in a lane below the data, and a dotted
+	// thread leads there from where the line breaks off.
 	Masks []string
 }
 

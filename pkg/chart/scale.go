@@ -86,12 +86,15 @@ func (s *scale) settle() {
 	if !fixedHi {
 		s.hi += margin
 	}
+	s.widen(1)
 }
 
-// widen stretches the range about its middle.
+// widen stretches the range about its middle, but not far past what a float64 holds.
 func (s *scale) widen(factor float64) {
-	extra := min((s.hi-s.lo)*(factor-1)/2, maxPosition)
-	s.lo, s.hi = s.lo-extra, s.hi+extra
+	extra := clamp((s.hi-s.lo)*(factor-1)/2, 0, maxPosition)
+	if s.lo, s.hi = s.lo-extra, s.hi+extra; s.Log {
+		s.lo, s.hi = max(s.lo, -330), min(s.hi, 330)
+	}
 }
 
 // fraction places a position. Far ones are drawn in, so that clipping stays accurate.

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optcert/optcert/pkg/backend"
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/figures"
+)
+
+func newFiguresCommand(a *app) *cobra.Command {
+	var (
+		o           figures.ReportOptions
+		out, solver string
+		formats     []string
+		list        bool
+	)
+	cmd := &cobra.Command{
+		Use:   "figures [NAME...]",
+		Short: "Compute the papers' figures and check their claims",
+		Long: "Figures writes NAME.png, NAME.csv and index.html, a page that sets each figure beside the\n" +
+			"paper's claims. Without names it writes all. One failing figure does not lose the others.",
+		Example: "  optcert figures\n  optcert figures fig02 fig06 --format png,pdf --out paper",
+		RunE: func(cmd *cobra.Command, names []string) (err error) {
+			if list {
+				return printCatalogue(a)
+			}
+			if o.Backend, err = backend.ByName(solver); err != nil {
+				return err
+			}
+			for _, format := range formats {
+				o.Formats = append(o.Formats, chart.Format(format))
+			}
+			log := &figureLog{app: a}
+			o.Names, o.Progress, o.Done = names, log.update, log.done
+			report, err := figures.WriteReport(cmd.Context(), out, o)
+			log.clear()
+			if report != nil && report.Index != "" {
+				if err := a.print("report: "+report.Index, reportFields(report)); err != nil {
+					return err
+				}
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&out, "out", "figures", "`folder` to write to")
+	flags.StringVar((*string)(&o.Preset), "preset", string(figures.Quick), "`quick|paper`: paper uses finer grids and the full sizes")
+	flags.StringSliceVar(&formats, "format", []string{string(chart.PNG)}, "picture formats, any of `png,svg,pdf`")
+	flags.StringVar(&solver, "backend", "native", "SDP solver, `native|mosek|auto`")
+	flags.StringVar(&o.MNIST, "mnist", "", "`folder` of the four MNIST files (default: the user's cache)")
+	flags.BoolVar(&list, "list", false, "list the figures and write nothing")
+	return cmd
+}
+
+func printCatalogue(a *app) error {
+	var words strings.Builder
+	var list []fields
+	for _, f := range figures.Catalogue() {
+		fmt.Fprintf(&words, "%-22s %s\n", f.Name, f.Title)
+		list = append(list, fields{"name": f.Name, "title": f.Title})
+	}
+	return a.print(words.String(), fields{"figures": list})
+}
+
+func reportFields(r *figures.Report) fields {
+	var list []fields
+	for _, out := range r.Outcomes {
+		var claims []fields
+		if out.Figure != nil {
+			for _, c := range out.Figure.Claims {
+				claims = append(claims, fields{"statement": c.Statement, "verdict": c.Verdict, "evidence": c.Evidence})
+			}
+		}
+		entry := fields{"name": out.Name, "title": out.Title, "files": append([]string{}, out.Files...), "claims": claims}
+		if out.Err != nil {
+			entry["error"] = out.Err.Error()
+		}
+		list = append(list, entry)
+	}
+	return fields{"index": r.Index, "figures": list}
+}
+
+// figureLog shows the progress of the figure at work, and a line for each finished one.
+type figureLog struct {
+	app *app
+	mu  sync.Mutex
+	bar *progress
+}
+
+func (l *figureLog) update(name string, done, total int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bar == nil {
+		l.bar = l.app.progress(name)
+	}
+	l.bar.update(done, total)
+}
+
+func (l *figureLog) clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bar != nil {
+		l.bar.clear()
+		l.bar = nil
+	}
+}
+
+func (l *figureLog) done(out figures.Outcome) {
+	l.clear()
+	if l.app.json {
+		return
+	}
+	line := strings.Join(out.Files, ", ")
+	if out.Err != nil {
+		line = out.Name + ": failed"
+	} else if claims := out.Figure.Claims; len(claims) > 0 {
+		supported := 0
+		for _, c := range claims {
+			if c.Verdict == figures.Supported {
+				supported++
+			}
+		}
+		line += fmt.Sprintf(": %d of %d claims supported", supported, len(claims))
+	}
+	fmt.Fprintln(l.app.stdout, line)
+}

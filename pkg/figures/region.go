@@ -1,0 +1,120 @@
+package figures
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/chart"
+)
+
+// StableRegion draws, for each optimizer, the learning rates that converge in
+// mean square at each batch size. The edge is that of [certify.MaxLR].
+func StableRegion(ctx context.Context, s Study) (*Figure, error) {
+	s = s.withDefaults()
+	batches, err := s.batchAxis(12)
+	if err != nil {
+		return nil, err
+	}
+	if smallest := batches.Values[0]; smallest < 1 {
+		return nil, fault.Input("the batch size is %v; it must be at least 1", smallest)
+	}
+	edges, err := s.edges(ctx, batches.Values)
+	if err != nil {
+		return nil, err
+	}
+	f := &Figure{
+		Name: "stable-region", Title: "Stable region over batch size and learning rate",
+		Caption: fmt.Sprintf("Training converges in mean square in the shaded region below each curve, and diverges above it. The edge is computed, not proved, at %s. Loss: %s. Batches are Bernoulli.", span(batches), s.Loss),
+		Table:   Table{Columns: []string{"optimizer", "momentum", "batch", "max_lr"}},
+	}
+	x := newRuler(batches)
+	panel := chart.Panel{Title: "converges below each curve", X: x.Axis, Y: chart.Axis{Label: "learning rate η", Log: true}}
+	if s.Delta1 > 0 || s.Delta2 > 0 {
+		panel.Title = "largest η with a certificate at " + setting(certify.Delta1, s.Delta1) + ", " + setting(certify.Delta2, s.Delta2)
+		f.Caption = fmt.Sprintf("Each curve is the %s, computed from below at %s. Training may converge above it too, and some smaller rates may have no certificate. Loss: %s. Batches are Bernoulli.", panel.Title, span(batches), s.Loss)
+	}
+	lowest := math.Inf(1)
+	for n, o := range s.Optimizers {
+		own, _ := fixedSettings(certify.Model{Optimizer: o}, func(p certify.Parameter) bool { return p == certify.LR })
+		line := chart.Line{Label: strings.Join(append([]string{o.Name()}, own...), ", "), X: x.places, Marker: chart.SeriesMarker(n)}
+		for i, edge := range edges[n] {
+			mask := "no rate at any η"
+			if edge > 0 {
+				mask, lowest = "", min(lowest, edge)
+			}
+			line.Y, line.Masks = append(line.Y, cmp.Or(edge, math.NaN())), append(line.Masks, mask)
+			f.Table.Add(o.Kind, o.Momentum, batches.Values[i], line.Y[i])
+		}
+		panel.Lines = append(panel.Lines, line)
+		panel.Bands = append(panel.Bands, chart.Band{X: line.X, Low: make([]float64, len(line.X)), High: line.Y, Color: chart.Series(n).Alpha(0.13)})
+	}
+	panel.Y.Min = lowest / 3
+	f.Picture.Panels = []chart.Panel{panel}
+	return f, nil
+}
+
+// edges returns each optimizer's largest converging learning rate at each batch size.
+func (s Study) edges(ctx context.Context, batches []float64) ([][]float64, error) {
+	total := len(s.Optimizers) * len(batches)
+	cores := cmp.Or(s.Settings.Threads, runtime.GOMAXPROCS(0))
+	settings := s.Settings
+	settings.Progress, settings.Threads = nil, min(cores, max(1, cores/total))
+	edges := make([]float64, total)
+	var mu sync.Mutex
+	done := 0
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(cores)
+	for i := range edges {
+		group.Go(func() (err error) {
+			p := s.problem(s.Optimizers[i/len(batches)])
+			p.Batch = int(batches[i%len(batches)])
+			edges[i], err = certify.MaxLR(ctx, p, settings)
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; err == nil && s.Settings.Progress != nil {
+				s.Settings.Progress(done, total)
+			}
+			return cmp.Or(err, ctx.Err())
+		})
+	}
+	err := group.Wait()
+	return slices.Collect(slices.Chunk(edges, len(batches))), err
+}
+
+// TuningPlot draws the gap against the learning rate around the answer that
+// [certify.Tune] gave for the problem p, with the best and the largest learning
+// rate marked. A Tol of zero means 10⁻⁴ here.
+func TuningPlot(ctx context.Context, p certify.Problem, t *certify.Tuning, s certify.Settings) (*Figure, error) {
+	if t == nil || t.Result == nil || !(t.LR > 0) {
+		return nil, fault.Input("the tuning has no learning rate that converges, so there is no curve to plot")
+	}
+	// The gap can fall off a cliff just below the edge, where an even grid has no point.
+	lrs := certify.LogAxis(certify.LR, t.LR/100, 2*t.MaxLR, 48)
+	lrs = axisOr(append(lrs.Values, t.LR, 0.9*t.MaxLR, 0.97*t.MaxLR, 1.01*t.MaxLR), lrs)
+	p.Optimizer.LR, p.LabelNoise, s.Tol = t.LR, 0, cmp.Or(s.Tol, plotTol)
+	g, err := certify.Sweep(ctx, p, s, lrs)
+	if err != nil {
+		return nil, err
+	}
+	f := sweepFigure("tuning", "Convergence rate against learning rate", "The gap 1 − ρ at "+span(lrs)+".", []*certify.Grid{g})
+	panel := curvePanel(g, 0, Gap)
+	if t.Converges() {
+		panel.Lines = append(panel.Lines, chart.Line{
+			Label: "best, η ≈ " + chart.Number(t.LR), X: []float64{t.LR}, Y: []float64{t.Gap},
+			Color: chart.Vermilion, Dash: chart.NoLine, Marker: chart.Star, MarkerSize: 3.6,
+		})
+	}
+	panel.Rules = []chart.Rule{{Label: "edge, η ≈ " + chart.Number(t.MaxLR), At: t.MaxLR, Vertical: true, Dash: chart.Dashed}}
+	f.addPanel(sweepTitle(g), panel)
+	return f, nil
+}
