@@ -1,0 +1,173 @@
+package objective
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/pkg/comparison"
+)
+
+// MaxFeatures is the most columns that [NewLogistic] takes.
+const MaxFeatures = 10000
+
+// Logistic is the mean cross-entropy of logistic regression.
+type Logistic struct {
+	x         *mat.Dense
+	y         []float64
+	optimum   []float64
+	minimum   float64
+	lipschitz float64
+	// The least eigenvalue of the Hessian H at the optimum, and max √(xᵢᵀH⁻¹xᵢ).
+	lambda, rho float64
+}
+
+// NewLogistic fits the samples in the rows of x to the labels y, each 0 or 1.
+// It adds no intercept: see [WithIntercept].
+//
+// The loss must have one minimiser. The error matches [ErrRankDeficient] if
+// columns depend on each other, and [ErrSeparable] if a plane through the
+// origin has no sample on its wrong side.
+func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, error) {
+	if err := checkFinite("the feature matrix", x); err != nil {
+		return nil, err
+	}
+	samples, features := x.Dims()
+	if len(y) != samples {
+		return nil, fault.Input("there are %d labels for %d samples; give one label for each row", len(y), samples)
+	}
+	if features > MaxFeatures {
+		return nil, fault.Input("the data has %d features; the limit is %d", features, MaxFeatures)
+	}
+	if i := slices.IndexFunc(y, func(v float64) bool { return v != 0 && v != 1 }); i >= 0 {
+		return nil, fault.Input("sample %d has the label %v; labels must be the two classes 0 and 1", i+1, y[i])
+	}
+	if slices.Min(y) == slices.Max(y) {
+		return nil, fault.Input("every label is %v; labels must be two classes", y[0])
+	}
+	l := &Logistic{x: mat.DenseCopyOf(x), y: slices.Clone(y)}
+	engine := kernel.New(0)
+	defer engine.Close()
+	if err := l.fit(ctx, engine); err != nil {
+		return nil, err
+	}
+	l.minimum = l.loss(l.optimum, nil)
+	l.lipschitz = squaredNorm(engine, l.x) / float64(4*samples)
+	if !(l.lambda > 0) || math.IsInf(l.lipschitz, 0) {
+		return nil, fault.Input("the features are too large or too small to square in float64; rescale them")
+	}
+	return l, nil
+}
+
+// WithIntercept returns a copy of x with a last column of ones.
+func WithIntercept(x mat.Matrix) *mat.Dense {
+	rows, _ := x.Dims()
+	var out mat.Dense
+	out.Augment(x, mat.NewVecDense(rows, slices.Repeat([]float64{1}, rows)))
+	return &out
+}
+
+// Standardize returns a copy of x whose columns have mean 0 and variance 1, as
+// populations. Constant columns are kept as they are.
+func Standardize(x mat.Matrix) *mat.Dense {
+	out := mat.DenseCopyOf(x)
+	_, cols := out.Dims()
+	for j := range cols {
+		column := mat.Col(nil, j, out)
+		if slices.Min(column) == slices.Max(column) {
+			continue
+		}
+		mean, deviation := stat.PopMeanStdDev(column, nil)
+		for i, v := range column {
+			out.Set(i, j, (v-mean)/deviation)
+		}
+	}
+	return out
+}
+
+// Data returns the features, one sample a row, and the labels. They are shared,
+// and must not be changed.
+func (l *Logistic) Data() (x *mat.Dense, y []float64) { return l.x, l.y }
+
+// Dim implements [Objective].
+func (l *Logistic) Dim() int { return l.x.RawMatrix().Cols }
+
+// Optimum implements [Objective].
+func (l *Logistic) Optimum() (z []float64, value float64) { return slices.Clone(l.optimum), l.minimum }
+
+// Gap implements [Objective].
+func (l *Logistic) Gap(z, grad []float64) float64 { return max(l.loss(z, grad)-l.minimum, 0) }
+
+func (l *Logistic) loss(z, grad []float64) float64 {
+	clear(grad)
+	sum, share := 0.0, 1/float64(len(l.y))
+	for i, y := range l.y {
+		row, sign := l.x.RawRowView(i), 2*y-1
+		loss, wrong, _ := sampleLoss(sign * kernel.Dot(row, z))
+		sum += loss
+		if grad != nil {
+			kernel.Axpy(-sign*wrong*share, row, grad)
+		}
+	}
+	return sum * share
+}
+
+// sampleLoss returns log(1 + exp(−margin)), minus its derivative (the
+// probability of the wrong class) and its second derivative, without overflow.
+func sampleLoss(margin float64) (loss, wrong, curvature float64) {
+	e := math.Exp(-math.Abs(margin))
+	p := 1 / (1 + e)
+	if margin < 0 {
+		return math.Log1p(e) - margin, p, e * p * p
+	}
+	return math.Log1p(e), e * p, e * p * p
+}
+
+// Hessian implements [Objective].
+func (l *Logistic) Hessian(z []float64) *mat.SymDense {
+	samples, n := l.x.Dims()
+	weighted := mat.NewDense(samples, n, nil)
+	for i := range samples {
+		row := l.x.RawRowView(i)
+		_, _, curvature := sampleLoss(kernel.Dot(row, z))
+		kernel.Scale(math.Sqrt(curvature), row, weighted.RawRowView(i))
+	}
+	out := mat.NewDense(n, n, nil).RawMatrix()
+	kernel.New(1).Syrk(blas.Upper, blas.Trans, 1/float64(samples), weighted.RawMatrix(), 0, out)
+	return mat.NewSymDense(n, out.Data)
+}
+
+// Lipschitz returns ‖XᵀX‖/4N, a Lipschitz constant of the gradient (Lemma 5.5).
+func (l *Logistic) Lipschitz() float64 { return l.lipschitz }
+
+// PLConstants returns the constants of [Logistic.Shape]: the least eigenvalue λ
+// of the Hessian H at the optimum, and ρ = max √(xᵢᵀH⁻¹xᵢ). Both allow for the
+// error of the computed optimum.
+func (l *Logistic) PLConstants() (lambda, rho float64) { return l.lambda, l.rho }
+
+// Shape implements [Objective]. Its μ is a proved lower bound of the paper's μ₆:
+//
+//	μ(h) = 2√λ / (ρ + √(ρ² + 2/h))
+func (l *Logistic) Shape() Shape {
+	root, rho := math.Sqrt(l.lambda), l.rho
+	mu := comparison.Increasing(func(h float64) float64 { return 2 * root / (rho + math.Sqrt(rho*rho+2/h)) }, root/rho).
+		WithInverse(func(m float64) float64 { return m * m / (2 * root * max(root-rho*m, 0)) })
+	return Shape{PL: mu, Curvature: comparison.Constant(l.lipschitz), Convex: true, Proved: true}
+}
+
+// squaredNorm returns the largest eigenvalue of aᵀa, or +Inf on overflow.
+func squaredNorm(engine *kernel.Engine, a *mat.Dense) float64 {
+	_, n := a.Dims()
+	gram, values := mat.NewDense(n, n, nil).RawMatrix(), make([]float64, n)
+	engine.Syrk(blas.Lower, blas.Trans, 1, a.RawMatrix(), 0, gram)
+	if !engine.SymEigen(gram, values, false) {
+		return math.Inf(1)
+	}
+	return values[n-1]
+}

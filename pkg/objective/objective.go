@@ -1,0 +1,81 @@
+package objective
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/comparison"
+)
+
+// Objective is a twice differentiable, coercive function J with one minimiser.
+// Its methods may be called from several goroutines at once. Slices passed to
+// them have length Dim, and are not kept.
+type Objective interface {
+	// Dim returns the number of variables.
+	Dim() int
+	// Optimum returns a copy of the minimiser z*, and J*.
+	Optimum() (z []float64, value float64)
+	// Gap returns h = J(z) − J*, and writes the gradient to grad unless that is
+	// nil. Outside the domain it returns +Inf and leaves grad undefined.
+	Gap(z, grad []float64) float64
+	// Hessian returns the Hessian at z, or nil outside the domain.
+	Hessian(z []float64) *mat.SymDense
+	// Shape returns what is known of J over its whole domain.
+	Shape() Shape
+}
+
+// Shape lists the global properties of an objective that the stability
+// theorems need. The zero value claims nothing.
+type Shape struct {
+	// PL is a function μ with |∇J(z)| ≥ μ(h) everywhere.
+	PL comparison.Func
+	// Curvature is a nondecreasing L with ‖∇²J(z)‖ ≤ L(h) everywhere. A constant
+	// one is a Lipschitz constant of the gradient.
+	Curvature comparison.Powers
+	// Convex says that J is convex on all of Rⁿ.
+	Convex bool
+	// Proved says that the library derived these properties. Otherwise they are
+	// the user's assumptions.
+	Proved bool
+}
+
+// HessianNorm returns the spectral norm of the Hessian at z, or +Inf outside the domain.
+func HessianNorm(o Objective, z []float64) float64 {
+	hessian := o.Hessian(z)
+	if hessian == nil {
+		return math.Inf(1)
+	}
+	lo, hi := eigenRange(hessian)
+	return max(-lo, hi)
+}
+
+// eigenRange returns the extreme eigenvalues of s, or ∓Inf if it is not finite.
+func eigenRange(s mat.Symmetric) (lo, hi float64) {
+	var eigen mat.EigenSym
+	if checkFinite("", s) != nil || !eigen.Factorize(s, false) {
+		return math.Inf(-1), math.Inf(1)
+	}
+	values := eigen.Values(nil)
+	return values[0], values[len(values)-1]
+}
+
+// checkFinite refuses a matrix that is missing, empty or not finite.
+func checkFinite(name string, m mat.Matrix) error {
+	if d, ok := m.(*mat.Dense); m == nil || ok && d == nil {
+		return fault.Input("%s is missing", name)
+	}
+	rows, cols := m.Dims()
+	if rows == 0 || cols == 0 {
+		return fault.Input("%s is empty", name)
+	}
+	for i := range rows {
+		for j := range cols {
+			if x := m.At(i, j); math.IsNaN(x - x) {
+				return fault.Input("%s has %v in row %d, column %d; all values must be finite", name, x, i+1, j+1)
+			}
+		}
+	}
+	return nil
+}
