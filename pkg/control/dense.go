@@ -1,0 +1,113 @@
+package control
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/schur"
+)
+
+// MaxStates is the most states, inputs or outputs that a system or a matrix equation may have.
+const MaxStates = 2000
+
+const (
+	plain      = blas.NoTrans
+	transposed = blas.Trans
+	anySize    = -1
+)
+
+// readMatrix checks a caller's matrix and returns a copy. Either size may be anySize.
+func readMatrix(name string, m mat.Matrix, rows, cols int) (blas64.General, error) {
+	if absent(m) {
+		return blas64.General{}, fault.Input("matrix %s is missing or empty", name)
+	}
+	r, c := m.Dims()
+	switch {
+	case max(r, c) > MaxStates:
+		return blas64.General{}, fault.Input("matrix %s is %d×%d; at most %d rows and columns are allowed", name, r, c, MaxStates)
+	case rows != anySize && r != rows:
+		return blas64.General{}, fault.Input("matrix %s is %d×%d; it must have %d rows, to match the other matrices", name, r, c, rows)
+	case cols != anySize && c != cols:
+		return blas64.General{}, fault.Input("matrix %s is %d×%d; it must have %d columns, to match the other matrices", name, r, c, cols)
+	}
+	g := mat.DenseCopyOf(m).RawMatrix()
+	for i, v := range g.Data {
+		if !(math.Abs(v) <= math.MaxFloat64) {
+			return g, fault.Input("matrix %s holds %v in row %d, column %d; every entry must be finite", name, v, i/c+1, i%c+1)
+		}
+	}
+	return g, nil
+}
+
+// absent reports whether m is nil, a nil pointer of Gonum's, or empty.
+func absent(m mat.Matrix) bool {
+	if m == nil || m == (*mat.Dense)(nil) || m == (*mat.SymDense)(nil) || m == (*mat.VecDense)(nil) || m == (*mat.DiagDense)(nil) {
+		return true
+	}
+	r, c := m.Dims()
+	return r == 0 || c == 0
+}
+
+func readSquare(name string, m mat.Matrix) (blas64.General, error) {
+	g, err := readMatrix(name, m, anySize, anySize)
+	if err == nil && g.Rows != g.Cols {
+		err = fault.Input("matrix %s is %d×%d; it must be square", name, g.Rows, g.Cols)
+	}
+	return g, err
+}
+
+// readSymmetric accepts a matrix of order n that is symmetric up to rounding.
+func readSymmetric(name string, m mat.Matrix, n int) (blas64.General, error) {
+	g, err := readMatrix(name, m, n, n)
+	if err != nil {
+		return g, err
+	}
+	slack := 1e-10 * schur.MaxAbs(g.Data)
+	for i := range n {
+		for j := range i {
+			if upper, lower := g.Data[j*n+i], g.Data[i*n+j]; math.Abs(upper-lower) > slack {
+				return g, fault.Input("matrix %s must be symmetric, but holds %v in row %d, column %d and %v opposite", name, upper, j+1, i+1, lower)
+			}
+		}
+	}
+	schur.Symmetrize(g)
+	return g, nil
+}
+
+func asDense(g blas64.General) *mat.Dense { return mat.NewDense(g.Rows, g.Cols, g.Data) }
+
+func asSymmetric(g blas64.General) *mat.SymDense { return mat.NewSymDense(g.Rows, g.Data) }
+
+// rescale multiplies entry (i, j) by rows[i]·cols[j]. A nil slice stands for ones.
+func rescale(g blas64.General, rows, cols []float64) {
+	for i := range g.Rows {
+		row := schur.Row(g, i)
+		if cols != nil {
+			kernel.Mul(row, cols, row)
+		}
+		if rows != nil && rows[i] != 1 {
+			kernel.Scale(rows[i], row, row)
+		}
+	}
+}
+
+func reciprocals(d []float64) []float64 {
+	r := make([]float64, len(d))
+	for i, v := range d {
+		r[i] = 1 / v
+	}
+	return r
+}
+
+// engineFor returns kernels for matrices of order n, threaded if that pays. Close it after use.
+func engineFor(n int) *kernel.Engine {
+	if n < 100 {
+		return kernel.New(1)
+	}
+	return kernel.New(0)
+}

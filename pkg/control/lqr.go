@@ -1,0 +1,135 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/schur"
+)
+
+// LQR returns the stabilizing feedback u = −Kx that minimises ∫ xᵀQx + uᵀRu dt
+// for dx/dt = Ax + Bu. Q is positive semidefinite up to rounding, and R is
+// positive definite.
+func LQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	return solveRiccati(ctx, a, b, q, r, false, (*riccati).regulate)
+}
+
+// DiscreteLQR is [LQR] for x⁺ = Ax + Bu and the cost Σ xᵀQx + uᵀRu.
+func DiscreteLQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	return solveRiccati(ctx, a, b, q, r, true, (*riccati).regulate)
+}
+
+func (p *riccati) regulate(ctx context.Context) (*Regulator, error) {
+	n := p.a.Rows
+	shifted, size := schur.Clone(p.q), schur.MaxAbs(p.q.Data)
+	for i := range n {
+		shifted.Data[i*n+i] += 100 * schur.Eps * float64(n) * size
+	}
+	if size > 0 && !p.e.Cholesky(shifted) {
+		return nil, fault.Input("the state weight Q is indefinite: its least eigenvalue is %.6g, and LQR needs Q positive semidefinite", leastEigenvalue(p.e, schur.Clone(p.q)))
+	}
+	result, err := p.solve(ctx)
+	if err != nil || !result.Marginal {
+		return result, err
+	}
+	unseen, err := unreachedModes(ctx, p.e, schur.Transposed(p.e, p.a), p.q)
+	if err != nil {
+		return nil, err
+	}
+	for _, mode := range unseen {
+		if math.Abs(excess(mode, p.discrete)) <= modeSlack(p.a) {
+			return nil, fault.Input("no optimal gain stabilizes the plant: the mode at %s is on the boundary of stability and is not detectable through Q; give it some weight", formatRoot(mode))
+		}
+	}
+	if worstExcess(result.Poles, p.discrete) >= 0 {
+		return nil, fault.Input("no optimal gain stabilizes the plant: a mode on the boundary of stability has too little weight in Q, or too little input")
+	}
+	return result, nil
+}
+
+// leastEigenvalue overwrites the symmetric g.
+func leastEigenvalue(e *kernel.Engine, g blas64.General) float64 {
+	values := make([]float64, g.Rows)
+	if !e.SymEigen(g, values, false) {
+		return math.NaN()
+	}
+	return values[0]
+}
+
+func checkStabilizable(ctx context.Context, e *kernel.Engine, a, b blas64.General, discrete bool) error {
+	modes, err := unreachedModes(ctx, e, a, schur.Transposed(e, b))
+	for _, mode := range modes {
+		if excess(mode, discrete) >= -modeSlack(a) {
+			return fault.Input("%w: no input reaches the mode at %s, which is not stable", ErrNotStabilizable, formatRoot(mode))
+		}
+	}
+	return err
+}
+
+// modeSlack is how far rounding may move a simple eigenvalue of a.
+func modeSlack(a blas64.General) float64 {
+	return 16 * schur.Eps * float64(a.Rows) * schur.MaxAbs(a.Data)
+}
+
+// unreachedModes returns the eigenvalues of a outside the smallest invariant
+// subspace that holds the rows of inputs. Block Arnoldi finds that subspace.
+func unreachedModes(ctx context.Context, e *kernel.Engine, a, inputs blas64.General) ([]complex128, error) {
+	const lost = 1e-11
+	n, found := a.Rows, 0
+	basis, v := schur.New(n, n), make([]float64, n)
+	extend := func(floor float64) {
+		for range 2 {
+			for i := range found {
+				kernel.Axpy(-kernel.Dot(schur.Row(basis, i), v), schur.Row(basis, i), v)
+			}
+		}
+		if norm := floats.Norm(v, 2); found < n && norm > floor {
+			kernel.Scale(1/norm, v, schur.Row(basis, found))
+			found++
+		}
+	}
+	for i := range inputs.Rows {
+		copy(v, schur.Row(inputs, i))
+		extend(lost * floats.Norm(v, 2))
+	}
+	floor := lost * schur.MaxAbs(a.Data)
+	for i := 0; i < found; i++ {
+		e.Gemv(plain, 1, a, schur.Row(basis, i), 0, v)
+		extend(floor)
+	}
+	reached := found
+	if reached == n {
+		return nil, nil
+	}
+	for i := range n { // Some unit vector always has 1/√n of its length outside the basis.
+		clear(v)
+		v[i] = 1
+		extend(0.5 / math.Sqrt(float64(n)))
+	}
+	rest := kernel.View(basis, reached, 0, n-reached, n)
+	return schur.Eigenvalues(ctx, e, schur.Product(e, plain, transposed, schur.Product(e, plain, plain, rest, a), rest))
+}
+
+func largestModulus(roots []complex128) (largest float64) {
+	for _, z := range roots {
+		largest = max(largest, cmplx.Abs(z))
+	}
+	return largest
+}
+
+// sortRoots orders roots by real part, then by imaginary part.
+func sortRoots(roots []complex128) []complex128 {
+	slices.SortFunc(roots, func(a, b complex128) int {
+		return cmp.Or(cmp.Compare(real(a), real(b)), cmp.Compare(imag(a), imag(b)))
+	})
+	return roots
+}

@@ -1,0 +1,307 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/schur"
+)
+
+// ErrNotStabilizable is matched by the error for a plant with a mode that is not
+// stable and that no input reaches.
+var ErrNotStabilizable = errors.New("the plant is not stabilizable")
+
+// Regulator is the solution of a Riccati equation, with its feedback u = −Kx.
+type Regulator struct {
+	// P solves the equation. The cost from the state x is xᵀPx.
+	P *mat.SymDense
+	// K is the gain, with a row for each input.
+	K *mat.Dense
+	// Poles are the eigenvalues of A − BK.
+	Poles []complex128
+	// Residual is the equation's largest entry at P, relative to that of its terms.
+	Residual float64
+	// Marginal means that a pole cannot be told from the boundary of stability.
+	// P is then the limit of stabilizing solutions, and may have only half its digits.
+	Marginal bool
+}
+
+// Riccati returns the stabilizing solution of AᵀP + PA − PBR⁻¹BᵀP + Q = 0, and
+// K = R⁻¹BᵀP. Q is any symmetric matrix, and R is positive definite.
+func Riccati(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	return solveRiccati(ctx, a, b, q, r, false, (*riccati).solve)
+}
+
+// DiscreteRiccati returns the stabilizing solution of
+// AᵀPA − P − AᵀPB(R + BᵀPB)⁻¹BᵀPA + Q = 0, and K = (R + BᵀPB)⁻¹BᵀPA.
+// Q is any symmetric matrix, R is positive definite, and A may be singular.
+func DiscreteRiccati(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	return solveRiccati(ctx, a, b, q, r, true, (*riccati).solve)
+}
+
+// riccati is an equation whose input is scaled so that R = I, and whose state is balanced.
+type riccati struct {
+	e        *kernel.Engine
+	a, b, q  blas64.General
+	root     blas64.General // The Cholesky factor of R.
+	scale    []float64      // The caller's state is diag(scale) times this one.
+	discrete bool
+}
+
+func solveRiccati(ctx context.Context, a, b, q, r mat.Matrix, discrete bool, solve func(*riccati, context.Context) (*Regulator, error)) (*Regulator, error) {
+	p := &riccati{discrete: discrete}
+	var err error
+	if p.a, err = readSquare("A", a); err != nil {
+		return nil, err
+	}
+	if p.b, err = readMatrix("B", b, p.a.Rows, anySize); err != nil {
+		return nil, err
+	}
+	if p.q, err = readSymmetric("Q", q, p.a.Rows); err != nil {
+		return nil, err
+	}
+	if p.root, err = readSymmetric("R", r, p.b.Cols); err != nil {
+		return nil, err
+	}
+	p.e = engineFor(p.a.Rows)
+	defer p.e.Close()
+	if !p.e.Cholesky(p.root) {
+		return nil, fault.Input("the input weight R must be positive definite, but its least eigenvalue is %.6g", leastEigenvalue(p.e, mat.DenseCopyOf(r).RawMatrix()))
+	}
+	p.e.Trsm(blas.Right, blas.Lower, transposed, 1, p.root, p.b)
+	p.scale = make([]float64, p.a.Rows)
+	for i := range p.scale {
+		p.scale[i] = 1
+	}
+	return solve(p, ctx)
+}
+
+func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
+	g := schur.Product(p.e, plain, transposed, p.b, p.b)
+	if !isFinite(schur.MaxAbs(g.Data)) {
+		return nil, fault.Input("BR⁻¹Bᵀ overflows; rescale the inputs")
+	}
+	p.changeState(hamiltonianScale(p.hamiltonian(g)))
+	result, err := p.attempt(ctx)
+	if result == nil && err == nil {
+		// Balancing expects P near √(Q/G). With a small Q and an unstable A it is near A/G.
+		p.changeState(p.inputScale())
+		result, err = p.attempt(ctx)
+	}
+	if err != nil || result != nil && !result.Marginal {
+		return result, err
+	}
+	if err := checkStabilizable(ctx, p.e, p.a, p.b, p.discrete); err != nil {
+		return nil, err
+	}
+	if result == nil {
+		return nil, fault.Input("the Riccati equation has no stabilizing solution that float64 can resolve: " +
+			"Q is too negative, or the plant is too nearly unstabilizable")
+	}
+	return result, nil
+}
+
+// changeState substitutes diag(d)·x for x.
+func (p *riccati) changeState(d []float64) {
+	inverse := reciprocals(d)
+	rescale(p.a, inverse, d)
+	rescale(p.b, inverse, nil)
+	rescale(p.q, d, d)
+	kernel.Mul(p.scale, d, p.scale)
+}
+
+// hamiltonian is [A −G; −Q −Aᵀ], where G = BBᵀ.
+func (p *riccati) hamiltonian(g blas64.General) blas64.General {
+	n := p.a.Rows
+	h := schur.New(2*n, 2*n)
+	for i := range n {
+		top, bottom := schur.Row(h, i), schur.Row(h, n+i)
+		for j := range n {
+			top[j], top[n+j] = p.a.Data[i*n+j], -g.Data[i*n+j]
+			bottom[j], bottom[n+j] = -p.q.Data[i*n+j], -p.a.Data[j*n+i]
+		}
+	}
+	return h
+}
+
+// hamiltonianScale balances h, and returns the nearest scaling diag(d, 1/d), which keeps its structure.
+func hamiltonianScale(h blas64.General) []float64 {
+	n := h.Rows / 2
+	for i := range 2 * n {
+		h.Data[i*h.Stride+i] = 0
+	}
+	d := schur.Balance(h)
+	for i := range n {
+		d[i] = math.Ldexp(1, (math.Ilogb(d[i])-math.Ilogb(d[n+i]))/2)
+	}
+	return d[:n]
+}
+
+// inputScale is the uniform scaling that makes G as large as A.
+func (p *riccati) inputScale() []float64 {
+	d, size := make([]float64, p.a.Rows), schur.MaxAbs(p.b.Data)/math.Sqrt(schur.MaxAbs(p.a.Data))
+	for i := range d {
+		if d[i] = 1; size > 0 && isFinite(size) {
+			d[i] = math.Ldexp(1, math.Ilogb(size))
+		}
+	}
+	return d
+}
+
+// cayley returns (M + L)⁻¹(M − L) for the pencil M − zL = [A 0; −Q I] − z[I G; 0 Aᵀ].
+// It has the pencil's invariant subspaces, with the unit disc mapped to the left
+// half-plane, and needs no inverse of A. Since −A has the same P as A, the sign
+// is flipped if an eigenvalue near −1 would spoil the inverse.
+func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
+	n, least := p.a.Rows, math.Inf(1)
+	for _, sign := range []float64{1, -1} {
+		sum, difference := schur.New(2*n, 2*n), schur.New(2*n, 2*n)
+		set := func(i, j int, m, l float64) { sum.Data[2*n*i+j], difference.Data[2*n*i+j] = m+l, m-l }
+		for i := range n {
+			for j := range n {
+				var unit float64
+				if i == j {
+					unit = 1
+				}
+				set(i, j, sign*p.a.Data[i*n+j], unit)
+				set(i, n+j, 0, g.Data[i*n+j])
+				set(n+i, j, -p.q.Data[i*n+j], 0)
+				set(n+i, n+j, unit, sign*p.a.Data[j*n+i])
+			}
+		}
+		if schur.Solve(p.e, sum, difference) && schur.MaxAbs(difference.Data) < least {
+			best, least, ok = difference, schur.MaxAbs(difference.Data), true
+		}
+		if least < 1e4 {
+			break
+		}
+	}
+	return best, ok
+}
+
+// attempt finds P by Laub's method: the stable subspace is spanned by [I; P].
+// It returns nil if that gives no stabilizing solution.
+func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
+	n, g := p.a.Rows, schur.Product(p.e, plain, transposed, p.b, p.b)
+	var h blas64.General
+	ok := true
+	if !p.discrete {
+		h = p.hamiltonian(g)
+	} else if h, ok = p.cayley(g); !ok {
+		return nil, nil
+	}
+	form, err := schur.Decompose(ctx, p.e, h)
+	if err != nil {
+		return nil, err
+	}
+	basis, ok := form.Leftmost(p.e, n)
+	if !ok {
+		return nil, nil
+	}
+	x := schur.Clone(kernel.View(basis, 0, n, n, n))
+	if !schur.Solve(p.e, schur.Clone(kernel.View(basis, 0, 0, n, n)), x) {
+		return nil, nil
+	}
+	schur.Symmetrize(x)
+	return p.refine(ctx, x)
+}
+
+// candidate is an approximate solution.
+type candidate struct {
+	x, gain  blas64.General
+	defect   blas64.General // The equation's left side.
+	residual float64
+}
+
+// evaluate gives an infinite residual to an x that has no finite gain.
+func (p *riccati) evaluate(x blas64.General) candidate {
+	e := p.e
+	c := candidate{x: x, residual: math.Inf(1)}
+	xa := schur.Product(e, plain, plain, x, p.a)
+	var cross blas64.General // The quadratic term is crossᵀ·gain.
+	if p.discrete {
+		cross = schur.Product(e, transposed, plain, p.b, xa)
+		weight := schur.Identity(p.b.Cols)
+		e.Gemm(transposed, plain, 1, p.b, schur.Product(e, plain, plain, x, p.b), 1, weight)
+		if c.gain = schur.Clone(cross); !schur.Solve(e, weight, c.gain) {
+			return c
+		}
+		c.defect = schur.Product(e, transposed, plain, p.a, xa)
+	} else {
+		cross = schur.Product(e, transposed, plain, p.b, x)
+		c.gain, c.defect = cross, xa
+		kernel.Scale(2, xa.Data, xa.Data) // Symmetrizing turns 2XA into XA + AᵀX.
+	}
+	size := schur.MaxAbs(c.defect.Data) + schur.MaxAbs(p.q.Data)
+	if p.discrete {
+		size += schur.MaxAbs(x.Data)
+		kernel.Axpy(-1, x.Data, c.defect.Data)
+	}
+	kernel.Axpy(1, p.q.Data, c.defect.Data)
+	e.Gemm(transposed, plain, -1, cross, c.gain, 1, c.defect)
+	schur.Symmetrize(c.defect)
+	if residual := schur.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); isFinite(residual) && isFinite(size) {
+		c.residual = residual
+	}
+	return c
+}
+
+// closedLoop is (A − BK)ᵀ.
+func (p *riccati) closedLoop(c candidate) blas64.General {
+	loop := schur.Transposed(p.e, p.a)
+	p.e.Gemm(transposed, transposed, -1, c.gain, p.b, 1, loop)
+	return loop
+}
+
+// refine takes Newton steps while they shrink the residual, then checks the result.
+// The first is always taken, since it also corrects the entries that are small.
+func (p *riccati) refine(ctx context.Context, x blas64.General) (*Regulator, error) {
+	const maxSteps, accepted, boundary = 20, 1e-7, 1e-7
+	c, rounding := p.evaluate(x), 16*schur.Eps*float64(x.Rows)
+	if math.IsInf(c.residual, 0) {
+		return nil, nil
+	}
+	var op lyapunovOperator
+	for step := 0; ; step++ {
+		var err error
+		if op, err = newLyapunovOperator(ctx, p.e, p.closedLoop(c), p.discrete); err != nil {
+			return nil, err
+		}
+		next, err := op.solve(p.e, c.defect)
+		if err != nil || step == maxSteps {
+			break // A pole on the boundary leaves no Newton step.
+		}
+		settled := schur.MaxAbs(next.Data) <= 1e-11*schur.MaxAbs(c.x.Data)
+		kernel.Axpy(1, c.x.Data, next.Data)
+		better := p.evaluate(next)
+		if better.residual > c.residual/2 && (!settled || better.residual > rounding) {
+			break
+		}
+		if c = better; settled {
+			break // So small a step leaves the poles where they were.
+		}
+	}
+	poles, slack := op.poles, boundary*min(op.norm, largestModulus(op.poles)+schur.MaxAbs(p.a.Data))
+	if p.discrete {
+		slack = boundary
+	}
+	worst := worstExcess(poles, p.discrete)
+	if c.residual > accepted || worst > slack {
+		return nil, nil
+	}
+	inverse := reciprocals(p.scale)
+	rescale(c.x, inverse, inverse)
+	rescale(c.gain, nil, inverse)
+	p.e.Trsm(blas.Left, blas.Lower, transposed, 1, p.root, c.gain)
+	if !isFinite(schur.MaxAbs(c.x.Data) + schur.MaxAbs(c.gain.Data)) {
+		return nil, errors.New("the solution of the Riccati equation overflows")
+	}
+	return &Regulator{P: asSymmetric(c.x), K: asDense(c.gain), Poles: sortRoots(poles), Residual: c.residual, Marginal: worst >= -slack}, nil
+}
