@@ -233,7 +233,7 @@ func TestSteadyStateRisk(t *testing.T) {
 	const lr, h, n, b, samples, v = 0.1, 2.0, 3.0, 5.0, 50.0, 0.7
 	truth := func(f float64) float64 {
 		a := (1/b - 1/samples) * n / (n + 2)
-		return n * h / 2 * lr * lr * h * v / b / (1 - math.Pow(1-lr*h*f, 2) - lr*lr*a*h*h*(n+2))
+		return n * h / 2 * lr * lr * h * v / b / (1 - (1-lr*h*f)*(1-lr*h*f) - lr*lr*a*h*h*(n+2))
 	}
 	p := certify.Problem{Optimizer: control.GD(lr), Loss: spectrum(t, []float64{h}, []float64{n}, samples), Batch: b, LabelNoise: v}
 	if risk := rate(t, p, certify.Settings{}).Risk; !risk.Exact || math.Abs(risk.Value/truth(1)-1) > 1e-13 {
