@@ -73,7 +73,7 @@ func parsePlain(s string) (float64, bool) {
 // parseNumber also reads a decimal comma, a typographic minus, Fortran's
 // exponent letter D, and true and false.
 func parseNumber(s string) (float64, bool) {
-	if v, ok := parsePlain(strings.Map(plainRune, s)); ok {
+	if v, ok := parsePlain(strings.Map(plainRune, s)); ok && !strings.HasSuffix(s, ",") {
 		return v, true
 	}
 	if strings.EqualFold(s, "true") {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,34 +98,38 @@ func (s *survey) checkLoneCommas() error {
 	if s.sep != ',' || s.o.Decimal != DecimalAuto || s.use == asLabelled {
 		return nil
 	}
-	var pair *line
-	decimal, titled, zeros := false, false, 0
+	var pair, single line // The first lines with a comma, and without.
+	decimal, titled, zeroCount := false, false, false
+	pairs, zeros := 0, 0
 	for i, cells := range s.cells {
-		text := strings.TrimSpace(s.lines[i].text)
+		l := s.lines[i]
 		switch {
-		case pair == nil && len(cells) == 1 && isWord(cells[0]):
+		case pairs == 0 && len(cells) == 1 && isWord(cells[0]):
 			titled = true
-		case !isNumber(text):
+		case !isNumber(strings.TrimSpace(l.text)) || strings.Contains(l.text, "."):
 			return nil
 		case len(cells) == 2:
-			if pair == nil {
-				pair = &s.lines[i]
-			}
-			decimal = decimal || cells[0] == "-0" || len(cells[1]) > 1 && cells[1][0] == '0' || strings.Contains(cells[1], "-")
+			pair, pairs = cmp.Or(pair, l), pairs+1
+			decimal = decimal || cells[0] == "-0" || len(cells[1]) > 1 && cells[1][0] == '0' && isDigit(cells[1][1]) ||
+				s.use == asSpectrum && strings.Contains(cells[1], "-") // No count has a negative exponent.
+			zeroCount = zeroCount || cells[1] == "0"
 			if cells[0] == "0" {
 				zeros++
 			}
-		case strings.Contains(text, "."):
-			return nil
+		default:
+			single = cmp.Or(single, l)
 		}
 	}
+	zerosTwice := s.use == asSpectrum && zeros > 1 // A spectrum would count its zeros once.
 	switch {
-	case pair == nil:
-	case decimal || s.use == asSpectrum && zeros > 1: // No spectrum counts its zeros twice.
+	case pairs == 0:
+	case decimal || zerosTwice && (single.number > 0 || zeroCount || zeros == pairs):
 		s.sep = ';'
 		s.splitLines()
 		s.t.note("line %d: %s was read as one number with a decimal comma", pair.number, quote(pair.text))
-	case titled:
+	case single.number > 0:
+		return fault.Input("line %d has one value, but line %d is %s; fill in the missing cell, or add --decimal comma if that is one number", single.number, pair.number, quote(pair.text))
+	case titled || zerosTwice:
 		return fault.Input("line %d: %s may be two columns or one number; add --decimal point or --decimal comma", pair.number, quote(pair.text))
 	default:
 		s.t.note("line %d: %s was read as two columns; --decimal comma reads it as one number", pair.number, quote(pair.text))
@@ -138,6 +143,9 @@ func (s *survey) isText(i int) bool {
 	if slices.ContainsFunc(cells, isNumber) {
 		return false
 	}
+	if n := len(cells); s.use == asLabelled && n > 1 && len(matching(cells[:n-1], isMissing)) == n-1 {
+		return false // A label whose features are all missing.
+	}
 	if len(cells) == 1 && s.width > 1 && strings.Contains(cells[0], " ") {
 		return slices.ContainsFunc(strings.Fields(cells[0]), isWord) // Such as "2027 results".
 	}
@@ -147,13 +155,14 @@ func (s *survey) isText(i int) bool {
 // findStart passes over the lines above the data. A line that could be a
 // damaged row is never among them.
 func (s *survey) findStart() {
+	named := false
 	for i, cells := range s.cells {
 		switch {
 		case len(cells) == 1 && s.width == 1 && endsInFraction(cells[0]):
 			return // Such as "about 1.5".
 		case s.isText(i), len(cells) == 0 && s.headerFollows(i):
-			s.start = i + 1
-		case len(cells) == 0 || !isWord(cells[0]):
+			s.start, named = i+1, named || len(cells) == s.width
+		case len(cells) == 0 || !isWord(cells[0]), named && !s.headerFollows(i):
 			return
 		case len(cells) == s.width && (len(cells) > 2 || !s.headerFollows(i)):
 			return

@@ -113,6 +113,8 @@ func TestRefusalsNameThePlace(t *testing.T) {
 		{"NA,NA\n1.5,2\n", []string{"line 1", "NA"}},
 		{"1.5x\n1\n2\n", []string{"line 1", "1.5x"}},
 		{"about 1.5\n1\n2\n", []string{"line 1", "about 1.5"}},
+		{",a,b\nx,1.5,\ny,2,3\nz,4,5\n", []string{"line 2", "missing"}},
+		{"1,5\n2\n3,5\n", []string{"line 2", "missing", "--decimal comma"}},
 		{"abc,2\n1.5,2\n3,4\n", []string{"line 1", "abc"}},
 		{"1.5,2\n#N/A,3\n", []string{"line 2", "#N/A"}},
 		{"x\n1.5\n\"\"\n2\n", []string{"line 3", "missing"}},
@@ -171,6 +173,7 @@ func TestSpectrum(t *testing.T) {
 		"0\n0.5\n1.0\n":                     "[0 0.5 1] [1 1 1]",
 		"Hessian spectrum\nvalue\n1\n0.5\n": "[1 0.5] [1 1]",
 		"Title\n\"\"\nvalue\n1\n0.5\n":      "[1 0.5] [1 1]",
+		"2,5\n1,5e-3\n":                     "[2.5 0.0015] [1 1]",
 		"1 0.5 0.25\n":                      "[1 0.5 0.25] [1 1 1]",
 		"4,2\n1,3\n0,1\n":                   "[4 1 0] [2 3 1]",
 		"1,1\n2,1\n3,2\n4,5\n":              "[1 2 3 4] [1 1 2 5]",
@@ -194,6 +197,7 @@ func TestSpectrum(t *testing.T) {
 		"0,1.0\n1,0.5\n":           "line 2: the count is 0.5",
 		"1.5,2\n0.5,-1\n":          "line 2: the count is -1",
 		"1.5,2,3\n4,5,6\n":         "3 columns",
+		"2,5\n0,5\n0,25\n":         "--decimal",
 		"count\n1\n2\n":            "needs eigenvalues",
 		"index,value\n1,10\n2,5\n": "index",
 	} {
@@ -211,6 +215,7 @@ func TestLabelled(t *testing.T) {
 		"0.5,1,TRUE\n2,3,FALSE\n4,5,TRUE\n",
 		"0,5;1;malignant\n2;3;benign\n4;5;malignant\n",
 		"a,b,kind\n0.5,1,\"not, well\"\n2,3,healthy\n4,5,\"not, well\"\n",
+		"0.5, 1, type 2\n2, 3, type 1\n4, 5, type 2\n",
 		"label,a,b\nspam,0.5,1\nham,2,3\nspam,4,5\n",
 		"0,1,y\n0.5,1.0,1\n2.0,3.0,0\n4.0,5.0,1\n",
 	} {
@@ -222,10 +227,11 @@ func TestLabelled(t *testing.T) {
 		}
 	}
 	for text, part := range map[string]string{
-		"0.5,a\n1,b\n2,c\n":  `line 3: label "c" is a third`,
-		"0.5,a\n1,NA\n2,a\n": "line 2, column 2",
-		"0.5,a\n1,a\n":       "two classes",
-		"1\n0\n":             "at least one feature",
+		"0.5,a\n1,b\n2,c\n":         `line 3: label "c" is a third`,
+		"0.5,a\n1,NA\n2,a\n":        "line 2, column 2",
+		"NA,NA,a\n0.5,1,a\n1,2,b\n": "line 1",
+		"0.5,a\n1,a\n":              "two classes",
+		"1\n0\n":                    "at least one feature",
 	} {
 		_, err := ReadLabelled(t.Context(), file(t, text), Options{})
 		wantRefusal(t, text, err, part)
