@@ -70,11 +70,9 @@ func printCatalogue(a *app) error {
 func reportFields(r *figures.Report) fields {
 	var list []fields
 	for _, out := range r.Outcomes {
-		var claims []fields
+		claims := []figures.Claim{}
 		if out.Figure != nil {
-			for _, c := range out.Figure.Claims {
-				claims = append(claims, fields{"statement": c.Statement, "verdict": c.Verdict, "evidence": c.Evidence})
-			}
+			claims = append(claims, out.Figure.Claims...)
 		}
 		entry := fields{"name": out.Name, "title": out.Title, "files": append([]string{}, out.Files...), "claims": claims}
 		if out.Err != nil {

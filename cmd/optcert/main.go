@@ -59,6 +59,7 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(newSweepCommand(a))
 	root.AddCommand(newVerifyCommand(a))
 	root.AddCommand(newFiguresCommand(a))
+	root.AddCommand(newPlotCommand(a))
 
 	a.watch(root)
 	return root

@@ -86,14 +86,39 @@ type colorBar struct {
 	*scale
 	marks []Tick
 	area  vg.Rectangle
+	// under and over are set if some values lie beyond the scale, and take the colour of its end.
+	under, over bool
 }
 
 func (b *colorBar) width(t *typesetter) vg.Length {
 	return colorBarWidth + tickWidth(t, b.marks) + labelGap + height(b.Label, labelSize)
 }
 
+// place fits the bar, with a point at each end that values pass, beside the panels from bottom to top.
+func (b *colorBar) place(x, bottom, top vg.Length) {
+	if b.under {
+		bottom += colorBarWidth
+	}
+	if b.over {
+		top -= colorBarWidth
+	}
+	b.area = rect(x, bottom, colorBarWidth, top-bottom)
+	b.marks = b.ticks(top-bottom, tickRoom)
+}
+
 func (b *colorBar) draw(p pen) {
 	const strips = 128
+	point := func(y, direction vg.Length, c Color) {
+		path := polygon(pt(b.area.Min.X, y), pt(b.area.Min.X+colorBarWidth/2, y+direction*colorBarWidth), pt(b.area.Max.X, y))
+		p.fill(c, path)
+		p.stroke(stroke{color: frameColor, width: 0.6}, path)
+	}
+	if b.under {
+		point(b.area.Min.Y, -1, shade(0))
+	}
+	if b.over {
+		point(b.area.Max.Y, 1, shade(1))
+	}
 	at := func(u float64) vg.Point { return pt(b.area.Max.X, b.area.Min.Y+vg.Length(u)*b.area.Size().Y) }
 	for i := range strips {
 		low, high := at(float64(i)/strips).Y, at(float64(i+1)/strips).Y

@@ -132,12 +132,16 @@ func (f *frame) drawLanes(p pen, categories []string) {
 		for c, category := range categories {
 			var points []vg.Point
 			for i, mask := range l.Masks {
-				if mask == category && f.x.shows(l.X[i]) {
-					points = append(points, pt(f.within(f.x.unit(l.X[i]), 0).X, y))
+				if mask != category || !f.x.shows(l.X[i]) {
+					continue
+				}
+				// Symbols that overlapped could not be told apart.
+				if x := f.within(f.x.unit(l.X[i]), 0).X; len(points) == 0 || math.Abs(float64(x-points[len(points)-1].X)) >= 3.8 {
+					points = append(points, pt(x, y))
 				}
 			}
 			_, marker := maskStyle(c)
-			p.markers(marker, l.stroke(index).color, 1.7, spaced(points, 2)...)
+			p.markers(marker, l.stroke(index).color, 1.7, points...)
 		}
 	}
 }

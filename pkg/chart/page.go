@@ -19,6 +19,8 @@ type page struct {
 	*typesetter
 	title, footnote string
 	size            vg.Point
+	// middle is halfway across the panels.
+	middle vg.Length
 
 	frames  []*frame
 	columns int
@@ -109,9 +111,11 @@ func (pg *page) collectColors(p *Picture) {
 			}
 		}
 	}
-	if pg.bar != nil {
-		pg.bar.tight = true
-		pg.bar.settle()
+	if b := pg.bar; b != nil {
+		lo, hi := b.lo, b.hi
+		b.tight = true
+		b.settle()
+		b.under, b.over = lo < b.lo, hi > b.hi
 	}
 }
 
@@ -128,7 +132,9 @@ func (pg *page) arrange(p *Picture, panel vg.Point) {
 		right = xs[c] + panel.X + columnGap
 	}
 
-	pg.title = pg.wrap(p.Title, titleSize, right-2*pageMargin)
+	pg.middle = (xs[0] + right - columnGap) / 2
+	across := 2 * min(pg.middle, right-pg.middle)
+	pg.title = pg.wrap(p.Title, titleSize, across)
 	y := -pageMargin - height(pg.title, titleSize)
 	if pg.title != "" {
 		y -= legendGap
@@ -136,15 +142,14 @@ func (pg *page) arrange(p *Picture, panel vg.Point) {
 	for from := 0; from < len(pg.frames); from += pg.columns {
 		y = pg.arrangeRow(from, xs, y, panel) - rowGap
 	}
-	pg.footnote = pg.wrap(p.Footnote, tickSize, right-2*pageMargin)
+	pg.footnote = pg.wrap(p.Footnote, tickSize, across)
 	if pg.footnote != "" {
 		y -= height(pg.footnote, tickSize) + legendGap
 	}
 
 	if b := pg.bar; b != nil {
 		bottom, top := pg.frames[len(pg.frames)-1].outer.Min.Y, pg.frames[0].outer.Max.Y
-		b.area = rect(right, bottom, colorBarWidth, top-bottom)
-		b.marks = b.ticks(top-bottom, tickRoom)
+		b.place(right, bottom, top)
 		b.Label = pg.wrap(b.Label, labelSize, top-bottom+16)
 		right += b.width(pg.typesetter)
 	}
@@ -185,8 +190,8 @@ func (pg *page) draw(canvas vg.Canvas, format Format) {
 	canvas.Push()
 	defer canvas.Pop()
 	canvas.Translate(pt(0, pg.size.Y))
-	p.text(pg.title, pt(pg.size.X/2, -pageMargin), textStyle{size: titleSize, alignX: 0.5, alignY: 1, color: Black})
-	p.text(pg.footnote, pt(pg.size.X/2, pageMargin-pg.size.Y), textStyle{size: tickSize, alignX: 0.5, color: Gray})
+	p.text(pg.title, pt(pg.middle, -pageMargin), textStyle{size: titleSize, alignX: 0.5, alignY: 1, color: Black})
+	p.text(pg.footnote, pt(pg.middle, pageMargin-pg.size.Y), textStyle{size: tickSize, alignX: 0.5, color: Gray})
 	for i, f := range pg.frames {
 		if f.Heatmap != nil {
 			f.drawHeatmap(p, pg.bar.scale, pg.categories)

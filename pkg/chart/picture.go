@@ -12,7 +12,8 @@ type Picture struct {
 	PanelWidth, PanelHeight float64
 	// ShareX gives the panels of a column one x range, and ShareY those of a row one y range.
 	ShareX, ShareY bool
-	// ColorBar is the one colour scale of all heatmaps.
+	// ColorBar is the one colour scale of all heatmaps. Values beyond a fixed
+	// range take the colour of its end, and the bar gets a point there.
 	ColorBar Axis
 	// Categories fixes the look of masks: the first is crossed, the second
 	// hatched, the third dotted. Masks that it does not list come after.
@@ -48,7 +49,7 @@ type Axis struct {
 	// Min and Max fix the range. When both are zero it follows the data. So does
 	// an end that is infinite, or is zero where zero cannot be that end.
 	Min, Max float64
-	// Ticks replace the automatic ticks.
+	// Ticks replace the automatic ticks. Labels that would overlap are thinned.
 	Ticks []Tick
 }
 

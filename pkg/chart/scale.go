@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -111,13 +112,13 @@ func (s *scale) ticks(length vg.Length, room func(label string) vg.Length) []Tic
 	visible := func(ticks []Tick) []Tick {
 		return slices.DeleteFunc(ticks, func(t Tick) bool { return !s.shows(t.At) })
 	}
-	fits := func(ticks []Tick) bool {
+	fits := func(ticks []Tick, share vg.Length) bool {
 		end := vg.Length(math.Inf(-1))
 		for _, t := range ticks {
 			if t.Label == "" {
 				continue
 			}
-			at, half := vg.Length(s.unit(t.At))*length, room(t.Label)/2
+			at, half := vg.Length(s.unit(t.At))*length, share*room(t.Label)/2
 			if at-half < end {
 				return false
 			}
@@ -126,19 +127,25 @@ func (s *scale) ticks(length vg.Length, room func(label string) vg.Length) []Tic
 		return true
 	}
 	if s.Ticks != nil {
-		return visible(slices.Clone(s.Ticks))
+		ticks := visible(slices.Clone(s.Ticks))
+		slices.SortStableFunc(ticks, func(a, b Tick) int { return cmp.Compare(a.At, b.At) })
+		for stride := 1; ; stride++ {
+			if kept := everyLabel(ticks, stride); fits(kept, 0.75) {
+				return kept
+			}
+		}
 	}
 	lo, hi := s.lo, s.hi
 	if s.Log {
 		if math.Floor(hi)-math.Ceil(lo) >= 1 {
 			for stride := 1; ; stride++ {
-				if ticks := visible(decadeTicks(lo, hi, stride, float64(length)/(hi-lo))); fits(ticks) {
+				if ticks := visible(decadeTicks(lo, hi, stride, float64(length)/(hi-lo))); fits(ticks, 1) {
 					return ticks
 				}
 			}
 		}
 		for _, labelled := range [][]int{{1, 2, 5}, {1, 3}} {
-			if ticks := visible(digitTicks(lo, hi, labelled)); hi-lo > 0.7 && fits(ticks) {
+			if ticks := visible(digitTicks(lo, hi, labelled)); hi-lo > 0.7 && fits(ticks, 1) {
 				return ticks
 			}
 		}
@@ -150,13 +157,28 @@ func (s *scale) ticks(length vg.Length, room func(label string) vg.Length) []Tic
 	for e := int(math.Floor(math.Log10(hi-lo))) - 1; e <= 308; e++ {
 		for _, m := range []float64{1, 2, 5} {
 			if step := m * math.Pow10(e); hi-lo <= 9*step {
-				if ticks := visible(evenTicks(lo, hi, step, e)); fits(ticks) {
+				if ticks := visible(evenTicks(lo, hi, step, e)); fits(ticks, 1) {
 					return ticks
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// everyLabel keeps every stride-th label, and makes minor ticks of the rest.
+func everyLabel(ticks []Tick, stride int) []Tick {
+	ticks = slices.Clone(ticks)
+	seen := 0
+	for i, t := range ticks {
+		if t.Label != "" {
+			if seen%stride != 0 {
+				ticks[i].Label = ""
+			}
+			seen++
+		}
+	}
+	return ticks
 }
 
 // decadeTicks labels every stride-th power of ten. A decade is the given number of points long.
@@ -205,7 +227,7 @@ func evenTicks(lo, hi, step float64, e int) []Tick {
 		case k == 0:
 			t.Label = "0"
 		case size < 1e-3 || size >= 1e6:
-			t.Label = number(t.At, 14)
+			t.Label = Digits(t.At, 14)
 		default:
 			t.Label = minus(strconv.FormatFloat(t.At, 'f', max(-e, 0), 64))
 		}

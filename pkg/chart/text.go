@@ -35,13 +35,14 @@ const (
 )
 
 // Number writes v to three significant digits for a label: 0.25, 2000, 10⁻⁴, 2.5×10⁶.
-func Number(v float64) string { return number(v, 3) }
+func Number(v float64) string { return Digits(v, 3) }
 
-func number(v float64, digits int) string {
+// Digits is [Number] with the given count of significant digits.
+func Digits(v float64, digits int) string {
 	if !finite(v) {
 		return strings.NewReplacer("+Inf", "∞", "-Inf", "−∞").Replace(strconv.FormatFloat(v, 'g', -1, 64))
 	}
-	text := strconv.FormatFloat(v, 'e', digits-1, 64)
+	text := strconv.FormatFloat(v, 'e', min(max(digits, 1), 17)-1, 64)
 	mantissa, exponent, _ := strings.Cut(text, "e")
 	if e, _ := strconv.Atoi(exponent); e < -3 || e > 4 {
 		mantissa = strings.TrimSuffix(strings.TrimRight(mantissa, "0"), ".")

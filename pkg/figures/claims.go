@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 )
@@ -51,10 +53,12 @@ func between(g *certify.Grid, j int, lo, hi float64) (gaps []float64) {
 	return gaps
 }
 
-func numbers(values []float64) string {
+// numbers lists values rounded down, the safe side for a gap or a learning rate.
+func numbers(values ...float64) string {
 	texts := make([]string, len(values))
 	for i, v := range values {
-		texts[i] = chart.Number(v)
+		v, _ = strconv.ParseFloat(round.Down(v, 4), 64)
+		texts[i] = chart.Digits(v, 4)
 	}
 	return strings.Join(texts, ", ")
 }
@@ -91,18 +95,18 @@ func rateClaims(hb, nag *certify.Grid, critical float64) []Claim {
 	if gaps := between(hb, full, critical, hbEdges[full]); len(gaps) > 1 {
 		plateau.Verdict = judge(slices.Min(gaps) >= (1-tie)*slices.Max(gaps))
 		plateau.Evidence = fmt.Sprintf("Test: the gap varies by less than %v%%. At the %d learning rates from %s to %s it lies between %s and %s.",
-			100*tie, len(gaps), chart.Number(critical), chart.Number(hbEdges[full]), chart.Number(slices.Min(gaps)), chart.Number(slices.Max(gaps)))
+			100*tie, len(gaps), chart.Number(critical), numbers(hbEdges[full]), numbers(slices.Min(gaps)), numbers(slices.Max(gaps)))
 	}
 	claims := []Claim{plateau, {
 		Statement: "Insight 1. A smaller batch forces a smaller learning rate on heavy ball, and gives it a worse rate.",
 		Verdict:   judge(rises(hbEdges), rises(hbBest)),
 		Evidence: fmt.Sprintf("Test: both rise with the batch size. At b = %s, the largest converging η of the grid is %s, and the best gap is %s.",
-			numbers(batches), numbers(hbEdges), numbers(hbBest)),
+			numbers(batches...), numbers(hbEdges...), numbers(hbBest...)),
 	}, {
 		Statement: "Insight 2. At small batch sizes, Nesterov tolerates larger learning rates than heavy ball.",
 		Verdict:   judge(wider...),
 		Evidence: fmt.Sprintf("Test: at each b below %d, Nesterov's largest converging η is the larger. At b = %s it is %s, against heavy ball's %s.",
-			moderateBatch, numbers(batches), numbers(nagEdges), numbers(hbEdges)),
+			moderateBatch, numbers(batches...), numbers(nagEdges...), numbers(hbEdges...)),
 	}}
 
 	// With less momentum, critical damping lies beyond any rate that Nesterov can take.
@@ -112,7 +116,7 @@ func rateClaims(hb, nag *certify.Grid, critical float64) []Claim {
 				Statement: fmt.Sprintf("Insight 2. At batch size %d, a learning rate past critical damping does not hurt Nesterov's rate.", moderateBatch),
 				Verdict:   judge(gaps[0] > 0 && slices.Min(gaps) >= (1-tie)*gaps[0]),
 				Evidence: fmt.Sprintf("Test: from η = %s to 1, the gap never falls %v%% below its first value. It starts at %s, and its least is %s. Heavy ball diverges beyond η = %s.",
-					chart.Number(critical), 100*tie, chart.Number(gaps[0]), chart.Number(slices.Min(gaps)), chart.Number(hbEdges[j])),
+					chart.Number(critical), 100*tie, numbers(gaps[0]), numbers(slices.Min(gaps)), numbers(hbEdges[j])),
 			})
 		}
 	}
@@ -175,7 +179,7 @@ func bestRateClaims(hb, nag *certify.Grid) []Claim {
 		Statement: "Insight 1. Larger momentum makes that worse.",
 		Verdict:   judge(rises(reversed), rises(shortfall)),
 		Evidence: fmt.Sprintf("Two tests, at b = %v and β = %s. Does heavy ball's best gap fall? It is %s: %s. Does it fall further behind its own full-batch gap? The factor is %s: %s.",
-			batches[0], numbers(betas), numbers(smallest), yesNo(rises(reversed)), numbers(shortfall), yesNo(rises(shortfall))),
+			batches[0], numbers(betas...), numbers(smallest...), yesNo(rises(reversed)), numbers(shortfall...), yesNo(rises(shortfall))),
 	}}
 }
 

@@ -26,10 +26,10 @@ type Figure struct {
 
 // Claim is a statement that the figure tests.
 type Claim struct {
-	Statement string
-	Verdict   Verdict
+	Statement string  `json:"statement"`
+	Verdict   Verdict `json:"verdict"`
 	// Evidence gives the test and the numbers that decided it.
-	Evidence string
+	Evidence string `json:"evidence"`
 }
 
 // Verdict says whether a figure's numbers bear a claim out.

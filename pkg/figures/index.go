@@ -3,53 +3,118 @@ package figures
 import (
 	_ "embed"
 	"encoding/base64"
+	"encoding/json"
 	"html/template"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/optcert/optcert/internal/safefile"
 )
 
 //go:embed index.html.tmpl
 var indexTemplate string
 
-// index is what the report's page shows.
+const (
+	indexFormat  = "optcert-report"
+	indexVersion = 1
+)
+
+// index is what index.html shows. Less its images, it is also index.json.
 type index struct {
-	Preset   Preset
-	Sections []section
-	// Tally counts the claims by verdict.
-	Tally map[Verdict]int
+	Format   string    `json:"format"`
+	Version  int       `json:"version"`
+	Sections []section `json:"figures"`
 }
 
 type section struct {
-	Outcome
-	Image template.URL
+	Name    string   `json:"name"`
+	Title   string   `json:"title"`
+	Preset  Preset   `json:"preset"`
+	Caption string   `json:"caption,omitempty"`
+	Claims  []Claim  `json:"claims,omitempty"`
+	Files   []string `json:"files,omitempty"`
+	Err     string   `json:"error,omitempty"`
 	// Width is in CSS pixels, chosen so that type has one size in every picture.
-	Width int
+	Width int          `json:"width,omitempty"`
+	Image template.URL `json:"-"`
 }
 
-func newIndex(r *Report, preset Preset) index {
-	page := index{Preset: preset, Tally: map[Verdict]int{}}
-	for _, out := range r.Outcomes {
-		s := section{Outcome: out}
-		if out.png != nil {
-			width, _, _ := out.Figure.Picture.Size() // It has been drawn already.
-			s.Width = int(1.6 * width)
-			s.Image = template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(out.png))
-		}
-		if out.Figure != nil {
-			for _, c := range out.Figure.Claims {
-				page.Tally[c.Verdict]++
+func newSection(out Outcome, preset Preset) section {
+	s := section{Name: out.Name, Title: out.Title, Preset: preset, Files: out.Files}
+	if out.Err != nil {
+		s.Err = out.Err.Error()
+	}
+	if out.Figure != nil {
+		s.Caption, s.Claims = out.Figure.Caption, out.Figure.Claims
+	}
+	if out.png != nil {
+		width, _, _ := out.Figure.Picture.Size() // It has been drawn already.
+		s.Width, s.Image = int(1.6*width), dataURL(out.png)
+	}
+	return s
+}
+
+func dataURL(png []byte) template.URL {
+	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(png))
+}
+
+// earlierSections returns what the folder's page shows now, if that is known.
+func earlierSections(dir string) []section {
+	var earlier index
+	file, err := os.ReadFile(filepath.Join(dir, "index.json"))
+	if err != nil || json.Unmarshal(file, &earlier) != nil || earlier.Format != indexFormat || earlier.Version != indexVersion {
+		return nil
+	}
+	return earlier.Sections
+}
+
+// writeIndex writes the page of the new outcomes, and of the earlier figures
+// whose PNG is still in the folder. It returns the page's path, if it was written.
+func writeIndex(dir string, all []recipe, outcomes []Outcome, preset Preset) (string, error) {
+	page := index{Format: indexFormat, Version: indexVersion}
+	earlier := earlierSections(dir)
+	for _, r := range all {
+		if i := slices.IndexFunc(outcomes, func(out Outcome) bool { return out.Name == r.name }); i >= 0 {
+			page.Sections = append(page.Sections, newSection(outcomes[i], preset))
+		} else if i := slices.IndexFunc(earlier, func(s section) bool { return s.Name == r.name && slices.Contains(s.Files, r.name+".png") }); i >= 0 {
+			if png, err := os.ReadFile(filepath.Join(dir, r.name+".png")); err == nil {
+				earlier[i].Image = dataURL(png)
+				page.Sections = append(page.Sections, earlier[i])
 			}
 		}
-		page.Sections = append(page.Sections, s)
 	}
-	return page
+	path := filepath.Join(dir, "index.html")
+	if err := safefile.Write(path, page.writeHTML); err != nil {
+		return "", err
+	}
+	return path, safefile.Write(filepath.Join(dir, "index.json"), page.writeJSON)
 }
 
-func (page index) write(w io.Writer) error {
+// Tally counts the claims by verdict.
+func (page index) Tally() map[Verdict]int {
+	tally := map[Verdict]int{}
+	for _, s := range page.Sections {
+		for _, c := range s.Claims {
+			tally[c.Verdict]++
+		}
+	}
+	return tally
+}
+
+func (page index) writeHTML(w io.Writer) error {
 	class := func(v Verdict) string { return strings.ReplaceAll(string(v), " ", "-") }
 	t, err := template.New("index").Funcs(template.FuncMap{"class": class}).Parse(indexTemplate)
 	if err != nil {
 		return err
 	}
 	return t.Execute(w, page)
+}
+
+func (page index) writeJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(page)
 }

@@ -62,9 +62,8 @@ func rateCurves(ctx context.Context, s Study) (*Figure, []*certify.Grid, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	eigenvalues, _ := s.Loss.Eigenvalues()
-	lrs := axisOr(s.LRs, certify.LogAxis(certify.LR, 1e-6/eigenvalues[0], 4/eigenvalues[0], 67))
-	decade := math.Pow10(int(math.Floor(math.Log10(1 / eigenvalues[0]))))
+	lrs := s.lrAxis(67)
+	decade := math.Pow10(int(math.Floor(math.Log10(s.unitLR()))))
 	curveLRs := axisOr(s.CurveLRs, certify.LogAxis(certify.LR, 1e-4*decade, decade, 5))
 	curveBatches := axisOr(s.CurveBatches, certify.LogAxis(certify.Batch, 1, float64(s.Loss.Samples()), 5))
 	grids, err := s.run(ctx, certify.Sweep, slices.Concat(s.jobs(lrs, curveBatches), s.jobs(batches, curveLRs)))

@@ -39,7 +39,8 @@ func StableRegion(ctx context.Context, s Study) (*Figure, error) {
 	}
 	x := newRuler(batches)
 	panel := chart.Panel{Title: "converges below each curve", X: x.Axis, Y: chart.Axis{Label: "learning rate η", Log: true}}
-	if s.Delta1 > 0 || s.Delta2 > 0 {
+	uncertain := s.Delta1 > 0 || s.Delta2 > 0
+	if uncertain {
 		panel.Title = "largest η with a certificate at " + setting(certify.Delta1, s.Delta1) + ", " + setting(certify.Delta2, s.Delta2)
 		f.Caption = fmt.Sprintf("Each curve is the %s, computed from below at %s. Training may converge above it too, and some smaller rates may have no certificate. Loss: %s. Batches are Bernoulli.", panel.Title, span(batches), s.Loss)
 	}
@@ -56,7 +57,10 @@ func StableRegion(ctx context.Context, s Study) (*Figure, error) {
 			f.Table.Add(o.Kind, o.Momentum, batches.Values[i], line.Y[i])
 		}
 		panel.Lines = append(panel.Lines, line)
-		panel.Bands = append(panel.Bands, chart.Band{X: line.X, Low: make([]float64, len(line.X)), High: line.Y, Color: chart.Series(n).Alpha(0.13)})
+		if !uncertain {
+			shade := chart.Series(n).Alpha(0.18 / float64(len(s.Optimizers)))
+			panel.Bands = append(panel.Bands, chart.Band{X: line.X, Low: make([]float64, len(line.X)), High: line.Y, Color: shade})
+		}
 	}
 	panel.Y.Min = lowest / 3
 	f.Picture.Panels = []chart.Panel{panel}
@@ -95,13 +99,16 @@ func (s Study) edges(ctx context.Context, batches []float64) ([][]float64, error
 // [certify.Tune] gave for the problem p, with the best and the largest learning
 // rate marked. A Tol of zero means 10⁻⁴ here.
 func TuningPlot(ctx context.Context, p certify.Problem, t *certify.Tuning, s certify.Settings) (*Figure, error) {
-	if t == nil || t.Result == nil || !(t.LR > 0) {
-		return nil, fault.Input("the tuning has no learning rate that converges, so there is no curve to plot")
+	if t == nil || t.Result == nil {
+		return nil, fault.Input("there is no tuning to plot")
 	}
-	// The gap can fall off a cliff just below the edge, where an even grid has no point.
-	lrs := certify.LogAxis(certify.LR, t.LR/100, 2*t.MaxLR, 48)
-	lrs = axisOr(append(lrs.Values, t.LR, 0.9*t.MaxLR, 0.97*t.MaxLR, 1.01*t.MaxLR), lrs)
-	p.Optimizer.LR, p.LabelNoise, s.Tol = t.LR, 0, cmp.Or(s.Tol, plotTol)
+	lrs := Study{Loss: p.Loss}.withDefaults().lrAxis(48)
+	if t.LR > 0 {
+		// The gap can fall off a cliff just below the edge, where an even grid has no point.
+		lrs = certify.LogAxis(certify.LR, t.LR/100, 2*t.MaxLR, 48)
+		lrs = axisOr(append(lrs.Values, t.LR, 0.9*t.MaxLR, 0.97*t.MaxLR, 1.01*t.MaxLR), lrs)
+	}
+	p.Optimizer.LR, p.LabelNoise, s.Tol = 1, 0, cmp.Or(s.Tol, plotTol)
 	g, err := certify.Sweep(ctx, p, s, lrs)
 	if err != nil {
 		return nil, err
@@ -110,11 +117,11 @@ func TuningPlot(ctx context.Context, p certify.Problem, t *certify.Tuning, s cer
 	panel := curvePanel(g, 0, Gap)
 	if t.Converges() {
 		panel.Lines = append(panel.Lines, chart.Line{
-			Label: "best, η ≈ " + chart.Number(t.LR), X: []float64{t.LR}, Y: []float64{t.Gap},
+			Label: "best, η ≈ " + numbers(t.LR), X: []float64{t.LR}, Y: []float64{t.Gap},
 			Color: chart.Vermilion, Dash: chart.NoLine, Marker: chart.Star, MarkerSize: 3.6,
 		})
+		panel.Rules = []chart.Rule{{Label: "edge, η ≈ " + numbers(t.MaxLR), At: t.MaxLR, Vertical: true, Dash: chart.Dashed}}
 	}
-	panel.Rules = []chart.Rule{{Label: "edge, η ≈ " + chart.Number(t.MaxLR), At: t.MaxLR, Vertical: true, Dash: chart.Dashed}}
 	f.addPanel(sweepTitle(g), panel)
 	return f, nil
 }

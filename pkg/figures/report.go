@@ -47,7 +47,8 @@ type Report struct {
 }
 
 // WriteReport computes figures of the catalogue and writes NAME.png, NAME.csv
-// and a self-contained index.html to the folder dir, which it creates.
+// and a self-contained index.html to the folder dir, which it creates. The page
+// keeps the other figures that earlier calls left there, as listed in index.json.
 //
 // A figure that fails does not stop the others, and cancellation keeps those
 // that are finished. In both cases the report is returned with the error.
@@ -87,11 +88,8 @@ func writeReport(ctx context.Context, all []recipe, dir string, o ReportOptions)
 		}
 	}
 	if len(report.Outcomes) > 0 {
-		path := filepath.Join(dir, "index.html")
-		if err := safefile.Write(path, newIndex(report, cmp.Or(o.Preset, Quick)).write); err != nil {
-			return report, errors.Join(append(failures, err)...)
-		}
-		report.Index = path
+		report.Index, err = writeIndex(dir, all, report.Outcomes, cmp.Or(o.Preset, Quick))
+		failures = append(failures, err)
 	}
 	return report, errors.Join(failures...)
 }

@@ -33,10 +33,7 @@ func newRuler(a certify.Axis) ruler {
 		r.places = make([]float64, n)
 		for i, v := range r.values {
 			r.places[i] = float64(i)
-			r.Ticks = append(r.Ticks, chart.Tick{At: float64(i)})
-			if i%((n+4)/5) == 0 {
-				r.Ticks[i].Label = valueText(a.Parameter, v)
-			}
+			r.Ticks = append(r.Ticks, chart.Tick{At: float64(i), Label: valueText(a.Parameter, v)})
 		}
 	}
 	return r

@@ -39,7 +39,7 @@ func SpectrumPlot(loss *certify.Loss) *Figure {
 		x.Ticks = append(x.Ticks, chart.Tick{At: i, Label: chart.Number(i)})
 	}
 	f.Picture.Panels = []chart.Panel{
-		{X: x, Y: chart.Axis{Label: "eigenvalue hᵢ", Log: true}, Lines: []chart.Line{spectrum}},
+		{X: x, Y: chart.Axis{Label: "eigenvalue h_{i}", Log: true}, Lines: []chart.Line{spectrum}},
 		{X: x, Y: chart.Axis{Label: "share of the trace up to i", Max: 1.04}, Lines: []chart.Line{share}},
 	}
 	if len(values) > 0 {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
@@ -91,6 +90,20 @@ func axisOr[T int | float64](values []T, fallback certify.Axis) certify.Axis {
 	slices.Sort(axis.Values)
 	axis.Values = slices.Compact(axis.Values)
 	return axis
+}
+
+// unitLR is 1 over the largest eigenvalue.
+func (s Study) unitLR() float64 {
+	eigenvalues, _ := s.Loss.Eigenvalues()
+	if len(eigenvalues) == 0 { // A sweep will refuse this loss.
+		return 1
+	}
+	return 1 / eigenvalues[0]
+}
+
+// lrAxis is the study's learning rates, or n up to where the momentum methods diverge.
+func (s Study) lrAxis(n int) certify.Axis {
+	return axisOr(s.LRs, certify.LogAxis(certify.LR, 1e-6*s.unitLR(), 4*s.unitLR(), n))
 }
 
 // batchAxis is the study's batch sizes, or about n from 1 to the full batch.
@@ -211,7 +224,7 @@ func parameterNames(p certify.Parameter) (symbol, label string) {
 // valueText writes a parameter's value. Three digits would turn momentum 0.9999 into 1.
 func valueText(p certify.Parameter, value float64) string {
 	if p == certify.Momentum || p == certify.Batch || p == certify.Nu || p == certify.Lookahead {
-		return strconv.FormatFloat(value, 'g', 7, 64)
+		return chart.Digits(value, 7)
 	}
 	return chart.Number(value)
 }

@@ -210,7 +210,8 @@ func (f *Figure) addOverlays(grids []*certify.Grid, quantities []Quantity) {
 
 // addMaps draws each sweep of two axes as a heatmap, all on one colour scale.
 func (f *Figure) addMaps(grids []*certify.Grid, q Quantity) {
-	f.Picture.ColorBar, f.Picture.ShareY = q.axis(grids[0].Tuned), true
+	f.Picture.ColorBar, f.Picture.ShareX, f.Picture.ShareY = q.axis(grids[0].Tuned), true, true
+	lowest, highest := math.Inf(1), 0.0
 	for _, g := range grids {
 		x, y := newRuler(g.Axes[0]), newRuler(g.Axes[1])
 		h := &chart.Heatmap{X: x.places, Y: y.places}
@@ -218,11 +219,18 @@ func (f *Figure) addMaps(grids []*certify.Grid, q Quantity) {
 		for _, j := range ascending(g.Axes[1]) {
 			values, masks := make([]float64, len(columns)), make([]string, len(columns))
 			for c, i := range columns {
-				values[c], masks[c] = q.at(g.At(i, j))
+				if values[c], masks[c] = q.at(g.At(i, j)); masks[c] == "" {
+					lowest, highest = min(lowest, values[c]), max(highest, values[c])
+				}
 			}
 			h.Z, h.Masks = append(h.Z, values), append(h.Masks, masks)
 		}
 		f.addPanel(sweepTitle(g), chart.Panel{X: x.Axis, Y: y.Axis, Heatmap: h})
+	}
+	// The gap falls to 0 at the edge of convergence. A few cells there must not take most of the colours.
+	if floor := highest / 3000; q == Gap && lowest < floor {
+		f.Picture.ColorBar.Min = floor
+		f.Caption += " Gaps below " + chart.Number(floor) + " share the darkest colour."
 	}
 }
 
