@@ -2,6 +2,8 @@ package comparison
 
 import (
 	"math"
+
+	"github.com/optcert/optcert/internal/floatsearch"
 )
 
 // Class is a class of comparison functions. Each lies inside the one before.
@@ -86,6 +88,19 @@ func PositiveDefinite(f func(float64) float64) Func {
 	return Func{class: PD, at: f}
 }
 
+// OfClass declares f to be of the given class. The supremum counts only for class K.
+func OfClass(class Class, f func(float64) float64, sup float64) Func {
+	switch class {
+	case PD:
+		return PositiveDefinite(f)
+	case K:
+		return Increasing(f, sup)
+	case KInfinity:
+		return Increasing(f, math.Inf(1))
+	}
+	return Func{}
+}
+
 // WithInverse returns f with a closed form for its inverse on (0, f.Sup()).
 func (f Func) WithInverse(inverse func(float64) float64) Func {
 	f.inverse = inverse
@@ -115,6 +130,17 @@ func (f Func) Sup() float64 {
 	return f.coefficient
 }
 
+// Least returns the minimum of f over [lo, hi], for 0 < lo ≤ hi. It is exact for
+// the classes K and K∞. For PD it is the least of 513 samples, so an estimate.
+func (f Func) Least(lo, hi float64) float64 {
+	const pieces = 512
+	least := f.At(lo)
+	for i := 1; f.class == PD && lo > 0 && i <= pieces; i++ {
+		least = min(least, f.At(lo*math.Pow(hi/lo, float64(i)/pieces)))
+	}
+	return least
+}
+
 // Growth returns the coefficient and power for which f(r)/r^power tends to the
 // coefficient. For a K∞ function of unknown growth they are +Inf and 0.
 func (f Func) Growth() (coefficient, power float64) { return f.coefficient, f.power }
@@ -130,16 +156,8 @@ func (f Func) Inverse(y float64) float64 {
 	case f.inverse != nil:
 		return f.inverse(y)
 	}
-	// Positive floats are ordered as their bits, so this ends on adjacent floats.
-	lo, hi := uint64(0), math.Float64bits(math.Inf(1))
-	for hi-lo > 1 {
-		if mid := lo + (hi-lo)/2; f.at(math.Float64frombits(mid)) < y {
-			lo = mid
-		} else {
-			hi = mid
-		}
-	}
-	return math.Float64frombits(hi)
+	_, r := floatsearch.Boundary(0, func(r float64) bool { return !(f.at(r) < y) })
+	return r
 }
 
 func positive(x float64) bool { return x > 0 && !math.IsInf(x, 1) }

@@ -41,16 +41,11 @@ func NewFunction(ctx context.Context, d Definition) (*Function, error) {
 	if d.Value == nil || len(d.Start) == 0 {
 		return nil, fault.Input("a function needs Value and Start")
 	}
-	if c := d.Shape.Curvature; c != nil {
-		if err := c.Validate(); err != nil {
-			return nil, fault.Input("Shape.Curvature: %w", err)
-		}
-		if !c.Nondecreasing() {
-			return nil, fault.Input("Shape.Curvature is %v; it bounds the Hessian over sublevel sets, so no term may fall as h grows", c)
-		}
+	if err := d.Shape.Validate(); err != nil {
+		return nil, err
 	}
 	d.Shape.Proved = false
-	d.Shape.Curvature = slices.Clone(d.Shape.Curvature)
+	d.Shape.Curvature, d.Shape.Radius = slices.Clone(d.Shape.Curvature), slices.Clone(d.Shape.Radius)
 	f := &Function{def: d, optimum: slices.Clone(d.Start), minimum: d.Value(d.Start)}
 	if math.IsNaN(f.minimum - f.minimum) {
 		return nil, fault.Input("the function is %v at Start = %v; start inside its domain", f.minimum, d.Start)

@@ -158,7 +158,8 @@ func (l *Logistic) Shape() Shape {
 	root, rho := math.Sqrt(l.lambda), l.rho
 	mu := comparison.Increasing(func(h float64) float64 { return 2 * root / (rho + math.Sqrt(rho*rho+2/h)) }, root/rho).
 		WithInverse(func(m float64) float64 { return m * m / (2 * root * max(root-rho*m, 0)) })
-	return Shape{PL: mu, Curvature: comparison.Constant(l.lipschitz), Convex: true, Proved: true}
+	radius := comparison.Powers{{Coefficient: rho / root, Power: 1}, {Coefficient: math.Sqrt2 / root, Power: 0.5}}
+	return Shape{PL: mu, Curvature: comparison.Constant(l.lipschitz), Radius: radius, Convex: true, Proved: true}
 }
 
 // squaredNorm returns the largest eigenvalue of aᵀa, or +Inf on overflow.

@@ -34,11 +34,34 @@ type Shape struct {
 	// Curvature is a nondecreasing L with ‖∇²J(z)‖ ≤ L(h) everywhere. A constant
 	// one is a Lipschitz constant of the gradient.
 	Curvature comparison.Powers
+	// Radius is a concave R, so with powers from 0 to 1, with |z − z*| ≤ R(h) everywhere.
+	Radius comparison.Powers
 	// Convex says that J is convex on all of Rⁿ.
 	Convex bool
 	// Proved says that the library derived these properties. Otherwise they are
 	// the user's assumptions.
 	Proved bool
+}
+
+// Validate checks the form of the curvature and the radius, where they are given.
+func (s Shape) Validate() error {
+	if c := s.Curvature; c != nil {
+		if err := c.Validate(); err != nil {
+			return fault.Input("Shape.Curvature: %w", err)
+		}
+		if !c.Nondecreasing() {
+			return fault.Input("Shape.Curvature is %v; it bounds the Hessian over sublevel sets, so no term may fall as h grows", c)
+		}
+	}
+	if r := s.Radius; r != nil {
+		if err := r.Validate(); err != nil {
+			return fault.Input("Shape.Radius: %w", err)
+		}
+		if _, power := r.Growth(); !r.Nondecreasing() || power > 1 {
+			return fault.Input("Shape.Radius is %v; it must be concave, with powers from 0 to 1", r)
+		}
+	}
+	return nil
 }
 
 // HessianNorm returns the spectral norm of the Hessian at z, or +Inf outside the domain.

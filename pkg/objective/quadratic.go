@@ -67,5 +67,8 @@ func (q *Quadratic) Hessian([]float64) *mat.SymDense {
 
 // Shape implements [Objective]: μ(h) = √(2·λmin·h) and L = λmax.
 func (q *Quadratic) Shape() Shape {
-	return Shape{PL: comparison.Power(math.Sqrt(2*q.lo), 0.5), Curvature: comparison.Constant(q.hi), Convex: true, Proved: true}
+	return Shape{
+		PL: comparison.Power(math.Sqrt(2*q.lo), 0.5), Curvature: comparison.Constant(q.hi),
+		Radius: comparison.Powers{{Coefficient: math.Sqrt(2 / q.lo), Power: 0.5}}, Convex: true, Proved: true,
+	}
 }
