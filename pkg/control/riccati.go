@@ -220,32 +220,32 @@ type candidate struct {
 	residual float64
 }
 
-// evaluate gives an infinite residual to an x that has no finite gain.
+// evaluate gives an infinite residual to an x that has no finite gain. It writes
+// the equation for the closed loop F = A − BK, whose terms cancel less:
+// FᵀX + XF + Q + KᵀK, or FᵀXF − X + Q + KᵀK.
 func (p *riccati) evaluate(x blas64.General) candidate {
 	e := p.e
-	c := candidate{x: x, residual: math.Inf(1)}
-	xa := schur.Product(e, plain, plain, x, p.a)
-	var cross blas64.General // The quadratic term is crossᵀ·gain.
+	c := candidate{x: x, gain: schur.Product(e, transposed, plain, p.b, x), residual: math.Inf(1)}
 	if p.discrete {
-		cross = schur.Product(e, transposed, plain, p.b, xa)
 		weight := schur.Identity(p.b.Cols)
-		e.Gemm(transposed, plain, 1, p.b, schur.Product(e, plain, plain, x, p.b), 1, weight)
-		if c.gain = schur.Clone(cross); !schur.Solve(e, weight, c.gain) {
+		e.Gemm(plain, plain, 1, c.gain, p.b, 1, weight)
+		if c.gain = schur.Product(e, plain, plain, c.gain, p.a); !schur.Solve(e, weight, c.gain) {
 			return c
 		}
-		c.defect = schur.Product(e, transposed, plain, p.a, xa)
-	} else {
-		cross = schur.Product(e, transposed, plain, p.b, x)
-		c.gain, c.defect = cross, xa
-		kernel.Scale(2, xa.Data, xa.Data) // Symmetrizing turns 2XA into XA + AᵀX.
 	}
-	size := schur.MaxAbs(c.defect.Data) + schur.MaxAbs(p.q.Data)
+	loop := p.closedLoop(c)
+	c.defect = schur.Product(e, plain, plain, loop, x)
+	size := schur.MaxAbs(p.q.Data)
 	if p.discrete {
-		size += schur.MaxAbs(x.Data)
+		c.defect = schur.Product(e, plain, transposed, c.defect, loop)
 		kernel.Axpy(-1, x.Data, c.defect.Data)
+		size += schur.MaxAbs(x.Data)
+	} else {
+		kernel.Scale(2, c.defect.Data, c.defect.Data) // Symmetrizing turns 2FᵀX into FᵀX + XF.
+		size += schur.MaxAbs(c.defect.Data)
 	}
 	kernel.Axpy(1, p.q.Data, c.defect.Data)
-	e.Gemm(transposed, plain, -1, cross, c.gain, 1, c.defect)
+	e.Gemm(transposed, plain, 1, c.gain, c.gain, 1, c.defect)
 	schur.Symmetrize(c.defect)
 	if residual := schur.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); isFinite(residual) && isFinite(size) {
 		c.residual = residual
