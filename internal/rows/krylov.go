@@ -29,6 +29,9 @@ const (
 	roundoff = 4e-15
 )
 
+// A basis holds orthonormal vectors t and their images s = Φᵀt, which never change.
+type basis struct{ t, s [][]float64 }
+
 // A subspace finds the largest eigenvalue of M = Φ diag(gain) Φᵀ by the
 // Rayleigh-Ritz method. It keeps Φᵀt beside each basis vector t, so that a new
 // gain is projected without touching the data.
@@ -39,8 +42,10 @@ type subspace struct {
 	costly bool
 	steps  int
 
-	origin    []float64
-	t, s      [][]float64
+	// origin is the basis at the start. foreign says that the basis has grown under another gain.
+	origin  basis
+	foreign bool
+	basis
 	gain      []float64
 	projected [maxBasis][maxBasis]float64
 
@@ -56,8 +61,9 @@ func newSubspace(e *kernel.Engine, phi factor, costly bool) *subspace {
 	norm := math.Sqrt(kernel.Dot(t, t))
 	kernel.Scale(1/norm, t, t)
 	kernel.Scale(1/norm, s, s)
+	origin := basis{[][]float64{t}, [][]float64{s}}
 	return &subspace{
-		e: e, phi: phi, costly: costly, origin: t, t: [][]float64{t}, s: [][]float64{s},
+		e: e, phi: phi, costly: costly, origin: origin, basis: origin,
 		gain: make([]float64, len(s)), ritzT: make([]float64, len(t)), ritzS: make([]float64, len(s)), work: make([]float64, len(s)),
 	}
 }
@@ -101,7 +107,7 @@ func combine(dst []float64, basis [][]float64, y []float64) []float64 {
 func (v *subspace) tooLarge() bool { return v.value > 1+roundoff }
 
 // spreadOut reports that the Ritz vector resembles the start, which weighs every sample.
-func (v *subspace) spreadOut() bool { return math.Abs(kernel.Dot(v.origin, v.ritzT)) > 0.5 }
+func (v *subspace) spreadOut() bool { return math.Abs(kernel.Dot(v.origin.t[0], v.ritzT)) > 0.5 }
 
 // step reports whether the eigenvalues of M are shown to be below 1. If not, it
 // adds the Ritz pair's residual to the basis.
@@ -120,7 +126,13 @@ func (v *subspace) step(ctx context.Context) (below bool, err error) {
 	}
 	kernel.Axpy(-v.value, v.ritzT, r)
 	if norm := v.orthogonalize(r); norm <= v.allowedResidual() && !v.tooLarge() {
-		return true, nil
+		if !v.foreign || v.spreadOut() {
+			return true, nil
+		}
+		// A basis grown near a pole favours that mode's few samples, and can hide a
+		// larger eigenvalue. A Krylov space of the present M alone cannot.
+		v.basis, v.foreign = v.origin, false
+		return false, v.project(0)
 	} else if !(norm > roundoff*v.value) {
 		return false, nil // The Ritz pair is exact.
 	}
@@ -131,7 +143,7 @@ func (v *subspace) step(ctx context.Context) (below bool, err error) {
 	}
 	s := make([]float64, len(v.work))
 	v.phi.spread(s, r)
-	v.t, v.s = append(v.t, r), append(v.s, s)
+	v.t, v.s = append(slices.Clip(v.t), r), append(slices.Clip(v.s), s)
 	return false, v.project(len(v.t) - 1)
 }
 
@@ -175,15 +187,19 @@ func (v *subspace) restart() error {
 	return v.project(0)
 }
 
-// contracts reports whether M's eigenvalues are below 1 at the current gain.
-func (v *subspace) contracts(ctx context.Context) (bool, error) {
-	err := v.project(0)
-	for below := false; err == nil && !v.tooLarge(); {
-		if below, err = v.step(ctx); below {
-			return true, nil
-		}
+// setGain makes M that of a response.
+func (v *subspace) setGain(r response, noise float64) error {
+	r.gains(v.e, v.gain, noise, false)
+	v.foreign = len(v.t) > 1
+	return v.project(0)
+}
+
+// contracts reports whether M's eigenvalues are below 1.
+func (v *subspace) contracts(ctx context.Context) (below bool, err error) {
+	for !below && err == nil && !v.tooLarge() {
+		below, err = v.step(ctx)
 	}
-	return false, err
+	return below, err
 }
 
 // amplify solves Q = noise·𝒩(gain∘(Q + source)) by conjugate gradients on

@@ -25,11 +25,16 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c search.Ca
 		return search.Estimate{Gap: pole, Limit: m.h[limit].Hi}, err
 	}
 	f := family{
+		modes: len(m.h),
 		pole:  pole,
 		slack: func(gap float64) float64 { return max(tol/8, 0x1p-51)*math.Abs(gap) + search.Tiny },
 		at:    func(gap float64) (response, bool) { return l.response(gap, 1) },
 	}
-	gap, v, err := m.crossing(ctx, e, f, m.noise(c))
+	v, err := m.seeded(ctx, e, c)
+	if err != nil {
+		return search.Estimate{}, err
+	}
+	gap, err := f.crossing(ctx, v, m.noise(c))
 	if err != nil {
 		return search.Estimate{}, err
 	}
@@ -49,66 +54,31 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c search.Ca
 func (m *Model) Reaches(ctx context.Context, c search.Case, gap float64, o search.Options) (bool, error) {
 	e := kernel.New(o.Threads)
 	defer e.Close()
-	ok, err := m.contracts(ctx, e, newLoop(c.Optimizer, m.h), m.noise(c), gap, 1)
+	ok, err := m.reachesNominal(ctx, e, c, gap)
 	if err != nil || !ok || !c.Uncertain() {
 		return ok, err
 	}
 	return m.reachesUncertain(ctx, e, c, gap, o.Tol)
 }
 
-// contracts decides Theorem 2 at the given gap, with B times factor.
-func (m *Model) contracts(ctx context.Context, e *kernel.Engine, l loop, noise, gap, factor float64) (bool, error) {
-	r, ok := l.response(gap, factor)
-	if !ok || noise == 0 {
+func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c search.Case, gap float64) (bool, error) {
+	r, ok := newLoop(c.Optimizer, m.h).response(gap, 1)
+	if !ok || c.Batch == m.samples {
 		return ok, ctx.Err()
 	}
-	v := m.subspace(e)
-	r.gains(e, v.gain, noise, nil)
+	v, err := m.seeded(ctx, e, c)
+	if err == nil {
+		err = v.setGain(r, m.noise(c))
+	}
+	if err != nil {
+		return false, err
+	}
 	return v.contracts(ctx)
 }
 
-// MaxLR returns the factor on B at which the gap of Theorem 2 first falls to 0,
-// from below. It is 0 if no factor is stable, and infinite if all large ones are.
-func (m *Model) MaxLR(ctx context.Context, c search.Case, o search.Options) (float64, error) {
-	e := kernel.New(o.Threads)
-	defer e.Close()
-	l, noise := newLoop(c.Optimizer, m.h), m.noise(c)
-	edge, err := l.gainMargin(ctx)
-	if err != nil || noise == 0 || edge == 0 || math.IsInf(edge, 1) {
-		return edge, err
-	}
-	f := family{
-		pole:  math.Log(edge),
-		slack: func(p float64) float64 { return max(o.Tol/8, 0x1p-51*(1+math.Abs(p))) },
-		at:    func(p float64) (response, bool) { return l.response(0, math.Exp(p)) },
-	}
-	for {
-		p, _, err := m.crossing(ctx, e, f, noise)
-		below := math.Exp(p - f.slack(p))
-		if err != nil || l.k <= 2 {
-			return below, err
-		}
-		// With more states the noise gain may rise and fall, so look for an earlier crossing.
-		f.pole = p
-		for i := 1; i <= earlierProbes && f.pole == p; i++ {
-			q := p - float64(i)*math.Ln2/2
-			if ok, err := m.contracts(ctx, e, l, noise, 0, math.Exp(q)); err != nil {
-				return 0, err
-			} else if !ok {
-				f.pole = q
-			}
-		}
-		if _, stable := f.at(f.pole); f.pole == p || !stable {
-			return below, nil
-		}
-	}
-}
-
-// earlierProbes is how many factors, each √2 below the last, MaxLR tries under a crossing.
-const earlierProbes = 8
-
 // A family is a closed loop whose noise gain grows with a parameter.
 type family struct {
+	modes int
 	// pole is the parameter at which the gain becomes infinite.
 	pole float64
 	// slack is the error allowed in a parameter.
@@ -118,54 +88,34 @@ type family struct {
 }
 
 // crossing returns the parameter at which the largest eigenvalue of M is 1, or
-// the pole if that is within the slack, and the subspace that showed it.
+// the pole if that is within the slack.
 //
 // Every vector's Rayleigh quotient reaches 1 at or above the crossing, and with
 // an error of second order. So the estimate falls to the root of the Ritz
 // vector's quotient, until M contracts a slack below it.
-func (m *Model) crossing(ctx context.Context, e *kernel.Engine, f family, noise float64) (float64, *subspace, error) {
-	v := m.subspace(e)
-	top, probe, mixed := f.pole, 0.0, false
-	moveBelowTop := func() error {
-		for slack := f.slack(top); !math.IsInf(slack, 0); slack *= 4 {
-			probe = top - slack
-			if r, ok := f.at(probe); ok {
-				r.gains(e, v.gain, noise, nil)
-				return v.project(0)
-			}
-		}
-		return errNotFinite
-	}
-	if err := moveBelowTop(); err != nil {
-		return 0, nil, err
-	}
-	for {
+func (f family) crossing(ctx context.Context, v *subspace, noise float64) (float64, error) {
+	top := f.pole
+	probe, err := f.probe(v, noise, top)
+	for below := false; !below && err == nil; {
 		if v.tooLarge() {
-			top, mixed = f.root(v, noise, probe), len(v.t) > 1
-			if err := moveBelowTop(); err != nil {
-				return 0, nil, err
-			}
+			top = f.root(v, noise, probe)
+			probe, err = f.probe(v, noise, top)
 		}
-		below, err := v.step(ctx)
-		if err != nil {
-			return 0, nil, err
+		if err == nil {
+			below, err = v.step(ctx)
 		}
-		if !below {
-			continue
-		}
-		if !mixed || v.spreadOut() {
-			return top, v, nil
-		}
-		// A basis grown near the pole favours that mode's few samples, and can hide a
-		// larger eigenvalue. A Krylov space of the final M alone cannot.
-		fresh := m.subspace(e)
-		copy(fresh.gain, v.gain)
-		if below, err := fresh.contracts(ctx); below || err != nil {
-			return top, v, err
-		}
-		fresh.steps += v.steps
-		v = fresh
 	}
+	return top, err
+}
+
+// probe moves v to a parameter just below top, and returns it.
+func (f family) probe(v *subspace, noise, top float64) (float64, error) {
+	for slack := f.slack(top); slack < math.MaxFloat64; slack *= 4 {
+		if r, ok := f.at(top - slack); ok {
+			return top - slack, v.setGain(r, noise)
+		}
+	}
+	return 0, errNotFinite
 }
 
 // root returns a parameter just above the one at which the Ritz vector's
@@ -176,16 +126,18 @@ func (m *Model) crossing(ctx context.Context, e *kernel.Engine, f family, noise 
 func (f family) root(v *subspace, noise, from float64) float64 {
 	square := make([]float64, len(v.ritzS))
 	kernel.Mul(v.ritzS, v.ritzS, square)
+	diagonal := isDiagonal(square, f.modes)
 	parameter := func(x float64) float64 { return from - (f.pole-from)*math.Expm1(x) }
 	value := func(x float64) float64 {
 		r, ok := f.at(parameter(x))
 		if !ok {
 			return math.NaN()
 		}
-		r.gains(v.e, v.work, noise, square)
+		r.gains(v.e, v.work, noise, diagonal)
 		return math.Log(max(kernel.Dot(v.work, square), 1e-300))
 	}
 	above, fAbove := 0.0, math.Log(v.value)
+	near := fAbove / 1e4 // The Ritz vector is no better than that.
 	below, fBelow := fAbove, value(fAbove)
 	for fBelow > 0 {
 		width := below - above
@@ -211,7 +163,7 @@ func (f family) root(v *subspace, noise, from float64) float64 {
 			break
 		}
 		fx := value(x)
-		if math.Abs(fx) <= roundoff/4 {
+		if fx >= -roundoff/4 && fx <= max(near, roundoff/4) {
 			return parameter(x)
 		}
 		if fx > 0 {

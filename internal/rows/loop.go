@@ -183,8 +183,8 @@ func (l loop) gainMargin(ctx context.Context) (float64, error) {
 //
 //	Kᵢₗ = hᵢhₗ Σₜ (CAᵢᵗB)(CAₗᵗB) ρ^(−2t−2).
 //
-// If wanted is not nil, entries where it is 0 may be set to 0 instead.
-func (r *response) gains(e *kernel.Engine, out []float64, scale float64, wanted []float64) {
+// With diagonal, it leaves the entries off the diagonal as they are.
+func (r *response) gains(e *kernel.Engine, out []float64, scale float64, diagonal bool) {
 	d := len(r.h)
 	closed, weight := make([]polynomial, d), make([]float64, d)
 	for i := range d {
@@ -201,27 +201,28 @@ func (r *response) gains(e *kernel.Engine, out []float64, scale float64, wanted 
 	p, q := r.num[1].Hi, r.num[0].Hi
 	fill := func(_ *kernel.Engine, i int) {
 		line, own := out[pairIndex(i, 0):pairIndex(i+1, 0)], 2*scale*weight[i]
+		first := 0
+		if diagonal {
+			first = i
+		}
 		switch r.k {
 		case 1: // q/(s + b)
-			for l := range line {
+			for l := first; l <= i; l++ {
 				line[l] = (own * q) * (weight[l] * q) / (b[i] + b[l])
 			}
 		case 2: // (ps + q)/(s² + as + b)
-			for l := range line {
+			for l := first; l <= i; l++ {
 				sum, cross, apart := a[i]+a[l], a[i]*b[l]+a[l]*b[i], b[i]-b[l]
 				line[l] = own * weight[l] * (p*p*cross + q*q*sum) / (apart*apart + sum*cross)
 			}
 		default:
 			system, x := dd.NewMatrix(2*r.k, 2*r.k), dd.NewMatrix(2*r.k, 1)
-			for l := range line {
-				line[l] = 0
-				if wanted == nil || wanted[pairIndex(i, l)] != 0 {
-					line[l] = own * weight[l] * r.inner(&closed[i], &closed[l], system, x)
-				}
+			for l := first; l <= i; l++ {
+				line[l] = own * weight[l] * r.inner(&closed[i], &closed[l], system, x)
 			}
 		}
 	}
-	if d*r.k*r.k >= 256 {
+	if d*r.k*r.k >= 256 && !diagonal {
 		e.For(d, fill)
 		return
 	}

@@ -110,7 +110,7 @@ func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise 
 	k, d := s.k, len(s.modes)
 	gain, source := make([]float64, packedLen(d)), make([]float64, packedLen(d))
 	response := s.loop.at(s.gap, 1)
-	response.gains(e, gain, 1, nil)
+	response.gains(e, gain, 1, false)
 	for i := range d {
 		source[pairIndex(i, i)] = weight[i] + spare[i]
 	}

@@ -30,6 +30,7 @@ type Model struct {
 	exact *exact
 	// moment is 𝒩 as a matrix, and compressed its factor.
 	moment, compressed func() blas64.General
+	seeds              seedCache
 }
 
 var _ search.Model = (*Model)(nil)

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -20,8 +21,8 @@ type point struct {
 type goal struct {
 	// The path ends once τ passes enough, or is shown to stay below needed.
 	needed, enough float64
-	// tol is the accuracy wanted in the largest τ, relative to it.
-	tol float64
+	// slack is the error allowed in the largest τ.
+	slack func(tau float64) float64
 }
 
 const (
@@ -44,7 +45,7 @@ func (p *pencil) maximise(ctx context.Context, e *kernel.Engine, start point, g 
 	f := newFrame(e, p)
 	now, order := start, float64(p.order())
 	var c []float64
-	centred := true
+	centred, waited := true, 0
 	for range maxNewtonSteps {
 		if err := ctx.Err(); err != nil || now.tau > g.enough {
 			return now, err
@@ -65,8 +66,10 @@ func (p *pencil) maximise(ctx context.Context, e *kernel.Engine, start point, g 
 		mu, left := duality/order, duality/n.weight
 		// With a small dual residual, τ can rise by about left at most.
 		residual := n.residual() / math.Sqrt(mu)
-		done := now.tau+2*left < g.needed || left <= g.tol*math.Abs(now.tau) || left <= 1e-14*p.ceiling
-		if done && residual < 1 {
+		done := now.tau+4*left < g.needed || left <= g.slack(now.tau) || left <= 1e-14*p.ceiling
+		if !done {
+			waited = 0
+		} else if waited++; residual < 0.3 || waited > 8 { // Rounding can hold the residual up.
 			return now, nil
 		}
 
@@ -93,7 +96,7 @@ func (p *pencil) maximise(ctx context.Context, e *kernel.Engine, start point, g 
 		kernel.Axpy(step, d.x, now.x)
 		kernel.Axpy(step, d.dual, f.dual)
 	}
-	return now, errNoConverge
+	return now, errors.New("the search for the best rate under uncertainty did not converge")
 }
 
 // newton is the linearised path at one iterate.

@@ -100,7 +100,7 @@ func (m *Model) Risk(ctx context.Context, c search.Case, o search.Options, accep
 	// The whitened outputs have the covariance K∘(Q + I)/b, and the risk is half its trace.
 	d := len(m.h)
 	gain := make([]float64, packedLen(d))
-	r.gains(e, gain, 1, nil)
+	r.gains(e, gain, 1, false)
 	q, err := amplify(ctx, m.factor(e), m.noise(c), gain, packedIdentity(d))
 	if err != nil {
 		return math.Inf(1), err

@@ -17,6 +17,11 @@ func gapOf(tau float64) float64 { return tau / (1 + math.Sqrt(1-tau)) }
 // finestPath is the finest relative accuracy asked of a path.
 const finestPath = 1e-10
 
+// gapSlack turns an accuracy relative to the gap into one in τ.
+func gapSlack(tol float64) func(float64) float64 {
+	return func(tau float64) float64 { return max(tol, finestPath) * 2 * math.Abs(gapOf(tau)) * math.Sqrt(1-tau) }
+}
+
 // maxPencilRank is the largest rank at which a dense inequality, whose cost grows
 // with the sixth power of it, takes a few seconds for an optimizer of k states.
 func maxPencilRank(k int) int { return min(36, 48/k) }
@@ -60,13 +65,12 @@ func (m *Model) climb(ctx context.Context, e *kernel.Engine, c search.Case, g go
 			return out, errNotFinite
 		}
 	}
-	g.tol = max(g.tol, finestPath)
 	out.best, err = out.maximise(ctx, e, point{x, out.ceiling - 2*distance}, g)
 	return out, err
 }
 
 func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c search.Case, tol float64) (search.Estimate, error) {
-	end, err := m.climb(ctx, e, c, goal{enough: math.Inf(1), tol: tol})
+	end, err := m.climb(ctx, e, c, goal{enough: math.Inf(1), slack: gapSlack(tol)})
 	if err != nil || end.best.tau <= 0 {
 		return search.Estimate{Limit: end.nominal.Limit}, err
 	}
@@ -93,13 +97,13 @@ func (c climb) limit(e *kernel.Engine) (limit int) {
 
 func (m *Model) reachesUncertain(ctx context.Context, e *kernel.Engine, c search.Case, gap, tol float64) (bool, error) {
 	tau := tauOf(gap)
-	end, err := m.climb(ctx, e, c, goal{needed: tau, enough: tau, tol: tol})
+	end, err := m.climb(ctx, e, c, goal{needed: tau, enough: tau, slack: gapSlack(tol)})
 	return err == nil && end.best.tau > tau, err
 }
 
 // boundRisk minimises the bound tr W/b on the risk under uncertainty.
 func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c search.Case, nominal float64, o search.Options, accept search.Accept) (float64, error) {
-	end, err := m.climb(ctx, e, c, goal{tol: o.Tol})
+	end, err := m.climb(ctx, e, c, goal{slack: gapSlack(o.Tol)})
 	if err != nil {
 		return 0, err
 	}
@@ -118,7 +122,7 @@ func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c search.Case, 
 	*loss /= 2
 	start.tau = *loss / trace / 2
 	tol := max(o.Tol, finestPath)
-	best, err := p.maximise(ctx, e, start, goal{enough: math.Inf(1), tol: tol / 2})
+	best, err := p.maximise(ctx, e, start, goal{enough: math.Inf(1), slack: func(tau float64) float64 { return tau * tol / 2 }})
 	if err != nil {
 		return 0, err
 	}
