@@ -95,6 +95,7 @@ func TestTickLabels(t *testing.T) {
 		{Axis{Log: true, Min: 1, Max: 2000}, "1 10 100 1000"},
 		{Axis{Log: true, Min: 1e-100, Max: 1}, "10⁻⁹⁰ 10⁻⁷⁵ 10⁻⁶⁰ 10⁻⁴⁵ 10⁻³⁰ 10⁻¹⁵ 10⁰"},
 		{Axis{Log: true, Min: 0.15, Max: 6}, "0.2 0.5 1 2 5"},
+		{Axis{Log: true, Min: 3e-4, Max: 6e-3}, "5×10⁻⁴ 10⁻³ 2×10⁻³ 5×10⁻³"},
 		{Axis{Log: true, Min: 3, Max: 4}, "3.0 3.2 3.4 3.6 3.8 4.0"},
 		{Axis{Min: -0.3, Max: 0.3}, "−0.3 −0.2 −0.1 0 0.1 0.2 0.3"},
 		{Axis{Max: 6e-5}, "0 10⁻⁵ 2×10⁻⁵ 3×10⁻⁵ 4×10⁻⁵ 5×10⁻⁵ 6×10⁻⁵"},

@@ -202,14 +202,20 @@ func decadeTicks(lo, hi float64, stride int, decade float64) []Tick {
 	return ticks
 }
 
-// digitTicks marks 1 to 9 in each decade, and labels some of them.
+// digitTicks marks 1 to 9 in each decade, and labels some of them, all in one notation.
 func digitTicks(lo, hi float64, labelled []int) []Tick {
 	var ticks []Tick
 	for e := int(math.Floor(lo)); float64(e) <= hi+1e-9; e++ {
 		for m := 1; m < 10; m++ {
 			t := Tick{At: float64(m) * math.Pow10(e)}
-			if slices.Contains(labelled, m) {
+			switch {
+			case !slices.Contains(labelled, m):
+			case lo > -3.3 && hi < 5:
 				t.Label = Number(t.At)
+			case m == 1:
+				t.Label = power(e)
+			default:
+				t.Label = strconv.Itoa(m) + "×" + power(e)
 			}
 			ticks = append(ticks, t)
 		}

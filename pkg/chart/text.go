@@ -181,12 +181,13 @@ func height(text string, size vg.Length) vg.Length {
 	return vg.Length(strings.Count(text, "\n")+1) * lineHeight * size
 }
 
-// wrap breaks text between words so that it fits the width, and cuts a word that cannot fit.
+// wrap breaks text between words, but not at an equals sign, so that it fits
+// the width. It cuts a word that cannot fit.
 func (t *typesetter) wrap(text string, size, width vg.Length) string {
 	var lines []string
 	for paragraph := range strings.SplitSeq(text, "\n") {
 		line := ""
-		for _, word := range strings.Fields(paragraph) {
+		for _, word := range strings.FieldsFunc(strings.ReplaceAll(paragraph, " = ", "\u00a0=\u00a0"), func(r rune) bool { return r == ' ' }) {
 			for short := []rune(word); len(short) > 1 && t.width(word, size) > width; word = string(short) + "…" {
 				short = short[:len(short)*9/10]
 			}

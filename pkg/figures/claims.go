@@ -16,6 +16,8 @@ import (
 const (
 	// tie is the relative difference below which two numbers count as equal.
 	tie = 0.01
+	// lrTie is that for a best learning rate, which a flat peak fixes only to the root of the gap's tolerance.
+	lrTie = 0.05
 	// moderateBatch is the paper's example of a reasonably large batch. Smaller ones are small.
 	moderateBatch = 100
 	// largeMomentum is the least momentum that counts as large.
@@ -192,6 +194,10 @@ func yesNo(ok bool) string {
 
 // uncertaintyClaim compares tuned sweeps over (δ₁, δ₂) cell by cell.
 func uncertaintyClaim(hb, nag *certify.Grid, q Quantity) Claim {
+	margin := tie
+	if q == BestLR {
+		margin = lrTie
+	}
 	var ratios []float64
 	ahead, behind, level := 0, 0, 0
 	for i := range hb.Points {
@@ -203,9 +209,9 @@ func uncertaintyClaim(hb, nag *certify.Grid, q Quantity) Claim {
 		nValue, _ := q.at(n)
 		ratio := nValue / hValue
 		switch {
-		case !h.Converges() || ratio > 1+tie:
+		case !h.Converges() || ratio > 1+margin:
 			ahead++
-		case !n.Converges() || ratio < 1-tie:
+		case !n.Converges() || ratio < 1-margin:
 			behind++
 		default:
 			level++
@@ -229,7 +235,7 @@ func uncertaintyClaim(hb, nag *certify.Grid, q Quantity) Claim {
 	default:
 		c.Verdict = judge(true, behind == 0)
 	}
-	c.Evidence = fmt.Sprintf("Test: Nesterov's %s is larger in some cells and smaller in none. It is larger in %d, within %v%% in %d, and smaller in %d.", what, ahead, 100*tie, level, behind)
+	c.Evidence = fmt.Sprintf("Test: Nesterov's %s is larger in some cells and smaller in none. It is larger in %d, within %v%% in %d, and smaller in %d.", what, ahead, 100*margin, level, behind)
 	if slices.Sort(ratios); len(ratios) > 0 {
 		c.Evidence += fmt.Sprintf(" Where both have a certificate, the ratio runs from %s to %s, with median %s.",
 			chart.Number(ratios[0]), chart.Number(ratios[len(ratios)-1]), chart.Number((ratios[(len(ratios)-1)/2]+ratios[len(ratios)/2])/2))

@@ -63,9 +63,8 @@ func rateCurves(ctx context.Context, s Study) (*Figure, []*certify.Grid, error) 
 		return nil, nil, err
 	}
 	lrs := s.lrAxis(67)
-	decade := math.Pow10(int(math.Floor(math.Log10(s.unitLR()))))
-	curveLRs := axisOr(s.CurveLRs, certify.LogAxis(certify.LR, 1e-4*decade, decade, 5))
-	curveBatches := axisOr(s.CurveBatches, certify.LogAxis(certify.Batch, 1, float64(s.Loss.Samples()), 5))
+	curveLRs := axisOr(s.CurveLRs, rounded(certify.LogAxis(certify.LR, 1e-3*s.unitLR(), s.unitLR(), 4)))
+	curveBatches := axisOr(s.CurveBatches, rounded(certify.LogAxis(certify.Batch, 1, float64(s.Loss.Samples()), 5)))
 	grids, err := s.run(ctx, certify.Sweep, slices.Concat(s.jobs(lrs, curveBatches), s.jobs(batches, curveLRs)))
 	if err != nil {
 		return nil, nil, err

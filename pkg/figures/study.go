@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
@@ -28,7 +30,7 @@ type Study struct {
 	Delta1, Delta2 float64
 	RangeOnly      bool
 
-	// LRs and Batches are axes. By default they span 10⁻⁶ to 4 over the largest
+	// LRs and Batches are axes. By default they span 10⁻⁵ to 4 over the largest
 	// eigenvalue, and 1 to the number of samples.
 	LRs     []float64
 	Batches []int
@@ -92,6 +94,14 @@ func axisOr[T int | float64](values []T, fallback certify.Axis) certify.Axis {
 	return axis
 }
 
+// rounded keeps one digit of each value but the last, as suits a legend.
+func rounded(a certify.Axis) certify.Axis {
+	for i, v := range a.Values[:len(a.Values)-1] {
+		a.Values[i], _ = strconv.ParseFloat(round.Down(v*(1+1e-9), 1), 64)
+	}
+	return axisOr(a.Values, a)
+}
+
 // unitLR is 1 over the largest eigenvalue.
 func (s Study) unitLR() float64 {
 	eigenvalues, _ := s.Loss.Eigenvalues()
@@ -103,7 +113,7 @@ func (s Study) unitLR() float64 {
 
 // lrAxis is the study's learning rates, or n up to where the momentum methods diverge.
 func (s Study) lrAxis(n int) certify.Axis {
-	return axisOr(s.LRs, certify.LogAxis(certify.LR, 1e-6*s.unitLR(), 4*s.unitLR(), n))
+	return axisOr(s.LRs, certify.LogAxis(certify.LR, 1e-5*s.unitLR(), 4*s.unitLR(), n))
 }
 
 // batchAxis is the study's batch sizes, or about n from 1 to the full batch.

@@ -211,6 +211,9 @@ func (f *Figure) addOverlays(grids []*certify.Grid, quantities []Quantity) {
 // addMaps draws each sweep of two axes as a heatmap, all on one colour scale.
 func (f *Figure) addMaps(grids []*certify.Grid, q Quantity) {
 	f.Picture.ColorBar, f.Picture.ShareX, f.Picture.ShareY = q.axis(grids[0].Tuned), true, true
+	if len(grids)%3 == 0 {
+		f.Picture.Columns = 3
+	}
 	lowest, highest := math.Inf(1), 0.0
 	for _, g := range grids {
 		x, y := newRuler(g.Axes[0]), newRuler(g.Axes[1])
