@@ -23,7 +23,12 @@ type channel struct {
 
 func channels(c search.Case) []channel {
 	all := []channel{{0, c.Delta1, 0}, {1, c.Delta2, 1}, {2, c.Delta2, -1}}
-	return slices.DeleteFunc(all, func(ch channel) bool { return ch.delta == 0 })
+	all = slices.DeleteFunc(all, func(ch channel) bool { return ch.delta == 0 })
+	for i := range all {
+		// A proof for 1e-30 covers a smaller δ, and no rate survives 1e30. Both keep δ² in range.
+		all[i].delta = min(max(all[i].delta, 1e-30), 1e30)
+	}
+	return all
 }
 
 func (ch channel) penalty(h dd.Float) float64 { return math.Pow(h.Hi, ch.power) }
@@ -220,7 +225,7 @@ func (q *inequality) guess(ctx context.Context, e *kernel.Engine, phi factor, no
 }
 
 // proof turns a solution into a certificate's proof.
-func (q *inequality) proof(ctx context.Context, x []float64, axes dd.Matrix) (certificate.Proof, error) {
+func (q *inequality) proof(ctx context.Context, x []float64, ex *exact) (certificate.Proof, error) {
 	n := q.k * len(q.modes)
 	r := dd.NewMatrix(n, n)
 	for i := range n {
@@ -228,7 +233,7 @@ func (q *inequality) proof(ctx context.Context, x []float64, axes dd.Matrix) (ce
 			r.Set(i, j, dd.Of(x[pairIndex(max(i, j), min(i, j))]))
 		}
 	}
-	b, err := q.block(ctx, r, axes)
+	b, err := q.block(ctx, r, ex)
 	p := certificate.Proof{Blocks: []certificate.Block{b}}
 	for j, ch := range q.channels {
 		p.Multipliers[ch.index] = x[q.slacks+j]

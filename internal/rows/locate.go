@@ -10,6 +10,9 @@ import (
 
 // Locate computes the gap to the relative accuracy o.Tol.
 func (m *Model) Locate(ctx context.Context, c search.Case, o search.Options) (search.Estimate, error) {
+	if m.separates(c) {
+		return m.spectrum().Locate(ctx, c, o)
+	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
 	if c.Uncertain() {
@@ -21,7 +24,8 @@ func (m *Model) Locate(ctx context.Context, c search.Case, o search.Options) (se
 func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c search.Case, tol float64) (search.Estimate, error) {
 	l := newLoop(c.Optimizer, m.h)
 	pole, limit, err := l.pole(ctx)
-	if err != nil || c.Batch == m.samples {
+	// A pole at the end of the range searched is past anything that the noise could add.
+	if err != nil || c.Batch == m.samples || pole < -0.5/search.Tiny {
 		return search.Estimate{Gap: pole, Limit: m.h[limit].Hi}, err
 	}
 	f := family{
@@ -52,6 +56,9 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c search.Ca
 
 // Reaches reports whether the gap exceeds the given one.
 func (m *Model) Reaches(ctx context.Context, c search.Case, gap float64, o search.Options) (bool, error) {
+	if m.separates(c) {
+		return m.spectrum().Reaches(ctx, c, gap, o)
+	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
 	ok, err := m.reachesNominal(ctx, e, c, gap)

@@ -42,8 +42,10 @@ func newSystem(r control.Realization, h dd.Vector, gap float64) (*system, error)
 			m.e.Row(a).AddScaled(m.b[a], m.c)
 		}
 		// Near a double pole the first Gramian has few digits, and the second corrects it.
-		if !s.normalize(&m) || !s.normalize(&m) {
-			return nil, errSingular
+		for range 2 {
+			if !s.normalize(&m) {
+				return nil, errSingular
+			}
 		}
 		s.modes[i] = m
 	}
@@ -140,11 +142,10 @@ func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise 
 	return r, q, nil
 }
 
-// block turns the slack r, which it destroys, into a certificate's P. Row i of
-// axes is the eigenvector of mode i.
-func (s *system) block(ctx context.Context, r, axes dd.Matrix) (certificate.Block, error) {
-	k, n := s.k, r.Rows
-	exact, own := dd.NewMatrix(n, n), dd.NewMatrix(k*k, 1)
+// block turns the slack r, which it destroys, into a certificate's P.
+func (s *system) block(ctx context.Context, r dd.Matrix, ex *exact) (certificate.Block, error) {
+	k := s.k
+	bases, own := make([]dd.Matrix, len(s.modes)), dd.NewMatrix(k*k, 1)
 	for i, mi := range s.modes {
 		for l, ml := range s.modes[:i+1] {
 			for j := range own.Data {
@@ -158,30 +159,38 @@ func (s *system) block(ctx context.Context, r, axes dd.Matrix) (certificate.Bloc
 				r.Set(l*k+j%k, i*k+j/k, v)
 			}
 		}
-		root := s.loop.h[i].Sqrt()
-		for a := range k {
-			for j, v := range axes.Row(i) {
-				exact.Row(i*k + a)[j*k:(j+1)*k].AddScaled(root.Mul(v), mi.basis.Row(a))
-			}
-		}
+		bases[i] = dd.NewMatrix(k, k)
+		bases[i].Data.AddScaled(s.loop.h[i].Sqrt(), mi.basis.Data)
 		if err := ctx.Err(); err != nil {
 			return certificate.Block{}, err
 		}
 	}
-	// The stored basis is rounded, and P makes up for that: it becomes GᵀPG with G = exact·stored⁻¹.
-	b := certificate.Block{Basis: high(exact).Data, P: make([]float64, n*n), PLow: make([]float64, n*n)}
+	return ex.block(r, bases)
+}
+
+// block states in the certificate's coordinates a matrix p over the modes, whose states were changed by bases.
+func (ex *exact) block(p dd.Matrix, bases []dd.Matrix) (certificate.Block, error) {
+	k, n := bases[0].Rows, p.Rows
+	whole := dd.NewMatrix(n, n)
+	for i := range n {
+		for j, v := range ex.axes.Row(i / k) {
+			whole.Row(i)[j*k:(j+1)*k].AddScaled(v, bases[i/k].Row(i%k))
+		}
+	}
+	// The stored basis is rounded, and P makes up for that: it becomes GᵀPG with G = whole·stored⁻¹.
+	b := certificate.Block{Basis: high(whole).Data, P: make([]float64, n*n), PLow: make([]float64, n*n)}
 	stored := dd.Matrix{Rows: n, Cols: n, Data: dd.VectorOf(b.Basis)}
 	stored.Transpose()
-	exact.Transpose()
-	if !stored.Solve(exact) {
+	whole.Transpose()
+	if !stored.Solve(whole) {
 		return certificate.Block{}, errSingular
 	}
-	half := product(exact, r)
+	half := product(whole, p)
 	for i := range n {
 		for j := range i + 1 {
-			v := half.Row(i).Dot(exact.Row(j))
+			v := half.Row(i).Dot(whole.Row(j))
 			b.P[i*n+j], b.P[j*n+i], b.PLow[i*n+j], b.PLow[j*n+i] = v.Hi, v.Hi, v.Lo, v.Lo
 		}
 	}
-	return b, ctx.Err()
+	return b, nil
 }

@@ -131,7 +131,7 @@ func (p *pencil) solve(ctx context.Context, e *kernel.Engine, near point, tau fl
 	problem.Blocks = append(problem.Blocks, trace)
 
 	// Any positive margin makes a proof, so a few digits are enough.
-	result, err := o.Backend.Solve(ctx, problem, sdp.Settings{Tol: 1e-3, Threads: o.Threads})
+	result, err := o.Backend.Solve(ctx, problem, sdp.Settings{Tol: 1e-2, Threads: o.Threads})
 	if err != nil {
 		return nil, err
 	}

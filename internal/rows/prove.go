@@ -36,6 +36,9 @@ func (m *Model) Propose(ctx context.Context, c search.Case, at search.Estimate, 
 	if err := m.checkProofSize(c); err != nil {
 		return certificate.Proof{}, err
 	}
+	if m.separates(c) {
+		return m.proposeByMode(ctx, c, at, gap, o)
+	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
 	if c.Uncertain() || o.ForceSDP {
@@ -49,7 +52,7 @@ func (m *Model) Propose(ctx context.Context, c search.Case, at search.Estimate, 
 	if err != nil {
 		return certificate.Proof{}, err
 	}
-	b, err := s.block(ctx, r, m.exact.axes)
+	b, err := s.block(ctx, r, m.exact)
 	return certificate.Proof{Blocks: []certificate.Block{b}}, err
 }
 
@@ -80,7 +83,7 @@ func (m *Model) proposeBySDP(ctx context.Context, e *kernel.Engine, c search.Cas
 	if err != nil {
 		return certificate.Proof{}, err
 	}
-	return q.proof(ctx, x, m.exact.axes)
+	return q.proof(ctx, x, m.exact)
 }
 
 // Risk returns the steady-state risk of a stable case under label noise of
@@ -90,6 +93,9 @@ func (m *Model) Risk(ctx context.Context, c search.Case, o search.Options, accep
 		if err := m.checkProofSize(c); err != nil {
 			return 0, err
 		}
+	}
+	if m.separates(c) {
+		return m.riskByMode(ctx, c, o, accept)
 	}
 	e := kernel.New(o.Threads)
 	defer e.Close()

@@ -23,13 +23,13 @@ func gapSlack(tol float64) func(float64) float64 {
 }
 
 // maxPencilRank is the largest rank at which a dense inequality, whose cost grows
-// with the sixth power of it, takes a few seconds for an optimizer of k states.
-func maxPencilRank(k int) int { return min(36, 48/k) }
+// with the sixth power of it, is solved in seconds for an optimizer of k states.
+func maxPencilRank(k int) int { return min(48, 62/k) }
 
 func (m *Model) checkPencilSize(c search.Case) error {
 	if k := c.Optimizer.Order(); len(m.h) > maxPencilRank(k) {
-		return fmt.Errorf("%w: the data has rank %d, and a semidefinite program on its rows takes at most rank %d with this optimizer; "+
-			"its spectrum with isotropic noise has no such limit", search.ErrOutOfReach, len(m.h), maxPencilRank(k))
+		return fmt.Errorf("%w: the data has rank %d, and the semidefinite program for its rows takes at most %d with this optimizer; "+
+			"its spectrum, with isotropic noise, has no such limit", search.ErrOutOfReach, len(m.h), maxPencilRank(k))
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c search.
 // limit returns the mode on which the inequality is tightest: the one with the
 // largest share of tr(S⁻¹D), the Lyapunov function's mean in the worst case.
 func (c climb) limit(e *kernel.Engine) (limit int) {
-	big, v := c.blocks[0], c.pencil.at(e, c.best.x)[0]
+	big, v := c.blocks[0], c.at(e, c.best.x)[0]
 	kernel.Axpy(-c.best.tau, v.decay, v.fixed)
 	if !e.Cholesky(big.square(v.fixed)) {
 		return 0
@@ -133,7 +133,7 @@ func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c search.Case, 
 			continue
 		}
 		kernel.Scale(1/x[p.vars-1], x, x)
-		if proof, err := end.proof(ctx, x, m.exact.axes); err == nil && accept(1/(batch*tau), proof) {
+		if proof, err := end.proof(ctx, x, m.exact); err == nil && accept(1/(batch*tau), proof) {
 			return 1 / (batch * tau), nil
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
@@ -220,15 +221,50 @@ func TestAgainstPlainLMI(t *testing.T) {
 	}
 }
 
+// At full batch the dense inequality must agree with the search over the spectrum, which shares no code with it.
+func TestAgainstSpectrum(t *testing.T) {
+	e := kernel.New(1)
+	defer e.Close()
+	for seed := range uint64(seeds) {
+		m, c := uncertainCase(t, seed)
+		c.Batch = m.samples
+		dense, err := m.locateUncertain(t.Context(), e, c, 1e-9)
+		if want := locate(t, m, c, 1e-9).Gap; err != nil || !scalar.EqualWithinRel(dense.Gap, want, 1e-8) {
+			t.Errorf("seed %d: gap is %v, %v; want %v", seed, dense.Gap, err, want)
+		}
+	}
+}
+
 // At full batch, gradient descent with δ₁ sees every curvature in h(1 ± δ₁).
-func TestUncertainDescent(t *testing.T) {
-	m := mustNew(t, randomData(rand.New(rand.NewPCG(10, 10)), 30, 4, 1e8, 1), 1)
+func TestFullBatchAtAnyRank(t *testing.T) {
+	m := mustNew(t, randomData(rand.New(rand.NewPCG(10, 10)), 60, 50, 1e8, 1), 1)
 	h := m.Eigenvalues()
-	for _, delta := range []float64{1e-5, 0.3, 0.99, 1.01} {
-		lr := 0.9 / h[0]
-		at := locate(t, m, search.Case{Optimizer: realize(t, control.GD(lr)), Batch: 30, Delta1: delta}, 1e-8)
-		if want := max(lr*h[3]*(1-delta), 0); !scalar.EqualWithinRel(at.Gap, want, 1e-7) || at.Limit != h[3] {
-			t.Errorf("δ₁ %v: gap is %v at eigenvalue %v, want %v at %v", delta, at.Gap, at.Limit, want, h[3])
+	c := search.Case{Optimizer: realize(t, control.GD(0.9/h[0])), Batch: 60, Delta1: 0.3}
+	at := locate(t, m, c, 1e-8)
+	if want := 0.9 * 0.7 * h[49] / h[0]; !scalar.EqualWithinRel(at.Gap, want, 1e-7) || at.Limit != h[49] {
+		t.Errorf("gap is %v at eigenvalue %v, want %v at %v", at.Gap, at.Limit, want, h[49])
+	}
+	if err := prove(t, m, c, at, at.Gap*(1-1e-7), native(1e-6)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestExtremeSettings(t *testing.T) {
+	m := mustNew(t, randomData(rand.New(rand.NewPCG(1, 1)), 40, 4, 100, 1), 1)
+	c := search.Case{Optimizer: realize(t, control.HeavyBall(1e-20, 0.9)), Batch: 8}
+	nominal := locate(t, m, c, 1e-8)
+	c.Delta1, c.Delta2 = 1e-300, 1e-300
+	at := locate(t, m, c, 1e-8)
+	if err := prove(t, m, c, at, nominal.Gap*(1-1e-7), native(1e-6)); err != nil || at.Limit != nominal.Limit {
+		t.Errorf("with a tiny δ: %v, and the limit moved from %v to %v", err, nominal.Limit, at.Limit)
+	}
+	c.Delta1, c.Delta2 = 1e300, 1e300
+	if gap := locate(t, m, c, 1e-8).Gap; gap != 0 {
+		t.Errorf("with a huge δ the gap is %v", gap)
+	}
+	for _, o := range []control.Optimizer{control.Nesterov(1e20, 0.9), control.Nesterov(1e100, 0.9), control.HeavyBall(1e-3, 1), control.HeavyBall(1e-3, 1.5)} {
+		if gap := locate(t, m, search.Case{Optimizer: realize(t, o), Batch: 8}, 1e-8).Gap; !(gap < 0) {
+			t.Errorf("%v has gap %v", o, gap)
 		}
 	}
 }

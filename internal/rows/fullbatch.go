@@ -1,0 +1,58 @@
+package rows
+
+import (
+	"context"
+	"slices"
+
+	"github.com/optcert/optcert/internal/dd"
+	"github.com/optcert/optcert/internal/modal"
+	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/pkg/certificate"
+)
+
+// separates reports that c needs a semidefinite program, but has no minibatch
+// noise to couple the modes. The spectrum alone then decides it, at any rank.
+func (m *Model) separates(c search.Case) bool { return c.Uncertain() && c.Batch == m.samples }
+
+func (m *Model) spectrum() *modal.Model {
+	values := make([]float64, len(m.h))
+	for i, h := range m.h {
+		values[i] = h.Hi
+	}
+	return modal.New(values, slices.Repeat([]float64{1}, len(values)), m.ZeroModes(), float64(m.samples))
+}
+
+func (m *Model) proposeByMode(ctx context.Context, c search.Case, at search.Estimate, gap float64, o search.Options) (certificate.Proof, error) {
+	proof, err := m.spectrum().Propose(ctx, c, at, gap, o)
+	if err != nil {
+		return proof, err
+	}
+	return m.exact.join(proof, c.Optimizer.Order())
+}
+
+func (m *Model) riskByMode(ctx context.Context, c search.Case, o search.Options, accept search.Accept) (float64, error) {
+	// The spectrum's bound is tight for rounded eigenvalues, so it needs room for the exact ones.
+	const room = 1 + 1e-13
+	bound, err := m.spectrum().Risk(ctx, c, o, func(bound float64, proof certificate.Proof) bool {
+		joined, err := m.exact.join(proof, c.Optimizer.Order())
+		return err == nil && accept(room*bound, joined)
+	})
+	return room * bound, err
+}
+
+// join turns a proof with a block of order k for each mode into one for the data.
+func (ex *exact) join(proof certificate.Proof, k int) (certificate.Proof, error) {
+	n := k * len(proof.Blocks)
+	p, bases := dd.NewMatrix(n, n), make([]dd.Matrix, len(proof.Blocks))
+	for i, b := range proof.Blocks {
+		bases[i] = dd.Matrix{Rows: k, Cols: k, Data: dd.VectorOf(b.Basis)}
+		low := make([]float64, k*k)
+		copy(low, b.PLow)
+		for j, v := range b.P {
+			p.Set(i*k+j/k, i*k+j%k, dd.Sum(v, low[j]))
+		}
+	}
+	b, err := ex.block(p, bases)
+	proof.Blocks = []certificate.Block{b}
+	return proof, err
+}
