@@ -87,7 +87,7 @@ func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
 	if p.y, err = op.solve(p.e, schur.Identity(c.a.Rows)); err != nil {
 		return nil, err
 	}
-	asDense(p.delta).Sub(asDense(p.delta), c.best.K)
+	kernel.Axpy(-1, mat.DenseCopyOf(c.best.K).RawMatrix().Data, p.delta.Data)
 	p.pushed = schur.Product(p.e, plain, plain, c.r, p.delta)
 	p.Gap = max(kernel.Dot(p.pushed.Data, schur.Product(p.e, plain, plain, p.delta, p.y).Data), 0)
 	p.Cost, p.Y = mat.Trace(c.best.P)+p.Gap, asSymmetric(schur.Clone(p.y))
