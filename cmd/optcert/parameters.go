@@ -78,9 +78,5 @@ func (f parameterFlag) parse(item string) ([]float64, error) {
 	if len(v) != 3 || v[0] <= 0 || v[1] <= 0 || v[2] < 2 || v[2] > certify.MaxSweepPoints || v[2] != math.Trunc(v[2]) {
 		return nil, fmt.Errorf("a log range is from:to:count, with positive ends and 2 to %d values, such as 1e-4:1:20", certify.MaxSweepPoints)
 	}
-	values := certify.LogAxis(f.name, v[0], v[1], int(v[2])).Values
-	for i := 1; i < len(values)-1; i++ { // A table should show 0.01, not 0.009999999999999998.
-		values[i], _ = strconv.ParseFloat(strconv.FormatFloat(values[i], 'g', 13, 64), 64)
-	}
-	return values, nil
+	return certify.LogAxis(f.name, v[0], v[1], int(v[2])).Values, nil
 }

@@ -13,13 +13,18 @@ func Up(x float64, digits int) string { return directed(x, digits, 1) }
 // Down prints a lower bound x to the given significant digits, never above x.
 func Down(x float64, digits int) string { return directed(x, digits, -1) }
 
+// Nearest returns the number with the given significant digits that is nearest to x.
+func Nearest(x float64, digits int) float64 {
+	nearest, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
+	return nearest
+}
+
 func directed(x float64, digits int, sign float64) string {
-	text := strconv.FormatFloat(x, 'g', digits, 64)
-	if printed, _ := strconv.ParseFloat(text, 64); sign*printed < sign*x {
-		lastDigit := math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-float64(digits-1))
-		text = strconv.FormatFloat(printed+sign*lastDigit, 'g', digits, 64)
+	printed := Nearest(x, digits)
+	if sign*printed < sign*x {
+		printed += sign * math.Pow(10, math.Floor(math.Log10(math.Abs(x)))-float64(digits-1))
 	}
-	return text
+	return strconv.FormatFloat(printed, 'g', digits, 64)
 }
 
 // Rho prints ρ = 1 − gap rounded up, with enough places to show four digits of the gap.

@@ -5,9 +5,9 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/optcert/optcert/internal/modal"
+	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/internal/search"
 )
 
@@ -130,19 +130,21 @@ func (c *curve) best(samples []sample) float64 {
 		return c.climb(samples[0].lr/gridRatio, sample{samples[0].lr, 0}, samples[0].lr).lr
 	}
 	highest := top
+	var peaks []sample
 	for i := 1; i+1 < len(samples); i++ {
 		right, s, left := samples[i-1], samples[i], samples[i+1]
 		// A plateau is climbed once, at its left end.
 		peak := s.gap >= contender*highest.gap && s.gap >= tie*right.gap && tie*s.gap > left.gap
 		if peak || s == highest {
-			if s = c.climb(left.lr, s, right.lr); s.gap > top.gap {
+			s = c.climb(left.lr, s, right.lr)
+			if peaks = append(peaks, s); s.gap > top.gap {
 				top = s
 			}
 		}
 	}
 	level := tie * top.gap
 	lr := top.lr
-	for _, s := range samples {
+	for _, s := range slices.Concat(samples, peaks) {
 		if s.gap > level {
 			lr = min(lr, s.lr)
 		}
@@ -184,8 +186,7 @@ func (c *curve) climb(lo float64, best sample, hi float64) sample {
 // learning rate can lie so near a cliff that rounding it blindly would diverge.
 func (c *curve) shortest(lr, level float64) float64 {
 	for digits := 6; digits < 17; digits++ {
-		short, _ := strconv.ParseFloat(strconv.FormatFloat(lr, 'g', digits, 64), 64)
-		if c.reaches(short, level) {
+		if short := round.Nearest(lr, digits); c.reaches(short, level) {
 			return short
 		}
 	}

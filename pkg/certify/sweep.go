@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/round"
 )
 
 // Parameter names a number in a Problem, as the command line spells it.
@@ -45,9 +46,11 @@ func LogAxis(parameter Parameter, from, to float64, n int) Axis {
 		return Axis{Parameter: parameter} // A sweep refuses an empty axis, and names the limit.
 	}
 	values := logBins(from, to, n)
-	if parameter == Batch {
-		for i, value := range values {
+	for i, value := range values {
+		if parameter == Batch {
 			values[i] = math.Round(value)
+		} else if 0 < i && i < n-1 {
+			values[i] = round.Nearest(value, 12) // So that 0.01 is not 0.009999999999999998.
 		}
 	}
 	return Axis{parameter, slices.Compact(values)}
