@@ -65,6 +65,18 @@ func dots32AVX2(p *panel[float32])
 func pack32AVX2(p *panel[float32])
 
 //go:noescape
+func tileProduct32AVX2(j *tileJob)
+
+//go:noescape
+func tileGradient32AVX2(j *tileJob)
+
+//go:noescape
+func tileUpdate32AVX2(j *tileJob)
+
+//go:noescape
+func tileGate32AVX2(j *tileJob)
+
+//go:noescape
 func product32AVX512(p *panel[float32])
 
 //go:noescape
@@ -72,6 +84,15 @@ func dots32AVX512(p *panel[float32])
 
 //go:noescape
 func pack32AVX512(p *panel[float32])
+
+//go:noescape
+func tileProduct32AVX512(j *tileJob)
+
+//go:noescape
+func tileGradient32AVX512(j *tileJob)
+
+//go:noescape
+func tileUpdate32AVX512(j *tileJob)
 
 //go:noescape
 func transpose32AVX2(p *panel[float32])

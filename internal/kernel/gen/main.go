@@ -76,6 +76,8 @@ func main() {
 				t.triangle("solve", true)
 				t.triangle("apply", false)
 				t.symv()
+			} else {
+				t.tileFunctions()
 			}
 		}
 		// Loads and stores limit these, so wider vectors gain little.

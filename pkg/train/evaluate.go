@@ -1,0 +1,141 @@
+package train
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/dataset"
+)
+
+// with runs work on a pass over the data.
+func (n *Network) with(d *Data, s Settings, work func(*pass) error) error {
+	if err := n.fits(d); err != nil {
+		return err
+	}
+	if err := s.check(); err != nil {
+		return err
+	}
+	p := newPass(n, d, s.Threads)
+	defer p.engine.Close()
+	return work(p)
+}
+
+// Loss returns the mean over the samples of ½‖f(x) − y‖².
+func (n *Network) Loss(ctx context.Context, d *Data) (loss float64, err error) {
+	err = n.with(d, Settings{}, func(p *pass) error {
+		loss, err = p.loss(ctx)
+		return err
+	})
+	return loss, err
+}
+
+// Predict returns the outputs for the data's inputs, one sample a row.
+func (n *Network) Predict(ctx context.Context, d *Data) (*mat.Dense, error) {
+	var f *mat.Dense
+	err := n.with(d, Settings{}, func(p *pass) error {
+		f = mat.NewDense(d.samples, d.outputs, nil)
+		return p.sweep(ctx, slab, func(int) error {
+			for i, sample := range p.indices {
+				for j := range d.outputs {
+					f.Set(sample, j, float64(p.output(i, j/side)[j%side]))
+				}
+			}
+			return nil
+		})
+	})
+	return f, err
+}
+
+// Gradient returns the gradient of [Network.Loss], in the order of [Network.Parameters].
+func (n *Network) Gradient(ctx context.Context, d *Data) (gradient []float64, err error) {
+	err = n.with(d, Settings{}, func(p *pass) error {
+		err := p.sweep(ctx, slab, func(first int) error {
+			p.residuals()
+			p.backward(nil, first > 0)
+			return nil
+		})
+		if err == nil {
+			gradient = n.flatten(p.gradient, 1/float64(d.samples))
+		}
+		return err
+	})
+	return gradient, err
+}
+
+// Jacobian returns the derivatives of the outputs by the parameters, as
+// certify.Jacobian takes them: each sample has a row for each output.
+//
+// Under [MuP] a column is multiplied by the root of its parameter's factor on
+// the learning rate, so that a predicted rate is that of the [Config].
+func (n *Network) Jacobian(ctx context.Context, d *Data, s Settings) (*mat.Dense, error) {
+	if err := n.CheckJacobian(d); err != nil {
+		return nil, err
+	}
+	values := make([]float64, 0, d.samples*d.outputs*n.Size())
+	err := n.jacobianRows(ctx, d, s, func(row []float32) error {
+		for _, v := range row {
+			values = append(values, float64(v))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mat.NewDense(d.samples*d.outputs, n.Size(), values), nil
+}
+
+// WriteJacobian writes [Network.Jacobian] as a NumPy .npy array of float32 with
+// the shape samples × outputs × parameters, which the flag --data reads.
+func (n *Network) WriteJacobian(ctx context.Context, w io.Writer, d *Data, s Settings) error {
+	if err := n.CheckJacobian(d); err != nil {
+		return err
+	}
+	// Version 1.0, and a header padded to end at byte 128.
+	shape := fmt.Sprintf("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d), }", d.samples, d.outputs, n.Size())
+	if _, err := fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", shape); err != nil {
+		return err
+	}
+	return n.jacobianRows(ctx, d, s, func(row []float32) error { return binary.Write(w, binary.LittleEndian, row) })
+}
+
+// CheckJacobian reports whether the Jacobian on d is small enough for the
+// predictor to read, so that a larger one can be refused before training.
+func (n *Network) CheckJacobian(d *Data) error {
+	if err := n.fits(d); err != nil {
+		return err
+	}
+	if most := dataset.MaxValues / (d.outputs * n.Size()); d.samples > most {
+		return fault.Input("the Jacobian has %d samples × %d outputs × %d parameters; the limit is %d values, so take at most %d samples or a smaller network",
+			d.samples, d.outputs, n.Size(), dataset.MaxValues, most)
+	}
+	return nil
+}
+
+func (n *Network) jacobianRows(ctx context.Context, d *Data, s Settings, use func(row []float32) error) error {
+	row := make([]float32, n.Size())
+	return n.with(d, s, func(p *pass) error {
+		return p.sweep(ctx, 1, func(sample int) error {
+			for output := range d.outputs {
+				for block := range blocks(d.outputs) {
+					clear(p.output(0, block))
+				}
+				p.output(0, output/side)[output%side] = 1
+				p.backward(nil, false)
+				for g, at := range n.entries(p.gradient) {
+					row[at.index] = *g * float32(math.Sqrt(at.rate))
+				}
+				if err := use(row); err != nil {
+					return err
+				}
+			}
+			s.report(sample+1, d.samples)
+			return nil
+		})
+	})
+}

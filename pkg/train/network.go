@@ -1,0 +1,241 @@
+package train
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+)
+
+// Parameterization sets a network's initial weights and its layers' learning rates.
+type Parameterization string
+
+// The parameterizations. The zero value means SP.
+const (
+	// SP is the standard one, PyTorch's default: weights and biases start uniform
+	// within ±1/√fan-in, and all have the same learning rate.
+	SP Parameterization = "sp"
+	// MuP is the maximal-update one for SGD, of Yang et al. (2022). The learning
+	// rate is multiplied by the layer's width for the input weights and hidden
+	// biases, and divided by the fan-in for the output weights, which start within
+	// ±1/fan-in. The output biases start as those do.
+	MuP Parameterization = "mup"
+)
+
+// MaxParameters limits a network's size, with each layer's sides rounded up to 64.
+const MaxParameters = 1 << 28
+
+// Model is a network's shape. The zero value is the linear model f(x) = Wx,
+// which starts from W = 0.
+type Model struct {
+	// Hidden are the widths of the ReLU layers.
+	Hidden           []int
+	Parameterization Parameterization
+	// Intercept gives the linear model a bias. A network always has biases.
+	Intercept bool
+}
+
+// String describes the model in a few words.
+func (m Model) String() string {
+	switch {
+	case len(m.Hidden) == 0 && m.Intercept:
+		return "linear model with intercept"
+	case len(m.Hidden) == 0:
+		return "linear model"
+	}
+	widths := make([]string, len(m.Hidden))
+	for i, w := range m.Hidden {
+		widths[i] = strconv.Itoa(w)
+	}
+	kind := "SP"
+	if m.Parameterization == MuP {
+		kind = "μP"
+	}
+	return fmt.Sprintf("ReLU network %s, %s", strings.Join(widths, "-"), kind)
+}
+
+// widths checks the model, and returns the sizes of its layers from the input on.
+func (m Model) widths(inputs, outputs int) ([]int, error) {
+	switch p := m.Parameterization; {
+	case p != "" && p != SP && p != MuP:
+		return nil, fault.Input("parameterization %q is unknown; choose sp or mup", p)
+	case p == MuP && len(m.Hidden) == 0:
+		return nil, fault.Input("parameterization mup needs hidden layers; the linear model has none")
+	}
+	widths, size := slices.Concat([]int{inputs}, m.Hidden, []int{outputs}), 0.0
+	for i, w := range widths {
+		if w < 1 || w > MaxParameters {
+			return nil, fault.Input("a layer has width %d; it must be from 1 to %d", w, MaxParameters)
+		}
+		if i > 0 {
+			size += float64(blocks(widths[i-1])+1) * float64(blocks(w)) * side * side
+		}
+	}
+	if size > MaxParameters {
+		return nil, fault.Input("the network takes room for %.3g parameters; the limit is %d", size, MaxParameters)
+	}
+	return widths, nil
+}
+
+const side = kernel.TileSize
+
+// blocks is the number of tiles that cover n rows or columns.
+func blocks(n int) int { return (n + side - 1) / side }
+
+// extent is how many of n rows or columns lie in the given block.
+func extent(n, block int) int { return min(side, n-block*side) }
+
+// A layer maps a row x to xW + b. W is in×out, in tiles, padded with zeros. The
+// bias is one more row of tiles, whose input is the constant 1.
+type layer struct {
+	in, out int
+	bias    bool
+	// weightRate and biasRate multiply the learning rate.
+	weightRate, biasRate float64
+	// first is the index of the layer's first tile among the network's.
+	first int
+}
+
+// rowBlocks counts the layer's rows of tiles, the bias's included.
+func (l *layer) rowBlocks() int {
+	if l.bias {
+		return blocks(l.in) + 1
+	}
+	return blocks(l.in)
+}
+
+// tile is the index of the tile in row i and column j of the layer.
+func (l *layer) tile(i, j int) int { return l.first + i*blocks(l.out) + j }
+
+// Network is a model with values for its parameters. Its methods may be called
+// from several goroutines, as long as none trains it or sets its parameters.
+type Network struct {
+	layers  []layer
+	weights []kernel.Tile
+}
+
+// The streams of random numbers under one seed.
+const (
+	weightStream = 1
+	batchStream  = 2
+)
+
+// NewNetwork returns the model at the start of training.
+func NewNetwork(m Model, inputs, outputs int, seed uint64) (*Network, error) {
+	widths, err := m.widths(inputs, outputs)
+	if err != nil {
+		return nil, err
+	}
+	n, tiles, last := &Network{}, 0, len(m.Hidden)
+	bounds := make([]float64, last+1)
+	for i := range bounds {
+		l := layer{in: widths[i], out: widths[i+1], bias: last > 0 || m.Intercept, weightRate: 1, biasRate: 1, first: tiles}
+		bounds[i] = 1 / math.Sqrt(float64(l.in))
+		switch {
+		case m.Parameterization != MuP:
+		case i == last:
+			l.weightRate, bounds[i] = 1/float64(l.in), 1/float64(l.in)
+		case i == 0:
+			l.weightRate, l.biasRate = float64(l.out), float64(l.out)
+		default:
+			l.biasRate = float64(l.out)
+		}
+		n.layers, tiles = append(n.layers, l), l.tile(l.rowBlocks(), 0)
+	}
+	n.weights = kernel.NewTiles(tiles)
+	if last > 0 {
+		random := rand.New(rand.NewPCG(seed, weightStream))
+		for w, at := range n.entries(n.weights) {
+			*w = float32(bounds[at.layer] * (2*random.Float64() - 1))
+		}
+	}
+	return n, nil
+}
+
+// A place says where a parameter stands.
+type place struct {
+	index, layer int
+	rate         float64
+}
+
+// entries visits tiles that are laid out as the weights, in the order of [Network.Parameters].
+func (n *Network) entries(tiles []kernel.Tile) iter.Seq2[*float32, place] {
+	return func(yield func(*float32, place) bool) {
+		index := 0
+		for k, l := range n.layers {
+			for j := range l.out {
+				for i := range l.in {
+					if !yield(&tiles[l.tile(i/side, j/side)][i%side][j%side], place{index, k, l.weightRate}) {
+						return
+					}
+					index++
+				}
+			}
+			for j := 0; l.bias && j < l.out; j++ {
+				if !yield(&tiles[l.tile(blocks(l.in), j/side)][0][j%side], place{index, k, l.biasRate}) {
+					return
+				}
+				index++
+			}
+		}
+	}
+}
+
+// Size is the number of parameters.
+func (n *Network) Size() int {
+	size := 0
+	for _, l := range n.layers {
+		if size += l.in * l.out; l.bias {
+			size += l.out
+		}
+	}
+	return size
+}
+
+// Parameters returns the parameters in the order of PyTorch's
+// parameters_to_vector: for each layer, its outputs×inputs weights by rows, then its biases.
+func (n *Network) Parameters() []float64 { return n.flatten(n.weights, 1) }
+
+func (n *Network) flatten(tiles []kernel.Tile, scale float64) []float64 {
+	values := make([]float64, n.Size())
+	for w, at := range n.entries(tiles) {
+		values[at.index] = scale * float64(*w)
+	}
+	return values
+}
+
+// SetParameters is the inverse of [Network.Parameters].
+func (n *Network) SetParameters(values []float64) error {
+	if len(values) != n.Size() {
+		return fault.Input("got %d parameters; the network has %d", len(values), n.Size())
+	}
+	if i := slices.IndexFunc(values, func(v float64) bool { return !(math.Abs(v) <= largestValue) }); i >= 0 {
+		return fault.Input("parameter %d is %v; it must be finite, and at most %g in size", i+1, values[i], largestValue)
+	}
+	for w, at := range n.entries(n.weights) {
+		*w = float32(values[at.index])
+	}
+	return nil
+}
+
+func (n *Network) outputs() int { return n.layers[len(n.layers)-1].out }
+
+// fits checks that the network can take the data.
+func (n *Network) fits(d *Data) error {
+	if n == nil || len(n.layers) == 0 {
+		return fault.Input("there is no network; make it with NewNetwork")
+	}
+	if err := d.check(); err != nil {
+		return err
+	}
+	if d.inputs != n.layers[0].in || d.outputs != n.outputs() {
+		return fault.Input("the data has %d inputs and %d outputs; the network has %d and %d", d.inputs, d.outputs, n.layers[0].in, n.outputs())
+	}
+	return nil
+}
