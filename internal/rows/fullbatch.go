@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/modal"
 	"github.com/optcert/optcert/internal/search"
@@ -22,26 +24,46 @@ func (m *Model) spectrum() *modal.Model {
 	return modal.New(values, slices.Repeat([]float64{1}, len(values)), m.ZeroModes(), float64(m.samples))
 }
 
+// rounding bounds, with room to spare, the relative error of a float64 eigenvalue.
+const rounding = 0x1p-51
+
+// widen adds to c's first positive δ enough to cover that error.
+func widen(c search.Case) search.Case {
+	if c.Delta1 > 0 {
+		c.Delta1 += 2 * rounding
+	} else {
+		c.Delta2 += 2 * rounding
+	}
+	return c
+}
+
 func (m *Model) proposeByMode(ctx context.Context, c search.Case, at search.Estimate, gap float64, o search.Options) (certificate.Proof, error) {
-	proof, err := m.spectrum().Propose(ctx, c, at, gap, o)
+	proof, err := m.spectrum().Propose(ctx, widen(c), at, gap, o)
 	if err != nil {
 		return proof, err
 	}
-	return m.exact.join(proof, c.Optimizer.Order())
+	return m.exact.join(proof, c)
 }
 
 func (m *Model) riskByMode(ctx context.Context, c search.Case, o search.Options, accept search.Accept) (float64, error) {
 	// The spectrum's bound is tight for rounded eigenvalues, so it needs room for the exact ones.
 	const room = 1 + 1e-13
-	bound, err := m.spectrum().Risk(ctx, c, o, func(bound float64, proof certificate.Proof) bool {
-		joined, err := m.exact.join(proof, c.Optimizer.Order())
+	bound, err := m.spectrum().Risk(ctx, widen(c), o, func(bound float64, proof certificate.Proof) bool {
+		joined, err := m.exact.join(proof, c)
 		return err == nil && accept(room*bound, joined)
 	})
 	return room * bound, err
 }
 
-// join turns a proof with a block of order k for each mode into one for the data.
-func (ex *exact) join(proof certificate.Proof, k int) (certificate.Proof, error) {
+// join turns the spectrum's proof of widen(c) into the data's proof of c. Larger
+// multipliers spread the room that widen made over the channel's input and output.
+func (ex *exact) join(proof certificate.Proof, c search.Case) (certificate.Proof, error) {
+	if wide := widen(c); c.Delta1 > 0 {
+		proof.Multipliers[0] *= 1 + rounding/wide.Delta1
+	} else {
+		floats.Scale(1+rounding/wide.Delta2, proof.Multipliers[1:])
+	}
+	k := c.Optimizer.Order()
 	n := k * len(proof.Blocks)
 	p, bases := dd.NewMatrix(n, n), make([]dd.Matrix, len(proof.Blocks))
 	for i, b := range proof.Blocks {

@@ -250,13 +250,14 @@ func TestLargeAgainstClosedForm(t *testing.T) {
 	for j := range rank {
 		square[j] = 0.5 + rng.Float64()/2
 	}
-	square[rank-1] = 1e-9
+	square[rank-1] = 1e-5
 	for i := range int(samples) {
 		axes.Set(i, i/copies, math.Sqrt(square[i/copies]))
 		count[i/copies]++
 	}
 	m := mustNew(t, embed(rng, axes, rank+10), 1)
-	for _, lr := range []float64{1, 7.9, 8.1, 100} {
+	edge := 2 / (slices.Max(square) * (0.25 + (copies-1)/samples))
+	for _, lr := range []float64{edge / 8, edge * 1.0001, edge * 12} {
 		c, want := search.Case{Optimizer: realize(t, control.GD(lr)), Batch: 4}, 1.0
 		for j := range rank {
 			h := square[j] * count[j] / samples

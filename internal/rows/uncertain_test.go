@@ -290,3 +290,16 @@ func TestFailuresAreErrors(t *testing.T) {
 		t.Errorf("at rank 100 the error is %v", err)
 	}
 }
+
+// The spectrum's proof leaves a fast mode less room than the rounding of its eigenvalue takes.
+func TestFullBatchCoversRounding(t *testing.T) {
+	rng := rand.New(rand.NewPCG(12, 12))
+	for range 20 {
+		m := mustNew(t, randomData(rng, 8, 3, 1e10, 1), 1)
+		c := search.Case{Optimizer: scaled(filtered(3), 1e-4/m.Eigenvalues()[0]), Batch: 8, Delta1: 0.01}
+		at := locate(t, m, c, 1e-8)
+		if err := prove(t, m, c, at, at.Gap*(1-2e-7), native(1e-6)); err != nil {
+			t.Error(err)
+		}
+	}
+}
