@@ -1,0 +1,220 @@
+package simulate
+
+import (
+	"math"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/lanes"
+)
+
+const (
+	// maxDepth is the most halvings of a step. A path that still leaves the
+	// domain has reached its boundary.
+	maxDepth = 60
+	// entryDepth is the most halvings made to find when a path reaches the level.
+	entryDepth = 12
+	// maxTries bounds the work on one step of one swarm.
+	maxTries = 1 << 24
+)
+
+// A tier holds what a worker needs for steps that have been halved so many times.
+type tier struct {
+	dt    float64
+	limit float64 // The largest squared error ratio that passes.
+	modes []mode
+	// The step's unit noise, and that of the second half of the step above.
+	noise, later []float64
+	next, half   swarm
+	failed       []int
+}
+
+// A mode holds one row's coefficients for a step, given the rate λ at which the
+// scheme lets that row decay exactly. For λ = 0 they are 1, dt and dt.
+type mode struct {
+	rate     float64
+	decay    float64 // exp(−λ dt)
+	weight   float64 // ∫ exp(−λt) dt
+	variance float64 // ∫ exp(−2λt) dt
+}
+
+func newMode(rate, dt float64) mode {
+	return mode{rate, math.Exp(-rate * dt), dt * meanDecay(rate*dt), dt * meanDecay(2*rate*dt)}
+}
+
+// meanDecay returns (1 − exp(−x))/x.
+func meanDecay(x float64) float64 {
+	if x == 0 {
+		return 1
+	}
+	return -math.Expm1(-x) / x
+}
+
+func (w *worker) tier(depth int) *tier {
+	for d := len(w.tiers); d <= depth; d++ {
+		t := &tier{
+			dt: math.Ldexp(w.Time/float64(w.steps), -d), next: w.newSwarm(w.room), half: w.newSwarm(w.room),
+			noise: lanes.Aligned((w.sources + 1) * w.room), later: lanes.Aligned(w.sources * w.room),
+			modes: make([]mode, max(w.n, w.sources)),
+		}
+		for i := range t.modes {
+			t.modes[i] = newMode(w.frame.rate(i), t.dt)
+		}
+		// While a mode is far faster than the step, halving does not lower the
+		// ratio, so a tightened tolerance would only waste many halvings.
+		t.limit = w.tolerance * w.tolerance
+		if w.frame.rate(w.n-1)*t.dt < 2 {
+			t.limit /= w.tightening * w.tightening
+		}
+		w.tiers = append(w.tiers, t)
+	}
+	return w.tiers[depth]
+}
+
+// childKey derives the key of a node of the noise tree from its parent's, with
+// the SplitMix64 finaliser.
+func childKey(key uint64, child int) uint64 {
+	key += 0x9E3779B97F4A7C15 * uint64(child+1)
+	key = (key ^ key>>30) * 0xBF58476D1CE4E5B9
+	key = (key ^ key>>27) * 0x94D049BB133111EB
+	return key ^ key>>31
+}
+
+// draw fills dst with a row of standard normals for each Brownian motion.
+func (w *worker) draw(dst []float64, s *swarm, key uint64) []float64 {
+	lanes.Normals(dst[:(w.sources+1)/2*2*s.width()], s.paths, key)
+	return dst[:w.sources*s.width()]
+}
+
+// wholeStep takes step k of the plan.
+func (w *worker) wholeStep(s *swarm, k int) {
+	top, key := w.tier(0), childKey(childKey(w.Seed, 0), k)
+	noise := w.draw(top.noise, s, key)
+	for i := range w.sources {
+		row := noise[i*s.width():][:s.width()]
+		kernel.Scale(math.Sqrt(top.modes[i].variance), row, row)
+	}
+	w.tries = 0
+	w.advance(s, noise, float64(k)*top.dt, 0, key)
+	if w.Level > 0 {
+		inside := s.note(noteInside)
+		for j, h := range s.note(noteH) {
+			if h <= w.Level {
+				inside[j] += top.dt * w.share(k+1)
+			}
+		}
+	}
+}
+
+// share returns the trapezoidal weight of the state after k steps.
+func (w *worker) share(k int) float64 {
+	if k == 0 || k == w.steps {
+		return 0.5
+	}
+	return 1
+}
+
+// advance moves a swarm through one interval, given its noise. Paths for which
+// one step will not do take two, recursively.
+func (w *worker) advance(s *swarm, noise []float64, t float64, depth int, key uint64) {
+	if w.spend(t); w.err != nil {
+		return
+	}
+	here := w.tier(depth)
+	next := &here.next
+	next.resize(s.count)
+	copy(next.rows(s.dim+s.n, notes), s.rows(s.dim+s.n, notes))
+	ratio := w.ratio[:s.width()]
+	if depth < w.forced {
+		fill(ratio, math.NaN())
+	} else {
+		w.try(s, next, noise, t, here, ratio)
+	}
+	if w.judge(s, next, t, depth, ratio); len(here.failed) > 0 {
+		half, below := &here.half, w.tier(depth+1)
+		half.gather(s, here.failed)
+		later := below.later[:w.sources*half.width()]
+		gatherRows(later, half.width(), noise, s.width(), here.failed)
+		earlier := w.draw(below.noise, half, childKey(key, 0))
+		bridge(earlier, later, half.width(), below.modes)
+		w.advance(half, earlier, t, depth+1, childKey(key, 1))
+		w.advance(half, later, t+below.dt, depth+1, childKey(key, 2))
+		half.scatter(next, here.failed)
+	}
+	s.data, next.data = next.data, s.data
+}
+
+// spend counts a try, and looks for reasons to stop.
+func (w *worker) spend(t float64) {
+	if w.tries++; w.tries > maxTries && w.err == nil {
+		w.err = fault.Input("near time %.3g the paths need steps of under %.3g; the system is too stiff for this horizon, or its drift is not smooth, so shorten the time",
+			t, w.tiers[0].dt/maxTries)
+	}
+	if w.work++; w.work%16 == 0 && w.err == nil {
+		w.err = w.ctx.Err()
+	}
+	if w.probe != nil && w.err == nil {
+		w.err = w.probe.spend()
+	}
+}
+
+// bridge splits the noise I of a step into its halves, I = decay·I₁ + I₂, by
+// drawing I₁ given I. On entry earlier holds standard normals and later holds I.
+func bridge(earlier, later []float64, width int, modes []mode) {
+	for i := range len(later) / width {
+		first, second, m := earlier[i*width:][:width], later[i*width:][:width], modes[i]
+		total := 1 + m.decay*m.decay
+		kernel.Axpby(m.decay/total, second, math.Sqrt(m.variance/total), first)
+		kernel.Axpy(-m.decay, first, second)
+	}
+}
+
+// judge accepts each path's step, lists it as failed, or loses the path. A
+// ratio is NaN if the step left the domain.
+func (w *worker) judge(s, next *swarm, t float64, depth int, ratio []float64) {
+	here := w.tiers[depth]
+	here.failed = here.failed[:0]
+	final := depth == maxDepth || w.integrator == EulerMaruyama && depth >= w.forced
+	limit, watching, passed := here.limit, w.Level > 0, 0
+	if final {
+		limit = math.Inf(1)
+	}
+	for j, r := range ratio[:s.count] {
+		switch {
+		case r <= limit:
+			if watching && !w.watch(s, next, j, t, here.dt, final || w.FixedStep || depth >= entryDepth) {
+				here.failed = append(here.failed, j)
+			}
+			passed++
+		case final || !s.alive(j):
+			next.lose(j)
+		default:
+			here.failed = append(here.failed, j)
+		}
+	}
+	if w.probe != nil {
+		w.accepted[depth] += passed
+	}
+}
+
+// watch notes a path's first entry. Unless the step is final, it reports false
+// if the path may have reached the level within it: a Brownian bridge with
+// variance rate σ² crosses with probability exp(−2 d₀d₁/σ²dt).
+func (w *worker) watch(s, next *swarm, j int, t, dt float64, final bool) bool {
+	if s.note(noteEntry)[j] <= w.Time {
+		return true
+	}
+	before, after := s.note(noteH)[j]-w.Level, next.note(noteH)[j]-w.Level
+	spread, latest := s.note(noteSpread)[j], (after-before)*(after-before)/dt
+	if !final && !(before*after > 8*max(spread, latest)*dt) {
+		return false
+	}
+	if math.IsInf(spread, 1) {
+		spread = latest
+	}
+	next.note(noteSpread)[j] = (7*spread + latest) / 8
+	if after <= 0 {
+		next.note(noteEntry)[j] = min(w.Time, t+dt*before/(before-after))
+	}
+	return true
+}

@@ -1,0 +1,130 @@
+package simulate
+
+import (
+	"context"
+	"math"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
+const (
+	// allowedBias is the bias that pilots accept, in standard errors of the real run.
+	allowedBias = 0.5
+	// allowedError is the relative error that they accept however small those are.
+	allowedError = 1e-7
+	// windows is the number of stretches of time over which they pool evidence.
+	windows   = 4
+	maxPilots = 8
+)
+
+// refine shortens a plan's steps until a pilot finds no bias that matters.
+func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
+	for range maxPilots {
+		if p.steps > MaxSteps {
+			break
+		}
+		excess, bias, err := j.runPilot(ctx, p)
+		if err != nil || excess <= 1 {
+			return p, &bias, err
+		}
+		factor := math.Ceil(min(1.2*math.Pow(excess, 1/j.order(p)), 16))
+		p.steps *= int(factor)
+		p.tightening *= factor
+	}
+	return p, nil, fault.Input("no step down to %.3g makes the bias smaller than the standard error; shorten the time, use fewer paths, or set the step", j.Time/float64(p.steps))
+}
+
+// order returns the weak order that a plan is sure to have.
+func (j *job) order(p plan) float64 {
+	if p.integrator == EulerMaruyama || j.gain != nil {
+		return 1
+	}
+	return 2
+}
+
+// runPilot runs some paths at the plan's step and at half of it, on the same
+// Brownian paths. It returns the largest bias that it is sure of, as a multiple
+// of what is allowed, and the bias of the last mean of h.
+func (j *job) runPilot(ctx context.Context, p plan) (excess float64, last Estimate, err error) {
+	paths := min(max(j.Paths/16, 64), 8192)
+	halved := p
+	halved.forced, halved.tightening = 1, 2*p.tightening
+	unwatched := *j
+	unwatched.Level = 0
+	coarse, err := unwatched.newCrowd(ctx, p, paths)
+	if err != nil {
+		return 0, last, err
+	}
+	fine, err := unwatched.newCrowd(ctx, halved, paths)
+	if err != nil {
+		return 0, last, err
+	}
+	h, v2 := j.newComparison(p, coarse.h, fine.h), j.newComparison(p, coarse.v2, fine.v2)
+	for k, n := 0, j.checkpoints(); k <= n; k++ {
+		j.report(0, j.Records)
+		for _, c := range []*crowd{coarse, fine} {
+			if err := c.advanceTo(k * (p.steps / n)); err != nil {
+				return 0, last, err
+			}
+		}
+		closesWindow := k > 0 && k*windows/n > (k-1)*windows/n
+		last = h.add(closesWindow)
+		v2.add(closesWindow)
+	}
+	return max(h.excess, v2.excess), last, nil
+}
+
+// A comparison follows one quantity through a pilot.
+type comparison struct {
+	coarse, fine []float64
+	richardson   float64 // Turns the difference of two runs into the coarse one's bias.
+	shrink       float64 // Turns the pilot's standard error into the real run's.
+	faint        float64 // The share of the peak below which values do not matter.
+
+	bias, pooled []float64 // For each path: now, and summed over the window.
+	allowed      float64   // Summed over the window.
+	peak, excess float64
+}
+
+func (j *job) newComparison(p plan, coarse, fine []float64) *comparison {
+	c := &comparison{
+		coarse: coarse, fine: fine, bias: make([]float64, len(fine)), pooled: make([]float64, len(fine)),
+		richardson: 1 / (1 - math.Exp2(-j.order(p))), faint: 1e-20,
+		shrink: math.Sqrt(float64(len(fine)) / float64(max(j.Paths, fewestPaths))),
+	}
+	// Without noise, and once a schedule has died away, h decays to its own rounding.
+	if j.langevin.Noise.Covariance == 0 || j.gain != nil {
+		c.faint = 1e-12
+	}
+	return c
+}
+
+// add looks at the present time, and returns the bias there.
+func (c *comparison) add(closesWindow bool) Estimate {
+	for i, x := range c.fine {
+		c.bias[i] = c.richardson * (c.coarse[i] - x)
+		c.pooled[i] += c.bias[i]
+	}
+	value, _ := estimate(c.fine)
+	bias, _ := estimate(c.bias)
+	if math.IsNaN(bias.StdErr) {
+		return bias
+	}
+	c.peak = max(c.peak, math.Abs(value.Mean))
+	allowed := max(allowedBias*c.shrink*value.StdErr, allowedError*math.Abs(value.Mean), c.faint*c.peak)
+	// One time among many needs stronger evidence than one of a few windows.
+	c.judge(bias, 5, allowed)
+	if c.allowed += allowed; closesWindow {
+		pooled, _ := estimate(c.pooled)
+		c.judge(pooled, 2, c.allowed)
+		clear(c.pooled)
+		c.allowed = 0
+	}
+	return bias
+}
+
+func (c *comparison) judge(bias Estimate, doubt, allowed float64) {
+	if sure := math.Abs(bias.Mean) - doubt*bias.StdErr; sure > allowed && allowed > 0 {
+		c.excess = max(c.excess, sure/allowed)
+	}
+}
