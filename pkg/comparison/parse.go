@@ -20,6 +20,9 @@ const (
 func ParsePowers(text string) (Powers, error) {
 	pattern := regexp.MustCompile(termPattern)
 	malformed := fault.Input("cannot read %q as a function of h: write a sum of positive terms, such as 2, 1+h^3, 0.5*(1+h)^4 or 1/(1+h)", text)
+	if regexp.MustCompile(`[\d.]\s+[\d.]`).MatchString(text) { // Removing the space would join two numbers.
+		return nil, malformed
+	}
 	var p Powers
 	for rest, more := strings.Join(strings.Fields(text), ""), true; more; {
 		m := pattern.FindStringSubmatch(rest)

@@ -91,15 +91,17 @@ func (f *Function) descend(ctx context.Context) error {
 		Status: func() (optimize.Status, error) { return optimize.NotTerminated, ctx.Err() },
 	}
 	settings := &optimize.Settings{MajorIterations: 10000, Converger: &optimize.FunctionConverge{Relative: epsilon, Iterations: 10}}
-	// Backtracking copes with infinite values. A line search that rounding stops
-	// is the usual end, so the point is judged below, and not by the error.
-	result, _ := optimize.Minimize(problem, f.optimum, settings, &optimize.BFGS{Linesearcher: &optimize.Backtracking{}})
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	start := f.minimum
-	if result != nil && result.F < f.minimum {
-		f.optimum, f.minimum = result.X, result.F
+	// Bisection keeps the quasi-Newton model sound, and backtracking goes on where it
+	// stops. Rounding ends most searches with an error, so the point is judged below.
+	for _, search := range []optimize.Linesearcher{&optimize.Bisection{}, &optimize.Backtracking{}} {
+		result, _ := optimize.Minimize(problem, f.optimum, settings, &optimize.BFGS{Linesearcher: search})
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if result != nil && result.F < f.minimum {
+			f.optimum, f.minimum = result.X, result.F
+		}
 	}
 	grad := make([]float64, f.Dim())
 	f.gradient(grad, f.optimum)

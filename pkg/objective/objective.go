@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/pkg/comparison"
 )
 
@@ -76,11 +77,10 @@ func HessianNorm(o Objective, z []float64) float64 {
 
 // eigenRange returns the extreme eigenvalues of s, or ∓Inf if it is not finite.
 func eigenRange(s mat.Symmetric) (lo, hi float64) {
-	var eigen mat.EigenSym
-	if checkFinite("", s) != nil || !eigen.Factorize(s, false) {
+	values := make([]float64, s.SymmetricDim())
+	if !kernel.New(1).SymEigen(mat.DenseCopyOf(s).RawMatrix(), values, false) {
 		return math.Inf(-1), math.Inf(1)
 	}
-	values := eigen.Values(nil)
 	return values[0], values[len(values)-1]
 }
 

@@ -45,11 +45,7 @@ func NewLyapunov(o objective.Objective, d Dynamics) (*Lyapunov, error) {
 	shape, gain := o.Shape(), d.noiseGain(o.Dim())
 	switch {
 	case d.Tuned:
-		var err error
-		if l.tuning, err = Tune(o); err != nil {
-			return nil, err
-		}
-		l.Theorem = "Theorem 4.4"
+		l.Theorem, l.tuning = "Theorem 4.4", Tuning{shape.Curvature}
 	case d.Underdamped():
 		l.Theorem = "Theorem 4.3"
 	case !d.rate().IsConstant() || !shape.Curvature.IsConstant() || !gain.IsConstant():
@@ -139,7 +135,7 @@ func (l *Lyapunov) Generator(z, v []float64, noise mat.Matrix) (float64, error) 
 	if !l.dynamics.Underdamped() {
 		return -eta*floats.Dot(grad, grad) + diffusion(hessian, noise), nil
 	}
-	if l.dynamics.Tuned {
+	if l.dynamics.Tuned && l.Class() != NoCertificate {
 		eta, c = l.tuning.At(h, objective.HessianNorm(l.objective, z))
 		slope = l.tuning.slope(h)
 	}
