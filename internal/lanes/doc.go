@@ -7,6 +7,8 @@ package lanes
 
 //go:generate go run -C ../kernel/gen ./lanes -out ../../lanes/asm_amd64.s -stubs ../../lanes/asm_amd64.go -pkg lanes
 
+import "github.com/optcert/optcert/internal/kernel"
+
 // Unit divides the length of every row.
 const Unit = 8
 
@@ -21,6 +23,8 @@ type kernels struct {
 	squares  func(sum []float64, weight float64, rows []float64)
 	run      func(code []int32, slots []float64)
 }
+
+func best() kernels { return forBits(kernel.X86Bits()) }
 
 // Normals fills an even number of rows with independent standard normal draws.
 // A draw is a function of the key, its row and its lane's path number alone, so

@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package lanes
 
-func best() kernels { return portable() }
+func forBits(int) kernels { return portable() }

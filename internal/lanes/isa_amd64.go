@@ -1,0 +1,13 @@
+//go:build !purego
+
+package lanes
+
+func forBits(bits int) kernels {
+	switch bits {
+	case 512:
+		return kernels{normalsAVX512, sigmoidAVX512, softplusAVX512, squaresAVX512, runAVX512}
+	case 256:
+		return kernels{normalsAVX2, sigmoidAVX2, softplusAVX2, squaresAVX2, runAVX2}
+	}
+	return portable()
+}
