@@ -1,0 +1,51 @@
+package simulate
+
+import (
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/schur"
+)
+
+// IsotropicData returns random data X whose Hessian XᵀX/N is exactly
+// diag(eigenvalues), and whose samples favour no direction: X = √N·U·diag(√h), with
+// U uniform among the matrices with orthonormal columns.
+func IsotropicData(eigenvalues []float64, samples int, seed uint64) (*mat.Dense, error) {
+	d := len(eigenvalues)
+	if d == 0 || samples < d || float64(samples)*float64(d) > maxMinibatchValues {
+		return nil, fault.Input("there are %d eigenvalues and %d samples; there must be at least one eigenvalue, no fewer samples, and at most %d values in all", d, samples, maxMinibatchValues)
+	}
+	scale := make([]float64, d)
+	for i, h := range eigenvalues {
+		if !(h >= 0) || math.IsInf(h, 0) {
+			return nil, fault.Input("eigenvalue %d is %v; it must be finite and at least 0", i+1, h)
+		}
+		scale[i] = math.Sqrt(h) * math.Sqrt(float64(samples))
+	}
+	x, rng := schur.New(samples, d), batchStream(seed, 1<<63)
+	for i := range x.Data {
+		x.Data[i] = rng.NormFloat64()
+	}
+	e := kernel.New(0)
+	defer e.Close()
+	gram, passes := schur.New(d, d), 1
+	if samples < 2*d { // A nearly square Gaussian matrix is ill-conditioned.
+		passes = 2
+	}
+	for range passes { // Cholesky QR.
+		e.Syrk(blas.Lower, blas.Trans, 1, x, 0, gram)
+		if !e.Cholesky(gram) {
+			return nil, errors.New("the random data is singular; try another seed")
+		}
+		e.Trsm(blas.Right, blas.Lower, blas.Trans, 1, gram, x)
+	}
+	for i := range samples {
+		kernel.Mul(scale, schur.Row(x, i), schur.Row(x, i))
+	}
+	return mat.NewDense(samples, d, x.Data), nil
+}
