@@ -154,9 +154,7 @@ func (m *Model) Risk(ctx context.Context, c search.Case, o search.Options, accep
 
 // proposeRisk returns a proof at gap 0 and its τ. No weight above ceiling can hold.
 func (l *loop) proposeRisk(gap, ceiling float64) (certificate.Proof, float64, error) {
-	r := newRobust(l)
-	r.loss = search.Tiny * ceiling
-	r.restart()
+	r := l.withLoss(search.Tiny * ceiling)
 	if !r.reaches(gap) {
 		return certificate.Proof{}, 0, errInfeasible
 	}
@@ -171,4 +169,23 @@ func (l *loop) proposeRisk(gap, ceiling float64) (certificate.Proof, float64, er
 	}
 	at.rescale(1 / r.loss)
 	return l.solveProgram(at)
+}
+
+// RiskBelow reports whether Risk would return less than bound, for a case that
+// converges. It solves no semidefinite program.
+func (m *Model) RiskBelow(ctx context.Context, c search.Case, bound float64, o search.Options) bool {
+	l := m.newLoop(ctx, c, o)
+	tau := bound * float64(c.Batch)
+	if exact, err := l.nominalTau(); err != nil || exact >= tau || !c.Uncertain() {
+		return err == nil && exact < tau
+	}
+	return l.withLoss(1 / tau).reaches(0)
+}
+
+// withLoss starts a search in which the loss has the given weight.
+func (l *loop) withLoss(weight float64) *robust {
+	r := newRobust(l)
+	r.loss = weight
+	r.restart()
+	return r
 }

@@ -123,10 +123,13 @@ func TestCampaign(t *testing.T) {
 			short++
 			t.Logf("seed %d: %s", seed, r)
 		}
+		if w := r.Witness; r.Converges() && r.Gap > r.Ceiling || w != nil && w.Check() != nil {
+			t.Errorf("seed %d: the witness %+v contradicts %s", seed, w, r)
+		}
 		// Float64 eigenvalues of a near-triple root are good to about 1e-5.
 		const blur = 2e-5
 		nominal := 1 - math.Sqrt(secondMomentRadius(t, p, 1))
-		if (p.Delta1+p.Delta2 == 0 || r.Status == certify.Unstable) && math.Abs(r.Gap-nominal) > blur*max(1, -nominal) {
+		if (p.Delta1+p.Delta2 == 0 || r.Status == certify.Unstable && r.Limit > 0) && math.Abs(r.Gap-nominal) > blur*max(1, -nominal) {
 			t.Errorf("seed %d: the true gap is %v, but got %s", seed, nominal, r)
 		}
 		// M = ±δ₁/2·I and N = ±δ₂·I are allowed, and just rescale the curvature.

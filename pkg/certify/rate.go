@@ -32,6 +32,7 @@ func (t *task) rate(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.addCeiling(r)
 	return r, nil
 }
 
@@ -43,7 +44,7 @@ func (t *task) newResult() *Result {
 	if m.Samples > 0 {
 		m.Batch = t.setting.Batch
 	}
-	return &Result{Status: Undecided, Model: m}
+	return &Result{Status: Undecided, Ceiling: 1, Model: m}
 }
 
 const zeroModesReason = "δ₂ > 0 couples the directions of zero curvature to the others, and nothing damps them; " +
@@ -56,8 +57,11 @@ func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
 		r.Reason = "the steps are too small to tell the rate from 1"
 		return at, nil
 	}
+	if err == nil {
+		r.Limit, r.Ceiling = at.Limit, min(at.Gap+math.Abs(at.Gap)*t.locating().Tol, 1)
+	}
 	if err == nil && at.Gap <= 0 {
-		r.Status, r.Gap, r.Limit = Unstable, at.Gap, at.Limit
+		r.Status, r.Gap = Unstable, at.Gap
 		r.Reason = "the expected loss does not fall, even with a fixed Jacobian"
 		return at, nil
 	}

@@ -96,7 +96,7 @@ func TestUncertainGradientDescent(t *testing.T) {
 		wantGap(t, rate(t, p, certify.Settings{}), 0.03*(1-delta[0]-2*delta[1]), 1e-6, 0)
 	}
 	p := certify.Problem{Optimizer: control.GD(0.01), Loss: spectrum(t, []float64{1, 1e-4}, nil, 0), Delta2: 0.02}
-	if r := rate(t, p, certify.Settings{}); r.Status != certify.NoCertificate {
+	if r := rate(t, p, certify.Settings{}); r.Status != certify.Unstable || !r.Witness.Diverges() {
 		t.Errorf("δ₂ above 1/√κ gave %s", r)
 	}
 }
@@ -307,7 +307,7 @@ func TestExtremeValuesNeverCertifyFalsely(t *testing.T) {
 			for _, delta := range []float64{0, 0.01, 1e300} {
 				p := certify.Problem{Optimizer: control.Nesterov(lr, 0.5), Loss: spectrum(t, []float64{h}, nil, 10), Batch: 5, Delta1: delta}
 				r := rate(t, p, certify.Settings{})
-				if converges := lr*h < 1.5; r.Converges() && !converges || r.Status == certify.Unstable && converges && lr*h < 0.1 || math.IsNaN(r.Gap) {
+				if converges := lr*h < 1.5; r.Converges() && !converges || r.Status == certify.Unstable && lr*h < 0.1 && delta < 1 || math.IsNaN(r.Gap) {
 					t.Errorf("%s", r)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/witness"
 )
 
 // Status says what is known about a rate.
@@ -19,10 +20,11 @@ const (
 	Certified Status = "certified"
 	// Estimated means that the gap was computed, but not proved.
 	Estimated Status = "estimated"
-	// Unstable means that the optimizer does not converge in mean square.
+	// Unstable means that the optimizer does not converge in mean square,
+	// with a fixed Jacobian or under the witness's perturbation.
 	Unstable Status = "unstable"
-	// NoCertificate means that Theorem 3's sufficient condition has no ρ < 1.
-	// The optimizer may still converge.
+	// NoCertificate means that the sufficient condition has no ρ < 1, and that no
+	// diverging run was found. The optimizer may still converge.
 	NoCertificate Status = "no-certificate"
 	// Undecided means that no attempt at a proof succeeded.
 	Undecided Status = "undecided"
@@ -34,6 +36,12 @@ type Result struct {
 	// Gap is 1 − ρ. If Certified, it is never above the true gap. If Unstable it
 	// is 0 or negative. If NoCertificate or Undecided it is 0.
 	Gap float64
+	// Ceiling is the other side of the answer: the true gap, under the worst
+	// perturbation, is at most this. It is computed, not proved.
+	Ceiling float64
+	// Witness is the slowest run found, which can be replayed. It leaves the
+	// noise out, so with small batches its gap can be above Ceiling.
+	Witness *witness.Witness
 	// Reason explains a status other than Certified, or a gap short of the tolerance.
 	Reason string
 	// Limit is the eigenvalue of the mode that limits the rate.
@@ -96,9 +104,11 @@ func (r *Result) StepsPerDecade() float64 {
 }
 
 // String is the answer in a few lines, with every bound rounded toward safety.
-func (r *Result) String() string {
-	lines := []string{r.Headline()}
-	for _, fact := range r.Facts() {
+func (r *Result) String() string { return describe(r.Headline(), r.Facts()) }
+
+func describe(headline string, facts []Fact) string {
+	lines := []string{headline}
+	for _, fact := range facts {
 		lines = append(lines, fmt.Sprintf("  %-11s %s", fact.Name, fact.Text))
 	}
 	return strings.Join(lines, "\n")
@@ -132,6 +142,7 @@ func (r *Result) Facts() []Fact {
 	if r.Limit > 0 {
 		facts = append(facts, Fact{"limited by", fmt.Sprintf("the mode with eigenvalue %.4g", r.Limit)})
 	}
+	facts = append(facts, r.ceilingFacts()...)
 	if r.Risk != nil {
 		facts = append(facts, Fact{"risk", fmt.Sprintf("%s under label noise %g", r.Risk, r.Model.LabelNoise)})
 	}
@@ -140,6 +151,20 @@ func (r *Result) Facts() []Fact {
 		facts = append(facts, Fact{"backend", r.Backend})
 	}
 	return facts
+}
+
+// ceilingFacts says how much better than Gap the truth can be.
+func (r *Result) ceilingFacts() []Fact {
+	w := r.Witness
+	switch {
+	case w == nil:
+		return nil
+	case r.Status == Unstable:
+		return []Fact{{"witness", w.String()}}
+	case w.Gap <= r.Ceiling*(1+1e-5):
+		return []Fact{{"at best", fmt.Sprintf("gap %s, witnessed by %s", round.Up(r.Ceiling, 6), w)}}
+	}
+	return []Fact{{"at best", fmt.Sprintf("gap %s, the exact rate with a fixed Jacobian", round.Up(r.Ceiling, 6))}}
 }
 
 // String gives the risk in words.

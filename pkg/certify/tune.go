@@ -1,10 +1,12 @@
 package certify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/pkg/control"
 )
 
 // Tuning is the best learning rate with its result. It is plain data.
@@ -24,7 +26,11 @@ func (t *Tuning) String() string {
 	if t.LR == 0 {
 		return t.Result.String()
 	}
-	return fmt.Sprintf("best lr %v; converges up to lr %s\n%s", t.LR, round.Down(t.MaxLR, 6), t.Result)
+	edge := round.Down(t.MaxLR, 6)
+	if t.LR > t.MaxLR*(1-1e-5) { // Six digits would put the edge below the best.
+		edge = fmt.Sprint(t.MaxLR)
+	}
+	return fmt.Sprintf("best lr %v; converges up to lr %s\n%s", t.LR, edge, t.Result)
 }
 
 // Tune searches all learning rates for the best rate, and proves it.
@@ -77,7 +83,7 @@ func (t *task) tune(ctx context.Context, progress func(done, total int)) (Tuning
 	}
 	result, err := t.withLR(best).rate(ctx)
 	advance()
-	return Tuning{LR: best, MaxLR: edge, Result: result}, err
+	return Tuning{LR: best, MaxLR: max(edge, best), Result: result}, err
 }
 
 // untunable explains why no learning rate was found.
@@ -99,12 +105,20 @@ func (t *task) untunable(ctx context.Context, failure error) (Tuning, error) {
 	return Tuning{Result: r}, ctx.Err()
 }
 
-// withLR is the task at another positive learning rate.
-func (t *task) withLR(lr float64) *task {
-	other := *t
-	other.Optimizer.LR = lr
-	if system, err := other.Optimizer.Realize(); err == nil { // Only an overflow of B can fail.
-		other.setting.Optimizer = system
+// with is the task for another optimizer, or nil if that one is invalid.
+func (t *task) with(o control.Optimizer) *task {
+	system, err := o.Realize()
+	if err != nil {
+		return nil
 	}
+	other := *t
+	other.Optimizer, other.setting.Optimizer = o, system
 	return &other
+}
+
+// withLR is the task at another learning rate. One so extreme that B overflows leaves the task as it is.
+func (t *task) withLR(lr float64) *task {
+	o := t.Optimizer
+	o.LR = lr
+	return cmp.Or(t.with(o), t)
 }
