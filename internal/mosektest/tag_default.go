@@ -1,0 +1,5 @@
+//go:build !nomosek
+
+package mosektest
+
+const canLoad = true

@@ -1,0 +1,100 @@
+package mosekbackend
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
+// findLibraries lists the libraries to try, best first. A place that the user
+// names, here or in MOSEKBINDIR, is the only one searched.
+func findLibraries(named string) ([]string, error) {
+	place := cmp.Or(named, os.Getenv("MOSEKBINDIR"))
+	if info, err := os.Stat(place); err == nil && !info.IsDir() {
+		path, err := filepath.Abs(place)
+		return []string{path}, err
+	}
+	folders := usualFolders()
+	if place != "" {
+		folders = installation(place)
+	}
+	paths, err := newestFirst(folders)
+	switch {
+	case len(paths) > 0 || err != nil:
+		return paths, err
+	case named != "":
+		return nil, fault.Input("%w: there is none at %s; name the file, its folder, or the folder that MOSEK is installed in", ErrNoLibrary, named)
+	case place != "":
+		return nil, fmt.Errorf("%w: there is none at %s, which MOSEKBINDIR names", ErrNoLibrary, place)
+	}
+	return nil, fmt.Errorf("%w: install MOSEK 10 or 11 in the folder mosek of your home folder, or set MOSEKBINDIR to the folder of its library", ErrNoLibrary)
+}
+
+func usualFolders() []string {
+	home, _ := os.UserHomeDir()
+	var folders []string
+	for _, base := range []string{os.Getenv("MOSEK_INST_BASE"), home, os.Getenv("ProgramFiles"), "/opt"} {
+		if filepath.IsAbs(base) {
+			folders = append(folders, installation(filepath.Join(base, "mosek"))...)
+		}
+	}
+	for _, list := range []string{"PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"} {
+		folders = append(folders, filepath.SplitList(os.Getenv(list))...)
+	}
+	// Code is never loaded from the working folder unless the user asks for that.
+	return slices.DeleteFunc(folders, func(folder string) bool { return !filepath.IsAbs(folder) })
+}
+
+// installation lists where the library can be, if root holds the library
+// itself, one version of MOSEK, or several.
+func installation(root string) []string {
+	platform := map[string]string{
+		"linux/amd64": "linux64x86", "linux/arm64": "linuxaarch64",
+		"darwin/amd64": "osx64x86", "darwin/arm64": "osxaarch64", "windows/amd64": "win64x86",
+	}[runtime.GOOS+"/"+runtime.GOARCH]
+	bin := filepath.Join("tools", "platform", platform, "bin")
+	folders := []string{root, filepath.Join(root, bin)}
+	versions, _ := os.ReadDir(root) // Most places do not exist.
+	for _, version := range versions {
+		folders = append(folders, filepath.Join(root, version.Name(), bin))
+	}
+	return folders
+}
+
+// newestFirst lists the supported libraries in folders, going by their names.
+// It is an error if there are only others.
+func newestFirst(folders []string) ([]string, error) {
+	pattern := regexp.MustCompile(`^(?:lib)?mosek64(?:\.so\.|\.|_)(\d+)[._](\d+)(?:\.dylib|\.dll)?$`)
+	var paths []string
+	var other error
+	rank := map[string]int{}
+	for _, folder := range folders {
+		files, _ := os.ReadDir(folder)
+		for _, file := range files {
+			match := pattern.FindStringSubmatch(file.Name())
+			if match == nil {
+				continue
+			}
+			path, err := filepath.Abs(filepath.Join(folder, file.Name()))
+			major, _ := strconv.Atoi(match[1])
+			minor, _ := strconv.Atoi(match[2])
+			if !supported(major) {
+				other = wrongVersion(path, match[1]+"."+match[2])
+			} else if err == nil && rank[path] == 0 {
+				paths, rank[path] = append(paths, path), 1000*major+minor
+			}
+		}
+	}
+	if len(paths) == 0 {
+		return nil, other
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(rank[b], rank[a]) })
+	return paths, nil
+}
