@@ -58,8 +58,12 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(newTuneCommand(a))
 	root.AddCommand(newSweepCommand(a))
 	root.AddCommand(newVerifyCommand(a))
+	root.AddCommand(newSimulateCommand(a))
 	root.AddCommand(newFiguresCommand(a))
 	root.AddCommand(newPlotCommand(a))
+	root.AddCommand(newTrainCommand(a))
+	root.AddCommand(newLQRCommand(a))
+	root.AddCommand(newStabilityCommand(a))
 
 	a.watch(root)
 	return root

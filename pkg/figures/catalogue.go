@@ -78,6 +78,8 @@ func recipes() []recipe {
 		rateFigures(),
 		tunedFigures(),
 		uncertaintyFigures(),
+		mnistFigures(),
+		noiseFigures(),
 	)
 	rank := func(r recipe) string {
 		if strings.HasPrefix(r.name, "fig") {

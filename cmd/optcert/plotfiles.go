@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/pflag"
+
+	"github.com/optcert/optcert/pkg/figures"
+)
+
+// plotFiles are the files that --plot names.
+type plotFiles []string
+
+func addPlotFlag(flags *pflag.FlagSet, what string) *plotFiles {
+	var p plotFiles
+	flags.StringArrayVar((*[]string)(&p), "plot", nil, "draw "+what+" to this `FILE` (.png, .svg, .pdf, or .csv for the numbers); may be repeated")
+	return &p
+}
+
+// check refuses, before any work, a file that cannot take the plot.
+func (p plotFiles) check(input string) error {
+	for _, path := range p {
+		if err := cmp.Or(figures.CheckPath(path), checkOutput(path, input)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// write saves the figure, and computes it only if a file was named.
+func (p plotFiles) write(draw func() (*figures.Figure, error)) error {
+	if len(p) == 0 {
+		return nil
+	}
+	f, err := draw()
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, path := range p {
+		failures = append(failures, f.Save(path))
+	}
+	return errors.Join(failures...)
+}

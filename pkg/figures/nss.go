@@ -1,0 +1,224 @@
+package figures
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/integrate/quad"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/examples"
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/comparison"
+	"github.com/optcert/optcert/pkg/objective"
+	"github.com/optcert/optcert/pkg/simulate"
+	"github.com/optcert/optcert/pkg/stability"
+)
+
+// noiseFigures are paper B's Figure 1, and experiments on its theorems.
+func noiseFigures() []recipe {
+	return []recipe{
+		{"nss-path", "Paper B, Figure 1: a path and the set D", pathFigure},
+		{"nss-quadratic", "NSS: a quadratic under constant, swinging and fading noise", quadraticFigure},
+		{"nss-threshold", "scNSS: a true threshold under multiplicative noise", thresholdFigure},
+		{"nss-integral", "iNSS only: a loss that flattens out", integralFigure},
+		{"nss-lqr", "LQR policy gradient under noise", lqrFigure},
+		{"nss-lqr-gain", "LQR: the gap against the size of the noise", lqrGainFigure},
+		{"nss-lqr-failure", "LQR: a learning rate that fades loses stability", lqrFailureFigure},
+		{"nss-logistic", "Logistic regression under noise", logisticFigure},
+		{"nss-logistic-gain", "Logistic regression: the gap against the size of the noise", logisticGainFigure},
+		{"nss-errata", "Paper B's eqs. 35 and 36 against an exact law", errataFigure},
+	}
+}
+
+// ensemble returns the settings of the catalogue's simulations.
+func (o Options) ensemble(time float64) simulate.Settings {
+	return simulate.Settings{Time: time, Paths: pick(o, 400, 1000), Seed: 1, Progress: o.progress}
+}
+
+func diagonalQuadratic(curvatures ...float64) (*objective.Quadratic, error) {
+	return objective.NewQuadratic(mat.NewDiagDense(len(curvatures), curvatures))
+}
+
+func pathFigure(ctx context.Context, o Options) (*Figure, error) {
+	bowl, err := diagonalQuadratic(1, 1.2)
+	if err != nil {
+		return nil, err
+	}
+	settings := o.ensemble(16)
+	settings.Paths = pick(o, 100, 400)
+	return NoisePath(ctx, NoiseStudy{Objective: bowl, Covariance: 0.5, Start: []float64{2, 1.5}, Settings: settings})
+}
+
+func quadraticFigure(ctx context.Context, o Options) (*Figure, error) {
+	curvatures, start := []float64{2, 1, 0.5}, []float64{2, -1, 1}
+	bowl, err := diagonalQuadratic(curvatures...)
+	if err != nil {
+		return nil, err
+	}
+	studies := slices.Repeat([]NoiseStudy{{Objective: bowl, Covariance: 0.5, Start: start, Settings: o.ensemble(16)}}, 4)
+	studies[0].Title = "constant noise"
+	studies[1].Dynamics = stability.Dynamics{Rate: comparison.Constant(2), Damping: 1.5}
+	studies[2].Title, studies[2].Covariance, studies[2].Schedule = "s(t) = (1 + sin 2t)/2", 1, func(t float64) float64 { return (1 + math.Sin(2*t)) / 2 }
+	studies[3].Title, studies[3].Schedule = "s(t) = exp(−t/2)/2", func(t float64) float64 { return math.Exp(-t / 2) }
+	runs, err := runStudies(ctx, studies)
+	if err != nil {
+		return nil, err
+	}
+	f, err := drawBands(ctx, runs)
+	if err != nil {
+		return nil, err
+	}
+	// Each coordinate's mean square m solves m′ = −2λm + s(t).
+	exact := func(r noiseRun, t float64) (mean float64) {
+		for i, lambda := range curvatures {
+			forced := quad.Fixed(func(u float64) float64 {
+				if r.Schedule == nil {
+					return math.Exp(-2 * lambda * (t - u))
+				}
+				return math.Exp(-2*lambda*(t-u)) * r.Schedule(u)
+			}, 0, t, 64, nil, 0)
+			mean += lambda / 2 * (start[i]*start[i]*math.Exp(-2*lambda*t) + r.Covariance*forced)
+		}
+		return mean
+	}
+	var scores []float64
+	for _, i := range []int{0, 2, 3} {
+		r, panel := runs[i], &f.Picture.Panels[i]
+		means := make([]float64, len(r.Times))
+		for k, t := range r.Times {
+			if means[k] = exact(r, t); k%10 == 5 {
+				scores = append(scores, math.Abs(r.H[k].Mean-means[k])/r.H[k].StdErr)
+			}
+		}
+		line := exactMeanLine(r.Times, means)
+		panel.Lines = append(slices.DeleteFunc(panel.Lines, func(l chart.Line) bool { return l.Label == line.Label }), line)
+	}
+	f.Caption = "A quadratic with curvatures 2, 1 and 0.5. Under constant noise, h has a Gamma law with mean ns/4ηc. " + f.Caption
+	f.Claims = append(f.Claims, agreementClaim("The mean follows the exact transient under all three covariances.", "it agrees at ten times of each run", scores))
+	return f, nil
+}
+
+func lqrFigure(ctx context.Context, o Options) (*Figure, error) {
+	mass, err := examples.LQR(ctx, "double-integrator")
+	if err != nil {
+		return nil, err
+	}
+	integrator, err := examples.LQR(ctx, "scalar")
+	if err != nil {
+		return nil, err
+	}
+	studies := slices.Repeat([]NoiseStudy{{Objective: mass, Covariance: 0.1, Start: []float64{3, 3}, Settings: o.ensemble(20)}}, 4)
+	studies[1].Dynamics, studies[1].Covariance = stability.Dynamics{Rate: comparison.OnePlusPower(4)}, 0.001
+	studies[2].Dynamics = stability.Dynamics{Damping: 1}
+	// Theorem 5.2's η is 26 for this plant, and 1258 for the other, which needs far shorter steps.
+	studies[3] = NoiseStudy{
+		Objective: integrator, Dynamics: stability.Dynamics{Tuned: true}, Title: "dx/dt = u; underdamped, tuned η and c",
+		Covariance: 0.02, Start: []float64{1.2}, Settings: o.ensemble(12),
+	}
+	studies[3].Settings.Paths /= 4
+	f, err := NoiseBands(ctx, studies...)
+	if err == nil {
+		f.Caption = "Policy gradient on the double integrator and, in the last panel, on dx/dt = u. " + f.Caption
+	}
+	return f, err
+}
+
+func lqrGainFigure(ctx context.Context, o Options) (*Figure, error) {
+	integrator, err := examples.LQR(ctx, "scalar")
+	if err != nil {
+		return nil, err
+	}
+	var studies []NoiseStudy
+	for _, d := range []stability.Dynamics{
+		{}, {Rate: comparison.OnePlusPower(3)}, {Rate: comparison.OnePlusPower(4)},
+		{Rate: comparison.Powers{{Coefficient: 1, Power: 3}}}, {Damping: 1}, {Rate: comparison.Constant(2), Damping: 1.5},
+	} {
+		studies = append(studies, NoiseStudy{Objective: integrator, Dynamics: d, Covariances: floats.LogSpan(make([]float64, pick(o, 4, 7)), 0.01, 10), Settings: o.ensemble(0)})
+	}
+	curves, err := runGains(ctx, studies)
+	if err != nil {
+		return nil, err
+	}
+	f := drawGains(curves)
+	f.Picture.Columns, f.Picture.ShareX, f.Picture.PanelWidth, f.Picture.PanelHeight = 3, true, 165, 140
+	f.Caption = "Policy gradient on dx/dt = u, with Q = R = 1. " + f.Caption
+	mean := func(curve, point int) float64 { h, _ := curves[curve].runs[point].Last(); return h.Mean }
+	last := len(curves[0].runs) - 1
+	f.Claims = append(f.Claims, Claim{
+		Statement: "Theorem 5.1. A learning rate that grows with h holds the gap down under large noise.",
+		Verdict:   judge(mean(1, last) < mean(0, last)/2, mean(2, last) < mean(0, last)/2),
+		Evidence: fmt.Sprintf("Test: at s = 10 it at least halves the mean of h. That is %s for η = 1, %s for 1 + h³ and %s for 1 + h⁴.",
+			chart.Number(mean(0, last)), chart.Number(mean(1, last)), chart.Number(mean(2, last))),
+	}, Claim{
+		Statement: "The bare rate h³ meets Theorem 5.1, but stalls near the optimum.",
+		Verdict:   judge(mean(3, 0) > 10*mean(1, 0)),
+		Evidence: fmt.Sprintf("Test: at s = 0.01 its mean of h is over ten times that of 1 + h³. They are %s and %s.",
+			chart.Number(mean(3, 0)), chart.Number(mean(1, 0))),
+	}, beyondClaim(curves))
+	return f, nil
+}
+
+// beyondClaim tests that nothing diverges past d₁.
+func beyondClaim(curves []gainCurve) Claim {
+	var settled []bool
+	farthest := 0.0
+	for _, c := range curves {
+		for j, r := range c.runs {
+			if _, lost := r.Last(); r.verdict.Class == stability.ScNSS && r.Covariance > r.verdict.D1 {
+				settled, farthest = append(settled, lost == 0 && r.meanScore(c.laws[j].mean) <= agreement), max(farthest, r.Covariance/r.verdict.D1)
+			}
+		}
+	}
+	return Claim{
+		Statement: "The certificate's end d₁ is no threshold of instability here.",
+		Verdict:   judge(settled...),
+		Evidence: fmt.Sprintf("Test: past d₁ no path is lost, and the mean matches a finite exact one. That holds in %d of %d runs, up to s = %s·d₁.",
+			count(settled), len(settled), chart.Number(farthest)),
+	}
+}
+
+const breastCancer = "The Breast Cancer Wisconsin (Diagnostic) data of Wolberg, Street and Mangasarian (CC BY 4.0), standardized, with an intercept"
+
+func logisticFigure(ctx context.Context, o Options) (*Figure, error) {
+	var studies []NoiseStudy
+	for _, features := range []int{1, 10} {
+		loss, err := examples.Logistic(ctx, features)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range []stability.Dynamics{{}, {Damping: 0.5}} {
+			s := NoiseStudy{Objective: loss, Dynamics: d, Covariance: 0.01, Settings: o.ensemble(100)}
+			if s.Title = "ten features, " + dynamicsLabel(d); features == 1 {
+				s.Title, s.Start, s.Settings.Time = "one feature, "+dynamicsLabel(d), []float64{0, 0}, 200
+			}
+			studies = append(studies, s)
+		}
+	}
+	f, err := NoiseBands(ctx, studies...)
+	if err == nil {
+		f.Caption = breastCancer + ": the mean radius alone, from zero, and the first ten features, from the optimum. " + f.Caption
+	}
+	return f, err
+}
+
+func logisticGainFigure(ctx context.Context, o Options) (*Figure, error) {
+	loss, err := examples.Logistic(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	study := NoiseStudy{Objective: loss, Covariances: floats.LogSpan(make([]float64, pick(o, 4, 7)), 1e-4, 0.1), Settings: o.ensemble(0)}
+	damped := study
+	damped.Dynamics = stability.Dynamics{Rate: comparison.Constant(2), Damping: 0.5}
+	curves, err := runGains(ctx, []NoiseStudy{study, damped})
+	if err != nil {
+		return nil, err
+	}
+	f := drawGains(curves)
+	f.Caption = breastCancer + ": the mean radius alone. " + f.Caption
+	f.Claims = append(f.Claims, beyondClaim(curves))
+	return f, nil
+}

@@ -1,0 +1,156 @@
+package figures
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/integrate/quad"
+
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/simulate"
+	"github.com/optcert/optcert/pkg/stability"
+)
+
+// NoiseBands simulates each study, and draws the quantiles of h over time with
+// the verdict's bounds. The exact stationary law is added for constant noise on
+// a quadratic, or in one or two variables.
+func NoiseBands(ctx context.Context, studies ...NoiseStudy) (*Figure, error) {
+	runs, err := runStudies(ctx, studies)
+	if err != nil {
+		return nil, err
+	}
+	return drawBands(ctx, runs)
+}
+
+func drawBands(ctx context.Context, runs []noiseRun) (*Figure, error) {
+	f := &Figure{
+		Name: "noise-bands", Title: "Quantiles of the gap under noise",
+		Table: Table{Columns: []string{"panel", "time", "mean_h", "mean_h_stderr", "q05", "median", "q95", "q95_bound", "paths_lost"}},
+	}
+	var (
+		tails, longRun boundTally
+		scores         []float64
+		parts          []string
+	)
+	for i, r := range runs {
+		bound, err := r.upperBound()
+		if err != nil {
+			return nil, err
+		}
+		panel := r.bandPanel(bound)
+		low, median, high := r.Quantiles[0], r.Quantiles[1], r.Quantiles[2]
+		for k, t := range r.Times {
+			f.Table.Add(i+1, t, r.H[k].Mean, r.H[k].StdErr, low[k], median[k], high[k], bound[k], r.Lost[k])
+			if k > 0 {
+				tails.add(simulate.Estimate{Mean: high[k]}, bound[k])
+			}
+		}
+		last, _ := r.Last()
+		longRun.add(last, r.verdict.Bounds.LongRunGap)
+		laws, err := r.laws(ctx, r.Covariance)
+		if err != nil {
+			return nil, err
+		}
+		for _, law := range laws {
+			panel.Lines = append(panel.Lines, lawMarks(law, r.Settings.Time)...)
+			scores = append(scores, r.lawScores(law)...)
+		}
+		f.addPanel(r.Title, panel)
+		parts = append(parts, fmt.Sprintf("%s, s = %s: %s", letter(i, plainLabel(r.Title)), chart.Number(r.Covariance), classText(r.verdict)))
+	}
+	f.Caption = "The gap h = J − J* over time, under noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + sampled(runs)
+	f.Claims = slices.Concat(
+		tails.claims("At each time, 95% of the paths are below the bound that replaces eq. 36."),
+		longRun.claims("By the end, the mean of h is below the bound on its long-run value."),
+	)
+	if len(scores) > 0 {
+		f.Claims = append(f.Claims, agreementClaim("By the end, the paths follow the exact stationary law.", lawTest, scores))
+	}
+	return f, nil
+}
+
+const lawTest = "5%, 50% and 95% of the paths end below the exact quantiles"
+
+// laws returns the study's exact stationary laws, if they are known.
+func (s NoiseStudy) laws(ctx context.Context, covariances ...float64) ([]exactLaw, error) {
+	if s.Schedule != nil {
+		return nil, nil
+	}
+	return exactLaws(ctx, s.Objective, s.Dynamics, covariances...)
+}
+
+func classText(v *stability.Verdict) string {
+	switch v.Class {
+	case stability.NoCertificate:
+		return "no certificate from " + v.Theorem
+	case stability.ScNSS:
+		return fmt.Sprintf("scNSS by %s, with d₁ = %s", v.Theorem, numbers(v.D1))
+	}
+	return fmt.Sprintf("%s by %s", v.Class, v.Theorem)
+}
+
+// upperBound bounds the band's upper edge at each time, by the better of the
+// fixed-time bound and the bound on the path's peak so far.
+func (r noiseRun) upperBound() ([]float64, error) {
+	l, err := stability.NewLyapunov(r.Objective, r.Dynamics)
+	if err != nil {
+		return nil, err
+	}
+	b, tail := r.verdict.Bounds, l.Tail(r.Covariance)
+	bound, exposure := make([]float64, len(r.Times)), 0.0
+	for k, t := range r.Times {
+		switch {
+		case r.Schedule == nil:
+			exposure = t
+		case k > 0: // Each γ here is convex, so a share of s gives at most that share of γ(s).
+			exposure += quad.Fixed(r.Schedule, r.Times[k-1], t, 16, nil, 0)
+		}
+		bound[k] = min(tail.Quantile(bandRisk, b.StartGap, t), l.GapAt(stability.Peak(b.StartValue, b.Gamma*exposure, bandRisk)))
+	}
+	return bound, nil
+}
+
+// bandPanel draws the ensemble with its bounds. A bound far above the data is
+// written down instead, so that it does not flatten the band.
+func (r noiseRun) bandPanel(bound []float64) chart.Panel {
+	const farAbove = 2000
+	panel := chart.Panel{
+		X: chart.Axis{Label: "time t", Max: r.Settings.Time}, Y: chart.Axis{Label: "gap h = J − J*", Log: true},
+		Bands: []chart.Band{{Label: bandLabel, X: r.Times, Low: r.Quantiles[0], High: r.Quantiles[2], Color: sampleColor}},
+		Lines: []chart.Line{
+			{Label: "median", X: r.Times, Y: r.Quantiles[1], Color: sampleColor},
+			{Label: "mean", X: r.Times, Y: r.means(), Color: meanColor},
+		},
+	}
+	if r.verdict.Bounds.StartGap == 0 { // A log axis has no place for the first point.
+		band := &panel.Bands[0]
+		band.X, band.Low, band.High = band.X[1:], band.Low[1:], band.High[1:]
+	}
+	switch last := bound[len(bound)-1]; {
+	case last < farAbove*slices.Max(r.Quantiles[2]):
+		panel.Lines = append(panel.Lines, chart.Line{Label: "bound on 95% of paths", X: r.Times, Y: bound, Color: boundColor})
+	case isFinite(last):
+		panel.Notes = []chart.Note{{Text: "95% bound at the end: " + chart.Number(last), X: 0.98, Y: 0.02, Relative: true, Side: chart.AboveLeft, Color: boundColor, Backed: true}}
+	}
+	if mean := r.verdict.Bounds.LongRunGap; isFinite(mean) {
+		panel.Rules = []chart.Rule{{Label: "bound on the long-run mean", At: mean, Color: boundColor, Dash: chart.Dashed}}
+	}
+	return panel
+}
+
+// lawMarks draws a stationary law over the second half of a run.
+func lawMarks(law exactLaw, time float64) []chart.Line {
+	quantiles := chart.Line{Label: "exact stationary quantiles", Color: exactColor, Dash: chart.Dotted, Width: 1.1}
+	for _, p := range bandQuantiles() {
+		q := law.quantile(p)
+		quantiles.X, quantiles.Y = append(quantiles.X, time/2, time, time), append(quantiles.Y, q, q, math.NaN())
+	}
+	return []chart.Line{quantiles, exactMeanLine([]float64{time / 2, time}, []float64{law.mean, law.mean})}
+}
+
+func exactMeanLine(x, y []float64) chart.Line {
+	return chart.Line{Label: "exact mean", X: x, Y: y, Color: exactColor, Dash: chart.Dashed, Width: 1}
+}

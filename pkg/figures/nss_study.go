@@ -1,0 +1,244 @@
+package figures
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/floatsearch"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/comparison"
+	"github.com/optcert/optcert/pkg/objective"
+	"github.com/optcert/optcert/pkg/simulate"
+	"github.com/optcert/optcert/pkg/stability"
+)
+
+// NoiseStudy is one panel of a figure of noisy gradient dynamics. Only Objective is required.
+type NoiseStudy struct {
+	Objective objective.Objective
+	Dynamics  stability.Dynamics
+	// Title heads the panel. Empty means the dynamics.
+	Title string
+	// Covariance is the s of the noise s·I. Zero means the default of [stability.Settings].
+	Covariance float64
+	// Schedule, if set, multiplies the covariance at time t by a share from 0 to 1.
+	Schedule func(t float64) float64
+	// Covariances is the axis of [GainCurves]. None means seven, up to 1000 times Covariance.
+	Covariances []float64
+	// Start is z(0), and nil means the optimum.
+	Start []float64
+	// Settings go to the simulator. A Time of zero means about as long as the
+	// dynamics take to settle, up to 1000. Quantiles, Level and Keep are not read.
+	Settings simulate.Settings
+}
+
+// The band of a figure runs from the quantile bandRisk to 1 − bandRisk.
+const (
+	bandRisk  = 0.05
+	bandLabel = "5–95% of paths"
+	// agreement is how many standard errors a sample may lie from an exact value.
+	agreement = 4
+)
+
+func bandQuantiles() []float64 { return []float64{bandRisk, 0.5, 1 - bandRisk} }
+
+// noiseRun is a study with its verdict and its ensemble.
+type noiseRun struct {
+	NoiseStudy
+	*simulate.Ensemble
+	verdict *stability.Verdict
+}
+
+// analyze returns the study's verdict, and fills in its covariance and time.
+func (s *NoiseStudy) analyze(ctx context.Context) (*stability.Verdict, error) {
+	settings := stability.Settings{Covariance: s.Covariance, Start: s.Start, Time: s.Settings.Time, Risk: bandRisk}
+	v, err := stability.Analyze(ctx, s.Objective, s.Dynamics, settings)
+	if err != nil {
+		return nil, err
+	}
+	s.Covariance, s.Title = v.Settings.Covariance, cmp.Or(s.Title, dynamicsLabel(s.Dynamics))
+	if s.Schedule != nil && v.Tolerance.Reason == stability.StationaryLaw {
+		v.Bounds.LongRunGap = math.Inf(1) // That bound is for constant noise.
+	}
+	if s.Settings.Time != 0 {
+		return v, nil
+	}
+	s.Settings.Time = settlingTime(s.Objective, s.Dynamics, s.Covariance)
+	return s.analyze(ctx)
+}
+
+// run simulates the study with the settings as they are.
+func (s NoiseStudy) run(ctx context.Context) (noiseRun, error) {
+	v, err := s.analyze(ctx)
+	if err != nil {
+		return noiseRun{}, err
+	}
+	system, err := s.Dynamics.Langevin(s.Objective, s.Covariance)
+	if err != nil {
+		return noiseRun{}, err
+	}
+	if system.Start = s.Start; s.Schedule != nil {
+		// The bounds are for a covariance of at most s. The simulator refuses NaN.
+		system.Noise.Covariance, system.Noise.Schedule = 0, func(t float64) float64 {
+			if share := s.Schedule(t); share <= 1 {
+				return s.Covariance * share
+			}
+			return math.NaN()
+		}
+	}
+	s.Settings.Quantiles = bandQuantiles()
+	e, err := simulate.Run(ctx, system, s.Settings)
+	return noiseRun{s, e, v}, err
+}
+
+// runStudies simulates each study in turn, under one count of progress.
+func runStudies(ctx context.Context, studies []NoiseStudy) ([]noiseRun, error) {
+	if len(studies) == 0 {
+		return nil, fault.Input("there is no study to draw")
+	}
+	runs := make([]noiseRun, len(studies))
+	for i, s := range studies {
+		if report := s.Settings.Progress; report != nil {
+			const parts = 100
+			s.Settings.Progress = func(done, total int) { report(i*parts+done*parts/max(total, 1), len(studies)*parts) }
+		}
+		s.Settings.Level, s.Settings.Keep = 0, 0
+		var err error
+		if runs[i], err = s.run(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// dynamicsLabel sets the powers of the learning rate as superscripts.
+func dynamicsLabel(d stability.Dynamics) string {
+	return strings.NewReplacer("*", "·", "+", " + ").Replace(regexp.MustCompile(`\^([\d.]+)`).ReplaceAllString(d.String(), "^{$1}"))
+}
+
+// plainLabel turns a label's superscripts back into text for a caption.
+func plainLabel(label string) string { return strings.NewReplacer("{", "", "}", "").Replace(label) }
+
+// sampled gives the paths and the losses of runs, for a caption.
+func sampled(runs []noiseRun) string {
+	lost, all := 0, 0
+	for _, r := range runs {
+		_, gone := r.Last()
+		lost, all = lost+gone, all+r.Paths
+	}
+	return fmt.Sprintf("Of %d simulated paths, %d were lost.", all, lost)
+}
+
+// means returns the mean of h at each time.
+func (r noiseRun) means() []float64 {
+	means := make([]float64, len(r.H))
+	for k, h := range r.H {
+		means[k] = h.Mean
+	}
+	return means
+}
+
+// meanScore is how many standard errors the last mean lies from an exact one.
+func (r noiseRun) meanScore(exact float64) float64 {
+	h, _ := r.Last()
+	return math.Abs(h.Mean-exact) / h.StdErr
+}
+
+// shareScore is how many standard errors the share of paths that end at or below
+// level lies from p. Unlike a mean's, this test survives heavy tails.
+func (r noiseRun) shareScore(level, p float64) float64 {
+	n := float64(r.Paths)
+	below := floats.Count(func(h float64) bool { return h <= level }, r.FinalH)
+	return math.Abs(float64(below)/n-p) / math.Sqrt(p*(1-p)/n)
+}
+
+// lawScores compares the end of a run with a stationary law's three quantiles.
+func (r noiseRun) lawScores(law exactLaw) (scores []float64) {
+	for _, p := range bandQuantiles() {
+		scores = append(scores, r.shareScore(law.quantile(p), p))
+	}
+	return scores
+}
+
+// final returns a quantile at the end of the run.
+func (r noiseRun) final(p float64) float64 { return r.Quantile(p)[len(r.Times)-1] }
+
+// agreementClaim holds if every score is within the allowed standard errors.
+func agreementClaim(statement, compared string, scores []float64) Claim {
+	if len(scores) == 0 {
+		return Claim{Statement: statement, Verdict: Untested, Evidence: "No exact law is known for these dynamics in this many variables."}
+	}
+	checks := make([]bool, len(scores))
+	for i, score := range scores {
+		checks[i] = score <= agreement
+	}
+	return Claim{Statement: statement, Verdict: judge(checks...), Evidence: fmt.Sprintf(
+		"Test: %s, within %d standard errors. That holds in %d of %d comparisons, and the largest distance is %.1f.",
+		compared, agreement, count(checks), len(checks), slices.Max(scores))}
+}
+
+// boundTally collects measured values beside their bounds.
+type boundTally struct {
+	holds []bool
+	slack []float64
+}
+
+// add records a measurement, unless its bound is infinite.
+func (b *boundTally) add(measured simulate.Estimate, bound float64) {
+	if isFinite(bound) && measured.Mean > 0 {
+		b.holds, b.slack = append(b.holds, measured.Mean-agreement*measured.StdErr <= bound), append(b.slack, bound/measured.Mean)
+	}
+}
+
+// claims returns the claim that the bounds hold, or nothing if there were none.
+func (b *boundTally) claims(statement string) []Claim {
+	if len(b.holds) == 0 {
+		return nil
+	}
+	return []Claim{{Statement: statement, Verdict: judge(b.holds...), Evidence: fmt.Sprintf(
+		"It holds in %d of %d comparisons. The bound is %s to %s times the measured value.",
+		count(b.holds), len(b.holds), chart.Number(slices.Min(b.slack)), chart.Number(slices.Max(b.slack)))}}
+}
+
+// settlingTime estimates how long an ensemble from the optimum takes to reach
+// its stationary law: a few times the time to diffuse across it, along the
+// flattest direction at the optimum.
+func settlingTime(o objective.Objective, d stability.Dynamics, s float64) float64 {
+	const longest = 1000
+	optimum, _ := o.Optimum()
+	hessian := o.Hessian(optimum)
+	if hessian == nil {
+		return longest
+	}
+	axes := mat.DenseCopyOf(hessian)
+	if !kernel.New(1).SymEigen(axes.RawMatrix(), make([]float64, o.Dim()), true) {
+		return longest
+	}
+	rate, c, inertia := d.Rate, 1.0, 0.0
+	if rate == nil {
+		rate = comparison.Constant(1)
+	}
+	if tuning, err := stability.Tune(o); d.Tuned && err == nil {
+		var eta float64
+		eta, d.Damping = tuning.At(0, objective.HessianNorm(o, optimum))
+		rate = comparison.Constant(eta)
+	}
+	if d.Damping > 0 {
+		c, inertia = d.Damping, 8/d.Damping
+	}
+	z := make([]float64, o.Dim())
+	_, width := floatsearch.Boundary(0, func(t float64) bool {
+		h := min(o.Gap(floats.AddScaledTo(z, optimum, t, axes.RawRowView(0)), nil), o.Gap(floats.AddScaledTo(z, optimum, -t, axes.RawRowView(0)), nil))
+		return t*t*c*c > longest*s || !(c*rate.Integral(h) < 2*s)
+	})
+	return min(math.Ceil(1.5*width*width*c*c/s+inertia), longest)
+}

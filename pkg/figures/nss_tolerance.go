@@ -1,0 +1,141 @@
+package figures
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/objective"
+	"github.com/optcert/optcert/pkg/stability"
+)
+
+// The colours that every figure of noisy dynamics shares.
+const (
+	sampleColor = chart.Blue
+	meanColor   = chart.Green
+	boundColor  = chart.Vermilion
+	exactColor  = chart.Black
+)
+
+// exactLaw is a stationary law of h.
+type exactLaw struct {
+	mean     float64
+	quantile func(p float64) float64
+}
+
+// exactLaws returns the law under each constant covariance s·I, or nil where
+// neither a formula nor quadrature gives it.
+func exactLaws(ctx context.Context, o objective.Objective, d stability.Dynamics, covariances ...float64) ([]exactLaw, error) {
+	_, quadratic := o.(*objective.Quadratic)
+	var laws []exactLaw
+	switch {
+	case d.Tuned || d.NoiseGain != nil:
+	case quadratic && d.Rate.IsConstant():
+		shape, pull := float64(o.Dim())/2, 1.0
+		if d.Rate != nil {
+			pull = d.Rate.At(0)
+		}
+		if d.Damping > 0 {
+			pull *= d.Damping
+		}
+		for _, s := range covariances {
+			scale := s / (2 * pull)
+			laws = append(laws, exactLaw{shape * scale, func(p float64) float64 { return scale * mathext.GammaIncRegInv(shape, p) }})
+		}
+	case o.Dim() <= stability.MaxLawVariables:
+		found, err := stability.StationaryLaws(ctx, o, d, covariances...)
+		if err != nil {
+			return nil, err
+		}
+		for _, law := range found {
+			laws = append(laws, exactLaw{law.Mean, law.Quantile})
+		}
+	}
+	return laws, nil
+}
+
+// TolerancePlot draws the verdict of [stability.Analyze] against the size of the
+// noise. It simulates nothing.
+func TolerancePlot(ctx context.Context, o objective.Objective, d stability.Dynamics, settings stability.Settings) (*Figure, error) {
+	v, err := stability.Analyze(ctx, o, d, settings)
+	if err != nil {
+		return nil, err
+	}
+	settings = v.Settings
+	marks := slices.DeleteFunc([]float64{settings.Covariance, v.D1, v.Tolerance.Covariance, v.Tolerance.Estimate},
+		func(s float64) bool { return s == 0 || math.IsInf(s, 1) })
+	covariances := floats.LogSpan(make([]float64, 80), slices.Min(marks)/30, slices.Max(marks)*30)
+	laws, err := exactLaws(ctx, o, d, covariances...)
+	if err != nil {
+		return nil, err
+	}
+	f := &Figure{
+		Name: "tolerance", Title: "Bounds against the size of the noise",
+		Caption: fmt.Sprintf("%s; %s. The run lasts %s from h = %s.", v.Objective, v.Dynamics, chart.Number(settings.Time), chart.Number(v.Bounds.StartGap)),
+		Table:   Table{Columns: []string{"covariance", "long_run_bound", "estimate", "exact_mean", "h_in_d", "final_bound", "peak_bound"}},
+		Picture: chart.Picture{Title: v.Objective + "; " + v.Dynamics, Footnote: "The certificate's end d₁ is no threshold of instability."},
+	}
+	for i, s := range covariances {
+		settings.Covariance = s
+		at, err := stability.Analyze(ctx, o, d, settings)
+		if err != nil {
+			return nil, err
+		}
+		b, exact := at.Bounds, math.NaN()
+		if laws != nil {
+			exact = laws[i].mean
+		}
+		f.Table.Add(s, b.LongRunGap, settings.Target*s/v.Tolerance.Estimate, exact, b.LevelGap, b.FinalGap, b.PeakGap)
+	}
+	lines := func(styles map[string]chart.Line) (list []chart.Line) {
+		for _, column := range f.Table.Columns {
+			line, wanted := styles[column]
+			line.Y, _ = f.Table.Numbers(column) // The column is the table's own.
+			if line.X = covariances; wanted && slices.ContainsFunc(line.Y, isFinite) {
+				list = append(list, line)
+			}
+		}
+		return list
+	}
+	x, ends := covarianceAxis(), certificateEnd(v)
+	mean := chart.Panel{X: x, Y: chart.Axis{Label: "long-run mean of h", Log: true}, Lines: lines(map[string]chart.Line{
+		"long_run_bound": {Label: "bound", Color: boundColor},
+		"estimate":       {Label: "estimate for small noise", Color: meanColor, Dash: chart.Dashed},
+		"exact_mean":     {Label: "exact, for covariance s·I", Color: exactColor, Dash: chart.Dotted},
+	}), Rules: append([]chart.Rule{{Label: "target", At: settings.Target}}, ends...)}
+	if s := v.Tolerance.Covariance; s > 0 {
+		mean.Lines = append(mean.Lines, chart.Line{X: []float64{s}, Y: []float64{settings.Target}, Color: boundColor, Marker: chart.Circle, MarkerSize: 3.2})
+		mean.Notes = []chart.Note{{Text: "s ≤ " + numbers(s) + " ", X: s, Y: settings.Target, Side: chart.AboveLeft, Color: boundColor}}
+	}
+	f.addPanel("the mean", mean)
+	sure := chart.Number(100*(1-settings.Risk)) + "%"
+	certificate := chart.Panel{X: x, Y: chart.Axis{Label: "bound on h", Log: true}, Rules: ends, Lines: lines(map[string]chart.Line{
+		"h_in_d":      {Label: "within the set D", Color: sampleColor},
+		"final_bound": {Label: "at the end, " + sure + " sure", Color: chart.Purple, Dash: chart.Dashed},
+		"peak_bound":  {Label: "throughout, " + sure + " sure", Color: chart.Orange, Dash: chart.DashDot},
+	})}
+	if len(certificate.Lines) > 0 {
+		f.addPanel(fmt.Sprintf("the %s certificate", v.Class), certificate)
+	}
+	if len(ends) == 0 {
+		f.Picture.Footnote = ""
+	}
+	return f, nil
+}
+
+func covarianceAxis() chart.Axis { return chart.Axis{Label: "noise covariance s", Log: true} }
+
+// certificateEnd marks d₁, if the certificate has such an end.
+func certificateEnd(v *stability.Verdict) []chart.Rule {
+	if v.Class != stability.ScNSS {
+		return nil
+	}
+	return []chart.Rule{{Label: "certificate ends (d₁)", At: v.D1, Vertical: true, Dash: chart.Dashed}}
+}
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
