@@ -1,0 +1,105 @@
+package notebook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/stability"
+)
+
+// rate is the card of a result, with the given facts first. Only a certified
+// result is green, and only it shows an inequality.
+func (s style) rate(r *certify.Result, first ...certify.Fact) []block {
+	color := chart.Orange
+	switch r.Status {
+	case certify.Certified:
+		color = chart.Green
+	case certify.Unstable:
+		color = chart.Vermilion
+	}
+	blocks := []block{card(color, r.Headline(), append(first, r.Facts()...))}
+	if m := r.Model; r.Status == certify.Certified {
+		blocks = append(blocks, s.formula(contraction(r.Gap, m.Delta1, m.Delta2, m.LabelNoise))...)
+	}
+	return blocks
+}
+
+func (s style) tuning(t *certify.Tuning) []block {
+	if t.Result == nil {
+		return nil
+	}
+	if t.LR == 0 || t.MaxLR == 0 {
+		return s.rate(t.Result)
+	}
+	return s.rate(t.Result,
+		certify.Fact{Name: "best lr", Text: fmt.Sprint(t.LR)},
+		certify.Fact{Name: "largest lr", Text: round.Down(t.MaxLR, 6) + ", computed but not proved"})
+}
+
+// certificate checks c before it shows it, since c may come from any file.
+func (s style) certificate(ctx context.Context, c *certificate.Certificate) ([]block, error) {
+	if err := certificate.Check(ctx, c); errors.Is(err, certificate.ErrRejected) {
+		why := strings.TrimPrefix(err.Error(), certificate.ErrRejected.Error()+": ")
+		return []block{card(chart.Vermilion, "rejected: the certificate does not prove its claim", []certify.Fact{{Name: "why", Text: why}})}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	p := c.Problem
+	system := control.Realization{B: p.Optimizer.B, C: p.Optimizer.C}
+	for _, row := range p.Optimizer.A {
+		system.A = append(system.A, row...)
+	}
+	r := certify.Result{Status: certify.Certified, Gap: c.Gap, Model: certify.Model{
+		Optimizer: system.Optimizer(),
+		Loss:      fmt.Sprintf("%d stated eigenvalues, isotropic noise", len(p.Eigenvalues)),
+		Batch:     int(p.Batch), Samples: int(p.Samples), ZeroModes: int(p.ZeroModes),
+		Delta1: p.Delta1, Delta2: p.Delta2, RangeOnly: p.RangeOnly,
+	}}
+	if p.Noise == certificate.Rows {
+		r.Model.Loss = fmt.Sprintf("least squares on the stated %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
+	}
+	if c.Risk != nil {
+		r.Risk, r.Model.LabelNoise = &certify.Risk{Value: c.Risk.Bound}, c.Risk.LabelNoise
+	}
+	return s.rate(&r, certify.Fact{Name: "checked", Text: "just now, in exact arithmetic"}), nil
+}
+
+// contraction is what a certificate proves about one step.
+func contraction(gap, delta1, delta2, labelNoise float64) string {
+	bound := round.Rho(gap) + `^2\, V(\xi_t)`
+	if labelNoise > 0 {
+		bound += fmt.Sprintf(` + \tfrac{%s}{b} \operatorname{tr}(H \bar B^\top P \bar B)`, latexNumber(labelNoise))
+	}
+	latex := `\mathbb{E}\,[V(\xi_{t+1}) \mid \xi_t] \le ` + bound + `, \qquad V(\xi) = \xi^\top P \xi, \quad P \succ 0`
+	if delta1 == 0 && delta2 == 0 {
+		return latex
+	}
+	return fmt.Sprintf(`\begin{gathered} %s \\ \text{whenever } \|M + M^\top\| \le %s \text{ and } \|N\| \le %s \end{gathered}`,
+		latex, latexNumber(delta1), latexNumber(delta2))
+}
+
+func latexNumber(x float64) string {
+	mantissa, exponent, scientific := strings.Cut(fmt.Sprint(x), "e")
+	if !scientific {
+		return mantissa
+	}
+	exponent = strings.Replace(strings.TrimLeft(exponent, "+0"), "-0", "-", 1)
+	return mantissa + ` \times 10^{` + exponent + `}`
+}
+
+func (s style) verdict(v *stability.Verdict) []block {
+	color := chart.Green
+	if v.Class == stability.NoCertificate || v.Assumed != nil {
+		color = chart.Orange
+	}
+	text := v.String()
+	headline, body, _ := strings.Cut(text, "\n")
+	return []block{{text: text, html: frame(color, headline, `<pre style="margin:0;white-space:pre-wrap">`+escape(body)+"</pre>")}}
+}

@@ -1,0 +1,133 @@
+package notebook
+
+import (
+	"fmt"
+	"html"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/figures"
+)
+
+// escape keeps text from being read as HTML or as math. Jupyter runs MathJax
+// over HTML outputs, and MathJax finds no delimiter that a tag cuts off.
+func escape(text string) string {
+	return strings.NewReplacer("$", "<span>$</span>", `\`, `<span>\</span>`).Replace(html.EscapeString(text))
+}
+
+// frame puts a headline and a body of HTML beside a coloured rule.
+func frame(color chart.Color, headline, body string) string {
+	return fmt.Sprintf(`<div style="border-left:4px solid #%06x;padding:2px 12px;max-width:60em"><p style="margin:0 0 4px;font-size:1.1em"><b>%s</b></p>%s</div>`,
+		uint32(color)&0xffffff, escape(headline), body)
+}
+
+func card(color chart.Color, headline string, facts []certify.Fact) block {
+	var text, body strings.Builder
+	text.WriteString(headline)
+	for _, fact := range facts {
+		fmt.Fprintf(&text, "\n  %-11s %s", fact.Name, fact.Text)
+		fmt.Fprintf(&body, `<div style="padding-left:7.5em;text-indent:-7.5em"><span style="display:inline-block;min-width:7em;text-indent:0;margin-right:0.5em;color:#808080">%s </span>%s</div>`,
+			escape(fact.Name), escape(fact.Text))
+	}
+	return block{text: text.String(), html: frame(color, headline, body.String())}
+}
+
+// caption is what goes below a figure's picture.
+func caption(f *figures.Figure) block {
+	var page strings.Builder
+	page.WriteString(`<div style="max-width:60em"><p>`)
+	if f.Title != "" {
+		fmt.Fprintf(&page, "<b>%s.</b> ", escape(f.Title))
+	}
+	page.WriteString(escape(f.Caption) + "</p>")
+	for _, c := range f.Claims {
+		fmt.Fprintf(&page, `<details><summary><b>%s:</b> %s</summary><p style="padding-left:1.5em">%s</p></details>`,
+			escape(string(c.Verdict)), escape(c.Statement), escape(c.Evidence))
+	}
+	return block{text: f.String(), html: page.String() + "</div>"}
+}
+
+// A table longer than openRows starts folded, and one longer than maxRows is cut.
+const openRows, maxRows = 16, 200
+
+// table shows the columns that vary. Those that do not go in a line above.
+func table(t figures.Table) block {
+	rows := t.Rows[:min(len(t.Rows), maxRows)]
+	cell := func(row []figures.Cell, column int) string {
+		if column >= len(row) {
+			return ""
+		}
+		return cellText(t.Columns[column], row[column])
+	}
+	var varying []int
+	var notes []string
+	for j, name := range t.Columns {
+		// Every row is compared, in full, since a cut or rounded one may differ.
+		if len(rows) < 3 || slices.ContainsFunc(t.Rows, func(row []figures.Cell) bool { return j >= len(row) || row[j].String() != t.Rows[0][j].String() }) {
+			varying = append(varying, j)
+		} else if value := cell(rows[0], j); value != "" {
+			notes = append(notes, name+" = "+value)
+		}
+	}
+
+	var text, page strings.Builder
+	if notes != nil {
+		common := "In every row, " + strings.Join(notes, ", ") + "."
+		text.WriteString(common + "\n")
+		page.WriteString("<p>" + escape(common) + "</p>")
+	}
+	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	line := func(tag string, value func(column int) string) {
+		page.WriteString("<tr>")
+		var cells []string
+		for _, j := range varying {
+			cells = append(cells, value(j))
+			fmt.Fprintf(&page, "<%s>%s</%s>", tag, escape(value(j)), tag)
+		}
+		page.WriteString("</tr>")
+		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+	}
+	page.WriteString(`<table style="margin-left:0"><thead>`)
+	line("th", func(j int) string { return t.Columns[j] })
+	page.WriteString("</thead><tbody>")
+	for _, row := range rows {
+		line("td", func(j int) string { return cell(row, j) })
+	}
+	page.WriteString("</tbody></table>")
+	_ = aligned.Flush() // Writing to memory cannot fail.
+
+	summary := fmt.Sprintf("Table of %d rows", len(rows))
+	if len(rows) < len(t.Rows) {
+		summary = fmt.Sprintf("The first %d of %d rows; Table.WriteCSV writes all", len(rows), len(t.Rows))
+		text.WriteString(summary)
+	}
+	b := block{text: strings.TrimSpace(text.String()), html: page.String()}
+	if len(rows) > openRows {
+		b.html = "<details><summary>" + summary + "</summary>" + b.html + "</details>"
+	}
+	return b
+}
+
+// cellText rounds a number, and a bound toward safety.
+func cellText(column string, c figures.Cell) string {
+	const digits = 6
+	switch x := c.Number; {
+	case c.Text != "":
+		return c.Text
+	case math.IsNaN(x):
+		return ""
+	case x == math.Trunc(x) && math.Abs(x) < 1e15:
+		return strconv.FormatFloat(x, 'f', 0, 64)
+	case column == string(figures.Gap) || column == string(figures.MaxLR):
+		return round.Down(x, digits)
+	case column == string(figures.SteadyRisk):
+		return round.Up(x, digits)
+	}
+	return strconv.FormatFloat(c.Number, 'g', digits, 64)
+}
