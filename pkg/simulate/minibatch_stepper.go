@@ -1,13 +1,12 @@
 package simulate
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/steprule"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -24,40 +23,19 @@ type Stepper[T float32 | float64] struct {
 
 // NewStepper starts the optimizer at rest at theta, which it keeps and updates.
 func NewStepper[T float32 | float64](o control.Optimizer, theta []T) (*Stepper[T], error) {
-	r, err := o.Realize()
+	r, err := steprule.New(o)
 	if err != nil {
 		return nil, err
 	}
-	rest, err := r.Rest()
-	if err != nil {
-		return nil, err
+	k := 1 + len(r.Push)
+	s := &Stepper[T]{a: mat.NewDense(k, k, nil), b: append([]float64{r.Gain}, r.Push...), states: make([][]T, k), old: make([][]T, k)}
+	s.a.SetRow(0, append([]float64{1}, r.Carry...))
+	for i, row := range r.Decay {
+		copy(s.a.RawRowView(i + 1)[1:], row)
 	}
-	// θ replaces the first state that weighs enough in it, and that state's place goes to state 0.
-	k, p := r.Order(), 0
-	for math.Abs(r.C[p]) < 1e-3*floats.Norm(r.C, math.Inf(1)) {
-		p++
-	}
-	basis, inverse := mat.NewDense(k, k, nil), mat.NewDense(k, k, nil)
-	basis.SetRow(0, r.C)
-	inverse.Set(p, 0, 1/r.C[p])
-	for i := 1; i < k; i++ {
-		j := i
-		if i == p {
-			j = 0
-		}
-		basis.Set(i, j, 1)
-		inverse.Set(j, i, 1)
-		inverse.Set(p, i, -r.C[j]/r.C[p])
-	}
-	s := &Stepper[T]{a: &mat.Dense{}, b: make([]float64, k), states: make([][]T, k), old: make([][]T, k)}
-	s.a.Product(basis, mat.NewDense(k, k, r.A), inverse)
 	for i := range k {
-		s.b[i], s.states[i] = floats.Dot(basis.RawRowView(i), r.B), theta
-		if i > 0 {
+		if s.states[i] = theta; i > 0 {
 			s.states[i] = make([]T, len(theta))
-			if share := floats.Dot(basis.RawRowView(i), rest); share != 0 {
-				kernel.Scale(T(share), theta, s.states[i])
-			}
 		}
 		if floats.Norm(mat.Col(nil, i, s.a)[i+1:], 1) != 0 {
 			s.old[i] = make([]T, len(theta))

@@ -48,6 +48,23 @@ func NewData(x, y mat.Matrix) (*Data, error) {
 	if d.y, err = toSingle("targets", y); err != nil {
 		return nil, err
 	}
+	return d.summarized(), nil
+}
+
+// First returns the first n samples, without copying them.
+func (d *Data) First(n int) (*Data, error) {
+	if err := d.check(); err != nil {
+		return nil, err
+	}
+	if n < 1 || n > d.samples {
+		return nil, fault.Input("cannot take the first %d samples; the data has 1 to %d", n, d.samples)
+	}
+	head := &Data{samples: n, inputs: d.inputs, outputs: d.outputs, x: d.x[:n*d.inputs], y: d.y[:n*d.outputs]}
+	return head.summarized(), nil
+}
+
+// summarized fills in the fields that follow from the values.
+func (d *Data) summarized() *Data {
 	for _, v := range d.y {
 		d.nullLoss += float64(v) * float64(v) / float64(2*d.samples)
 	}
@@ -58,7 +75,7 @@ func NewData(x, y mat.Matrix) (*Data, error) {
 		}
 		return fmt.Sprintf("%dx%dx%d %x", d.samples, d.inputs, d.outputs, h.Sum(nil))
 	})
-	return d, nil
+	return d
 }
 
 func bytesOf(values []float32) []byte {

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math"
@@ -120,12 +121,6 @@ type Network struct {
 	weights []kernel.Tile
 }
 
-// The streams of random numbers under one seed.
-const (
-	weightStream = 1
-	batchStream  = 2
-)
-
 // NewNetwork returns the model at the start of training.
 func NewNetwork(m Model, inputs, outputs int, seed uint64) (*Network, error) {
 	widths, err := m.widths(inputs, outputs)
@@ -150,7 +145,9 @@ func NewNetwork(m Model, inputs, outputs int, seed uint64) (*Network, error) {
 	}
 	n.weights = kernel.NewTiles(tiles)
 	if last > 0 {
-		random := rand.New(rand.NewPCG(seed, weightStream))
+		var key [32]byte
+		binary.LittleEndian.PutUint64(key[:], seed)
+		random := rand.New(rand.NewChaCha8(key))
 		for w, at := range n.entries(n.weights) {
 			*w = float32(bounds[at.layer] * (2*random.Float64() - 1))
 		}

@@ -51,7 +51,8 @@ type pass struct {
 
 	indices []int
 	chunks  int
-	layer   int // The layer at work.
+	members [slab / side]uint64 // The mask of each chunk's samples.
+	layer   int                 // The layer at work.
 
 	loadBody, forwardBody, backwardBody, inputBody func(*kernel.Engine, int)
 }
@@ -101,6 +102,9 @@ func (p *pass) each(n, tiles int, body func(*kernel.Engine, int)) {
 func (p *pass) forward(indices []int) {
 	// An empty batch is a chunk without rows, since momentum still moves the weights.
 	p.indices, p.chunks = indices, max(1, blocks(len(indices)))
+	for chunk := range p.chunks {
+		p.members[chunk] = 1<<p.rows(chunk) - 1
+	}
 	for k, l := range p.net.layers {
 		p.values[k].reserve(p.chunks, l.in)
 		p.errors[k].reserve(p.chunks, l.out)
@@ -244,7 +248,7 @@ func (p *pass) learn(e *kernel.Engine, i, j int) {
 		g = &p.gradient[t]
 	}
 	for chunk := range p.chunks {
-		x, masks, rate := p.ones, []uint64{1<<p.rows(chunk) - 1}, l.biasRate
+		x, masks, rate := p.ones, p.members[chunk:chunk+1], l.biasRate
 		if i < in.blocks {
 			at := in.at(chunk, i)
 			x, masks, rate = &in.tiles[at], in.byColumn[at][:extent(l.in, i)], l.weightRate

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/steprule"
 	"github.com/optcert/optcert/internal/store"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -170,7 +171,7 @@ type sweeper struct {
 
 // key names everything that decides a cell's outcome.
 func (w *sweeper) key(c Config) string {
-	r, _ := newRule(c.Optimizer) // The configuration has been checked.
+	r, _ := steprule.New(c.Optimizer) // The configuration has been checked.
 	return fmt.Sprintf("train %d\ndata %s\n%s\nrule %v\nbatch %d %s\nsteps %d\nseed %d",
 		cellVersion, w.data.digest(), c.Model, r, c.Batch, c.Sampling, c.Steps, c.Seed)
 }
@@ -219,7 +220,11 @@ func (w *sweeper) compute(ctx context.Context, cell *Cell) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := t.run(ctx, initial, Settings{})
+	var alone Settings
+	if w.total == 1 {
+		alone = w.settings.Settings
+	}
+	outcome, err := t.run(ctx, initial, alone)
 	if err != nil {
 		return err
 	}
@@ -227,8 +232,9 @@ func (w *sweeper) compute(ctx context.Context, cell *Cell) error {
 	w.save(cell)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.done++
-	w.settings.report(w.done, w.total)
+	if w.done++; w.total > 1 {
+		w.settings.report(w.done, w.total)
+	}
 	return nil
 }
 

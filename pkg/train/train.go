@@ -4,25 +4,11 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/minibatch"
+	"github.com/optcert/optcert/internal/steprule"
 	"github.com/optcert/optcert/pkg/control"
-)
-
-// Sampling is a way to draw batches of size b from N samples.
-type Sampling = minibatch.Sampling
-
-// The samplings. The zero value means Bernoulli.
-const (
-	// Bernoulli takes each sample independently with probability b/N, and divides
-	// the sum by b. It is what certificates and predictions assume.
-	Bernoulli = minibatch.Bernoulli
-	// Fixed takes b different samples, anew at each step.
-	Fixed = minibatch.Fixed
-	// Shuffled cuts a new permutation into batches each epoch, and drops a last short one.
-	Shuffled = minibatch.Shuffled
+	"github.com/optcert/optcert/pkg/simulate"
 )
 
 const (
@@ -42,8 +28,9 @@ type Config struct {
 	Model     Model
 	Optimizer control.Optimizer
 	// Batch is the batch size. Zero means all samples.
-	Batch    int
-	Sampling Sampling
+	Batch int
+	// Sampling says how batches are drawn. Zero means Bernoulli, which predictions assume.
+	Sampling simulate.Sampling
 	// Steps is the length of the run. Zero means DefaultSteps.
 	Steps int
 	// Seed decides the initial weights and the batches.
@@ -51,25 +38,27 @@ type Config struct {
 }
 
 // resolve checks c and fills in its defaults.
-func (c Config) resolve(d *Data) (Config, rule, error) {
+func (c Config) resolve(d *Data) (Config, steprule.Rule, error) {
 	if err := d.check(); err != nil {
-		return c, rule{}, err
+		return c, steprule.Rule{}, err
 	}
-	c.Batch, c.Steps, c.Sampling = cmp.Or(c.Batch, d.samples), cmp.Or(c.Steps, DefaultSteps), cmp.Or(c.Sampling, Bernoulli)
+	c.Batch, c.Steps, c.Sampling = cmp.Or(c.Batch, d.samples), cmp.Or(c.Steps, DefaultSteps), cmp.Or(c.Sampling, simulate.Bernoulli)
 	if c.Steps < 0 || c.Steps > MaxSteps {
-		return c, rule{}, fault.Input("the run has %d steps; it must have 1 to %d", c.Steps, MaxSteps)
+		return c, steprule.Rule{}, fault.Input("the run has %d steps; it must have 1 to %d", c.Steps, MaxSteps)
 	}
 	_, badModel := c.Model.widths(d.inputs, d.outputs)
-	r, err := newRule(c.Optimizer)
-	return c, r, cmp.Or(badModel, err, minibatch.Check(c.Sampling, d.samples, c.Batch))
+	r, err := steprule.New(c.Optimizer)
+	_, badBatch := simulate.NewSampler(c.Sampling, d.samples, c.Batch, 0, 0)
+	return c, r, cmp.Or(badModel, err, badBatch)
 }
 
 // Settings say how work is done, and do not change its result. The zero value works.
 type Settings struct {
 	// Threads is the most threads to use. Zero means all cores.
 	Threads int
-	// Progress, if set, hears how much is done: steps of a run, cells of a sweep,
-	// or samples of a Jacobian. Calls never overlap.
+	// Progress, if set, hears how much is done: steps of a run, samples of a
+	// Jacobian, or the cells that a sweep has to compute (steps, if that is one).
+	// Calls never overlap.
 	Progress func(done, total int)
 }
 
@@ -128,7 +117,7 @@ type Trainer struct {
 	config  Config
 	pass    *pass
 	update  *update
-	sampler *minibatch.Sampler
+	sampler *simulate.Sampler
 }
 
 // NewTrainer returns a run at its start, at rest. Close it when done.
@@ -141,12 +130,13 @@ func NewTrainer(d *Data, c Config, s Settings) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Trainer{
-		config: c, pass: newPass(n, d, s.Threads), update: newUpdate(r, c.Batch, len(n.weights)),
-		sampler: minibatch.New(c.Sampling, d.samples, c.Batch, rand.New(rand.NewPCG(c.Seed, batchStream))),
+	sampler, err := simulate.NewSampler(c.Sampling, d.samples, c.Batch, c.Seed, 0)
+	if err != nil {
+		return nil, err
 	}
-	t.pass.reserveScratch(max(1, len(r.Push)))
-	return t, nil
+	p := newPass(n, d, s.Threads)
+	p.reserveScratch(max(1, len(r.Push)))
+	return &Trainer{config: c, pass: p, update: newUpdate(r, len(n.weights), p.engine.Threads()), sampler: sampler}, nil
 }
 
 // Network returns the network that is being trained, not a copy.
@@ -155,17 +145,19 @@ func (t *Trainer) Network() *Network { return t.pass.net }
 // Close stops the trainer's threads.
 func (t *Trainer) Close() { t.pass.engine.Close() }
 
-// Step draws a batch and updates the weights. It returns the batch's loss
-// before the update, summed and divided by the batch size.
+// Step draws a batch and updates the weights. It returns the batch's estimate
+// of the loss before the update.
 func (t *Trainer) Step() float64 {
-	indices, sum := t.sampler.Next(), 0.0
+	indices, scale := t.sampler.Next()
+	t.update.scale = scale
+	sum := 0.0
 	for first := 0; ; first += slab {
 		last := first+slab >= len(indices)
 		t.pass.forward(indices[first:min(first+slab, len(indices))])
 		sum += t.pass.residuals()
 		if last {
 			t.pass.backward(t.update, first > 0)
-			return sum * t.update.scale
+			return sum * scale
 		}
 		t.pass.backward(nil, first > 0)
 	}
