@@ -111,3 +111,51 @@ func engineFor(n int) *kernel.Engine {
 	}
 	return kernel.New(0)
 }
+
+// cut copies the block of g at (i, j), which may be empty.
+func cut(g blas64.General, i, j, rows, cols int) blas64.General {
+	block := schur.New(rows, cols)
+	for r := range rows {
+		copy(schur.Row(block, r), schur.Row(g, i+r)[j:])
+	}
+	return block
+}
+
+// paste copies block, which may be empty, into g at (i, j).
+func paste(g blas64.General, i, j int, block blas64.General) {
+	for r := range block.Rows {
+		copy(schur.Row(g, i+r)[j:], schur.Row(block, r))
+	}
+}
+
+// blocks returns [a b; c d].
+func blocks(a, b, c, d blas64.General) blas64.General {
+	g := schur.New(a.Rows+c.Rows, a.Cols+b.Cols)
+	paste(g, 0, 0, a)
+	paste(g, 0, a.Cols, b)
+	paste(g, a.Rows, 0, c)
+	paste(g, a.Rows, a.Cols, d)
+	return g
+}
+
+// plusProduct returns c + alpha·ab, for matrices that may be empty.
+func plusProduct(e *kernel.Engine, c blas64.General, alpha float64, a, b blas64.General) blas64.General {
+	c = schur.Clone(c)
+	if len(a.Data) > 0 && len(b.Data) > 0 {
+		e.Gemm(plain, plain, alpha, a, b, 1, c)
+	}
+	return c
+}
+
+// scaledCopy returns alpha·g.
+func scaledCopy(alpha float64, g blas64.General) blas64.General {
+	g = schur.Clone(g)
+	kernel.Scale(alpha, g.Data, g.Data)
+	return g
+}
+
+func addToDiagonal(g blas64.General, v float64) {
+	for i := range g.Rows {
+		g.Data[i*g.Stride+i] += v
+	}
+}
