@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -21,17 +19,17 @@ func newPlotCommand(a *app) *cobra.Command {
 		Short: "Draw a sweep, a tuning, a spectrum or a stable region of your own problem",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return fault.Input("say what to plot: sweep, tune, spectrum or region")
+			return fault.Input("say what to plot: sweep, bounds, tune, spectrum or region")
 		},
 	}
-	cmd.AddCommand(newPlotSweep(a), newPlotTune(a), newPlotSpectrum(a), newPlotRegion(a))
+	cmd.AddCommand(newPlotSweep(a), newPlotBounds(a), newPlotTune(a), newPlotSpectrum(a), newPlotRegion(a))
 	return cmd
 }
 
 // plotter is a subcommand of plot: a question whose answer is a figure.
 type plotter struct {
 	*question
-	paths []string
+	paths plotFiles
 	// rivals are the optimizers after the first of a list such as --optimizer hb,nag.
 	rivals []string
 }
@@ -40,7 +38,7 @@ type plotter struct {
 func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.Context, *plotter, certify.Problem, certify.Settings) (*figures.Figure, error)) *plotter {
 	p := &plotter{question: &question{problemFlags: addProblemFlags(cmd), settingsFlags: addSettingsFlags(cmd)}}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&p.paths, "out", []string{cmd.Name() + ".png"}, "write the picture (.png, .svg, .pdf) or its table (.csv) to this `FILE`; may be repeated")
+	flags.StringArrayVar((*[]string)(&p.paths), "out", []string{cmd.Name() + ".png"}, "write the picture (.png, .svg, .pdf) or its table (.csv) to this `FILE`; may be repeated")
 	for _, name := range unused {
 		flags.Lookup(name).Hidden = true
 	}
@@ -49,10 +47,8 @@ func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.C
 		if err := refuse(flags, "has no use in "+cmd.CommandPath(), unused...); err != nil {
 			return err
 		}
-		for _, path := range p.paths {
-			if err := cmp.Or(figures.CheckPath(path), checkOutput(path, p.inputs()...)); err != nil {
-				return err
-			}
+		if err := p.paths.check(p.inputs()...); err != nil {
+			return err
 		}
 		if p.swept {
 			names := strings.Split(p.optimizer, ",")
@@ -64,11 +60,7 @@ func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.C
 		if err != nil {
 			return err
 		}
-		var failures []error
-		for _, path := range p.paths {
-			failures = append(failures, f.Save(path))
-		}
-		if err := errors.Join(failures...); err != nil {
+		if err := p.paths.write(func() (*figures.Figure, error) { return f, nil }); err != nil {
 			return err
 		}
 		return a.print(f.String()+"\nwrote "+strings.Join(p.paths, ", "), fields{"title": f.Title, "caption": f.Caption, "files": p.paths})
@@ -138,6 +130,26 @@ Two that have more than six values each give a heatmap. --optimizer takes a list
 	p.swept = true
 	cmd.Flags().BoolVar(&p.tuned, "tune", false, "use the best learning rate at each point")
 	cmd.Flags().StringVar((*string)(&show), "show", "", "draw only this `gap|lr|max_lr|risk`")
+	return cmd
+}
+
+func newPlotBounds(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "bounds",
+		Short:   "Draw the proved gap beside the ceiling that a witness puts on it",
+		Long:    "Take the flags of the command sweep, with one or two parameters that have several values.",
+		Example: "  optcert plot bounds --optimizer nag --lr 0.03 --momentum 0.99 --bins 10 --delta1 1e-3:0.5:12 --delta2 1e-5:0.03:12",
+	}
+	newPlotter(a, cmd, nil, func(ctx context.Context, p *plotter, problem certify.Problem, s certify.Settings) (*figures.Figure, error) {
+		if n := len(p.axes()); n != 1 && n != 2 || len(p.rivals) > 0 {
+			return nil, fault.Input("give one optimizer, and 1 or 2 parameters with several values, such as --delta1 1e-3:0.5:12")
+		}
+		grid, err := certify.Sweep(ctx, problem, s, p.axes()...)
+		if err != nil {
+			return nil, err
+		}
+		return figures.BoundsPlot(grid)
+	}).swept = true
 	return cmd
 }
 

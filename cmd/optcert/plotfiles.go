@@ -19,9 +19,9 @@ func addPlotFlag(flags *pflag.FlagSet, what string) *plotFiles {
 }
 
 // check refuses, before any work, a file that cannot take the plot.
-func (p plotFiles) check(input string) error {
+func (p plotFiles) check(inputs ...string) error {
 	for _, path := range p {
-		if err := cmp.Or(figures.CheckPath(path), checkOutput(path, input)); err != nil {
+		if err := cmp.Or(figures.CheckPath(path), checkOutput(path, inputs...)); err != nil {
 			return err
 		}
 	}

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"path/filepath"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/safefile"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
@@ -27,12 +30,19 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 		Args: cobra.NoArgs,
 	}
 	q := addQuestionFlags(cmd, "certificate", "write the proof to this JSON `FILE`")
+	witnessPath := cmd.Flags().String("witness", "", "write the slowest run found to this JSON `FILE`, for the command replay")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *witnessPath != "" && filepath.Clean(*witnessPath) == filepath.Clean(q.output) {
+			return fault.Input("--witness and --certificate both name %s; give each its own file", q.output)
+		}
+		if err := checkOutput(*witnessPath, q.inputs()...); err != nil {
+			return err
+		}
 		result, err := ask(cmd, a, q, certify.Rate)
 		if err != nil {
 			return err
 		}
-		if err := a.saveCertificate(q.output, result); err != nil {
+		if err := cmp.Or(a.saveCertificate(q.output, result), a.saveWitness(*witnessPath, result)); err != nil {
 			return err
 		}
 		return a.print(result.String(), resultFields(result))
@@ -102,7 +112,10 @@ func resultFields(r *certify.Result) fields {
 }
 
 func outcomeFields(r *certify.Result) fields {
-	values := fields{"status": r.Status, "gap": r.Gap, "rho": r.Rho(), "steps_per_decade": r.StepsPerDecade()}
+	values := fields{"status": r.Status, "gap": r.Gap, "rho": r.Rho(), "gap_ceiling": r.Ceiling, "steps_per_decade": r.StepsPerDecade()}
+	if w := r.Witness; w != nil {
+		values["witness"] = fields{"gap": w.Gap, "eigenvalues": w.Eigenvalues, "period": w.Period(), "description": w.String()}
+	}
 	if r.Reason != "" {
 		values["reason"] = r.Reason
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -28,7 +27,7 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 		Example: "  optcert verify proof.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := readCertificate(args[0])
+			c, err := readFile(args[0], certificate.Read)
 			if err == nil {
 				bar := a.progress("verify")
 				bar.keepAlive()
@@ -50,16 +49,6 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 	}
 }
 
-func readCertificate(path string) (*certificate.Certificate, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	c, err := certificate.Read(f)
-	return c, inFile(path, err)
-}
-
 // printClaim states what an accepted certificate proves.
 func (a *app) printClaim(c *certificate.Certificate) error {
 	p := c.Problem
@@ -73,6 +62,7 @@ func (a *app) printClaim(c *certificate.Certificate) error {
 	}
 	values := resultFields(r)
 	delete(values, "status")
+	delete(values, "gap_ceiling")
 	values["valid"] = true
 
 	facts := r.Facts()

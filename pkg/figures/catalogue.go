@@ -78,6 +78,11 @@ func recipes() []recipe {
 		rateFigures(),
 		tunedFigures(),
 		uncertaintyFigures(),
+		loopFigures(),
+		viewFigures(),
+		decayFigures(),
+		boundsFigures(),
+		designFigures(),
 		mnistFigures(),
 		noiseFigures(),
 	)

@@ -19,6 +19,8 @@ type Quantity string
 const (
 	// Gap is 1 − ρ.
 	Gap Quantity = "gap"
+	// Ceiling is the most that the true gap can be.
+	Ceiling Quantity = "ceiling"
 	// BestLR and MaxLR are the best and the largest converging learning rate of a tuned sweep.
 	BestLR Quantity = "lr"
 	MaxLR  Quantity = "max_lr"
@@ -30,7 +32,7 @@ const (
 const maxCurves = 6
 
 func (q Quantity) axis(tuned bool) chart.Axis {
-	label := map[Quantity]string{Gap: "gap 1 − ρ", BestLR: "best learning rate η", MaxLR: "largest converging η", SteadyRisk: "steady-state risk"}[q]
+	label := map[Quantity]string{Gap: "gap 1 − ρ", Ceiling: "ceiling on the gap", BestLR: "best learning rate η", MaxLR: "largest converging η", SteadyRisk: "steady-state risk"}[q]
 	if q == Gap && tuned {
 		label = "best " + label
 	}
@@ -40,6 +42,8 @@ func (q Quantity) axis(tuned bool) chart.Axis {
 // at returns the quantity at a point or, where there is no rate, NaN and the reason.
 func (q Quantity) at(p *certify.Point) (value float64, mask string) {
 	switch {
+	case q == Ceiling && p.Ceiling > 0 && p.LR > 0:
+		return p.Ceiling, ""
 	case !p.Converges():
 		return math.NaN(), strings.ReplaceAll(string(p.Status), "-", " ")
 	case q == Gap:
@@ -61,7 +65,7 @@ func (q Quantity) inGrid(g *certify.Grid) bool {
 	if q == SteadyRisk {
 		return slices.ContainsFunc(g.Points, func(p certify.Point) bool { return p.Model.LabelNoise > 0 })
 	}
-	return q == Gap || g.Tuned && (q == BestLR || q == MaxLR)
+	return q == Gap || q == Ceiling || g.Tuned && (q == BestLR || q == MaxLR)
 }
 
 // statusCategories gives each status the same look in every figure.
@@ -91,7 +95,7 @@ func SweepPlotOf(q Quantity, grids ...*certify.Grid) (*Figure, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(grids, func(g *certify.Grid) bool { return !q.inGrid(g) }) {
-		return nil, fault.Input("the sweep has no quantity %q; choose gap, lr or max_lr if it is tuned, or risk if it has label noise", q)
+		return nil, fault.Input("the sweep has no quantity %q; choose gap, ceiling, lr or max_lr if it is tuned, or risk if it has label noise", q)
 	}
 	return plotSweeps(grids, q), nil
 }

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/figures"
+)
+
+func newDesignCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "design",
+		Short: "Find the best learning rate, momentum and look-ahead together",
+		Long: `Search the methods v ← βv − lr·∇f(θ + γv), θ ← θ + v for the best rate, and prove it.
+Heavy ball (γ = 0) and Nesterov (γ = β) are tuned beside the winner.
+
+With --label-noise, --max-risk caps the steady-state risk, and --front or --plot
+traces the best rate under a series of caps.`,
+		Example: `  optcert design --spectrum examples/spectrum.csv --samples 2000 --batch 20
+  optcert design --bins 10 --batch 8 --label-noise 1 --plot front.png`,
+		Args: cobra.NoArgs,
+	}
+	q := addQuestionFlags(cmd, "certificate", "write the winner's proof to this JSON `FILE`")
+	q.tuned = true
+	flags := cmd.Flags()
+	maxRisk := flags.Float64("max-risk", 0, "keep the steady-state risk at or below `X`")
+	traced := flags.Bool("front", false, "list the best rate under a series of caps on the risk")
+	plots := addPlotFlag(flags, "the front")
+	chosen := strings.Fields("optimizer lr momentum nu lookahead system standard")
+	for _, name := range chosen {
+		flags.Lookup(name).Hidden = true
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmp.Or(refuse(flags, "cannot be given, because the optimizer is being designed", chosen...), plots.check(q.inputs()...)); err != nil {
+			return err
+		}
+		if *traced || len(*plots) > 0 {
+			return a.traceFront(cmd, q, *plots)
+		}
+		if flags.Changed("max-risk") && *maxRisk == 0 {
+			return fault.Input("--max-risk is 0; it must be positive")
+		}
+		choice, err := ask(cmd, a, q, func(ctx context.Context, p certify.Problem, s certify.Settings) (*certify.Choice, error) {
+			return certify.Design(ctx, p, *maxRisk, s)
+		})
+		if err != nil {
+			return err
+		}
+		return cmp.Or(a.print(choice.String(), choiceFields(choice)), a.saveCertificate(q.output, choice.Result))
+	}
+	return cmd
+}
+
+func (a *app) traceFront(cmd *cobra.Command, q *question, plots plotFiles) error {
+	if err := refuse(cmd.Flags(), "belongs to one design, not to a front", "max-risk", "certificate"); err != nil {
+		return err
+	}
+	front, err := ask(cmd, a, q, func(ctx context.Context, p certify.Problem, s certify.Settings) (*certify.Front, error) {
+		if !cmd.Flags().Changed("tol") {
+			s.Tol = 0 // A front has a looser default.
+		}
+		return certify.Tradeoff(ctx, p, s)
+	})
+	if err != nil {
+		return err
+	}
+	var choices []fields
+	for _, c := range front.Choices {
+		choices = append(choices, choiceFields(c))
+	}
+	return cmp.Or(a.print(front.String(), fields{"front": choices}), plots.write(func() (*figures.Figure, error) { return figures.FrontPlot(front) }))
+}
+
+func choiceFields(c *certify.Choice) fields {
+	settings := func(r *certify.Result, values fields) fields {
+		o := r.Model.Optimizer
+		values["lr"], values["momentum"], values["lookahead"] = o.LR, o.Momentum, 0.0
+		if system, err := o.Realize(); err == nil && system.Order() == 2 {
+			values["lookahead"] = system.C[1]
+		}
+		return values
+	}
+	values := settings(c.Result, resultFields(c.Result))
+	values["hb"], values["nag"] = settings(c.HeavyBall, outcomeFields(c.HeavyBall)), settings(c.Nesterov, outcomeFields(c.Nesterov))
+	if c.Converges() {
+		values["rule"] = c.Model.Optimizer.Rule()
+	}
+	if c.MaxRisk > 0 {
+		values["max_risk"] = c.MaxRisk
+	}
+	return values
+}
