@@ -104,6 +104,9 @@ func (m *Model) PSD(e Expr) Constraint {
 
 // NonNegative requires every element of e to be at least 0.
 func (m *Model) NonNegative(e Expr) Constraint {
+	if e.rows*e.cols > maxCoefficients {
+		e = failed("a %d×%d matrix has more than %d elements, which is the limit", e.rows, e.cols, maxCoefficients)
+	}
 	return m.constrain(e, sdp.Block{Size: e.rows * e.cols, Diagonal: true}, func(p part) (sparse, error) {
 		diagonal := make(sparse, 0, len(p.entries))
 		for _, x := range p.entries {
