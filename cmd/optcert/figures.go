@@ -7,17 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/optcert/optcert/pkg/backend"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
 )
 
 func newFiguresCommand(a *app) *cobra.Command {
 	var (
-		o           figures.ReportOptions
-		out, solver string
-		formats     []string
-		list        bool
+		o       figures.ReportOptions
+		out     string
+		solver  *backendFlags
+		formats []string
+		list    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "figures [NAME...]",
@@ -29,9 +29,10 @@ func newFiguresCommand(a *app) *cobra.Command {
 			if list {
 				return printCatalogue(a)
 			}
-			if o.Backend, err = backend.ByName(solver); err != nil {
+			if o.Backend, err = solver.open(); err != nil {
 				return err
 			}
+			defer release(o.Backend)
 			for _, format := range formats {
 				o.Formats = append(o.Formats, chart.Format(format))
 			}
@@ -40,7 +41,9 @@ func newFiguresCommand(a *app) *cobra.Command {
 			report, err := figures.WriteReport(cmd.Context(), out, o)
 			log.clear()
 			if report != nil && report.Index != "" {
-				if err := a.print("report: "+report.Index, reportFields(report)); err != nil {
+				values := reportFields(report)
+				values["backend"] = o.Backend.Name()
+				if err := a.print("backend: "+o.Backend.Name()+"\nreport: "+report.Index, values); err != nil {
 					return err
 				}
 			}
@@ -51,7 +54,7 @@ func newFiguresCommand(a *app) *cobra.Command {
 	flags.StringVar(&out, "out", "figures", "`folder` to write to")
 	flags.StringVar((*string)(&o.Preset), "preset", string(figures.Quick), "`quick|paper`: paper uses finer grids and the full sizes")
 	flags.StringSliceVar(&formats, "format", []string{string(chart.PNG)}, "picture formats, any of `png,svg,pdf`")
-	flags.StringVar(&solver, "backend", "native", "SDP solver, `native|mosek|auto`")
+	solver = addBackendFlags(flags)
 	flags.StringVar(&o.MNIST, "mnist", "", "`folder` of the four MNIST files (default: the user's cache)")
 	flags.BoolVar(&list, "list", false, "list the figures and write nothing")
 	return cmd

@@ -54,6 +54,7 @@ func newRoot(a *app) *cobra.Command {
 
 	// One line per command.
 	root.AddCommand(newSolve(a))
+	root.AddCommand(newBackendsCommand(a))
 	root.AddCommand(newRateCommand(a))
 	root.AddCommand(newTuneCommand(a))
 	root.AddCommand(newSweepCommand(a))

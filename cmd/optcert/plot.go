@@ -38,6 +38,9 @@ type plotter struct {
 func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.Context, *plotter, certify.Problem, certify.Settings) (*figures.Figure, error)) *plotter {
 	p := &plotter{question: &question{problemFlags: addProblemFlags(cmd), settingsFlags: addSettingsFlags(cmd)}}
 	flags := cmd.Flags()
+	if slices.Contains(unused, "backend") {
+		unused = append(unused, "mosek-library", "mosek-license", "mosek-preset", "mosek-param")
+	}
 	flags.StringArrayVar((*[]string)(&p.paths), "out", []string{cmd.Name() + ".png"}, "write the picture (.png, .svg, .pdf) or its table (.csv) to this `FILE`; may be repeated")
 	for _, name := range unused {
 		flags.Lookup(name).Hidden = true

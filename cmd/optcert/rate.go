@@ -31,6 +31,7 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 	}
 	q := addQuestionFlags(cmd, "certificate", "write the proof to this JSON `FILE`")
 	witnessPath := cmd.Flags().String("witness", "", "write the slowest run found to this JSON `FILE`, for the command replay")
+	export := addExportFlag(cmd, a, q)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *witnessPath != "" && filepath.Clean(*witnessPath) == filepath.Clean(q.output) {
 			return fault.Input("--witness and --certificate both name %s; give each its own file", q.output)
@@ -38,11 +39,11 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 		if err := checkOutput(*witnessPath, q.inputs()...); err != nil {
 			return err
 		}
-		result, err := ask(cmd, a, q, certify.Rate)
+		result, err := ask(cmd, a, q, export.rate)
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(a.saveCertificate(q.output, result), a.saveWitness(*witnessPath, result)); err != nil {
+		if err := cmp.Or(a.saveCertificate(q.output, result), a.saveWitness(*witnessPath, result), export.save()); err != nil {
 			return err
 		}
 		return a.print(result.String(), resultFields(result))
@@ -69,6 +70,7 @@ func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Conte
 	if err != nil {
 		return nil, err
 	}
+	defer release(s.Backend)
 	if err := checkOutput(q.output, q.inputs()...); err != nil {
 		return nil, err
 	}

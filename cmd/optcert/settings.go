@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/pkg/backend"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -13,14 +12,14 @@ import (
 type settingsFlags struct {
 	flags   *pflag.FlagSet
 	values  certify.Settings
-	backend string
+	backend *backendFlags
 }
 
 func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 	f := &settingsFlags{flags: cmd.Flags()}
 	f.flags.Float64Var(&f.values.Tol, "tol", 1e-6, "share `X` by which the gap may fall short of the best")
 	f.flags.StringVar((*string)(&f.values.Method), "method", string(certify.MethodAuto), "the method's `NAME`: auto, sdp (every proof goes through the backend) or estimate (no proof)")
-	f.flags.StringVar(&f.backend, "backend", "native", "the SDP solver's `NAME`: native, mosek or auto")
+	f.backend = addBackendFlags(f.flags)
 	f.flags.IntVar(&f.values.Threads, "threads", 0, "use at most `N` threads (default: all cores)")
 	return f
 }
@@ -31,10 +30,10 @@ func (f *settingsFlags) settings() (s certify.Settings, err error) {
 		return s, fault.Input("--tol is 0; it must be between 1e-12 and 0.5")
 	}
 	if s.Method == certify.MethodEstimate {
-		if err := refuse(f.flags, "cannot be given with --method estimate, which proves nothing", "backend", "certificate"); err != nil {
+		if err := refuse(f.flags, "cannot be given with --method estimate, which proves nothing", "backend", "certificate", "export"); err != nil {
 			return s, err
 		}
 	}
-	s.Backend, err = backend.ByName(f.backend)
+	s.Backend, err = f.backend.open()
 	return s, err
 }

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/safefile"
-	"github.com/optcert/optcert/pkg/nativesdp"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -18,6 +17,7 @@ func newSolve(a *app) *cobra.Command {
 		settings sdp.Settings
 		log      bool
 		solution string
+		choice   *backendFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "solve FILE.dat-s",
@@ -29,6 +29,11 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 		Example: "  optcert solve examples/lyapunov.dat-s --log",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			solver, err := choice.open()
+			if err != nil {
+				return err
+			}
+			defer release(solver)
 			problem, err := readProgram(cmd.InOrStdin(), args[0])
 			if err != nil {
 				return err
@@ -39,7 +44,7 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 			} else {
 				settings.Progress = func(done int) { bar.update(done, 0) }
 			}
-			result, err := nativesdp.Backend{}.Solve(cmd.Context(), problem, settings)
+			result, err := solver.Solve(cmd.Context(), problem, settings)
 			bar.clear()
 			if err != nil {
 				return err
@@ -52,8 +57,9 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 		},
 	}
 	flags := cmd.Flags()
+	choice = addBackendFlags(flags)
 	flags.Float64Var(&settings.Tol, "tol", settings.Tolerance(), "largest relative error of an optimal result")
-	flags.IntVar(&settings.MaxIterations, "max-iterations", 0, "stop after this many iterations (default 200)")
+	flags.IntVar(&settings.MaxIterations, "max-iterations", 0, "stop after this many iterations (default 200; MOSEK has its own)")
 	flags.DurationVar(&settings.TimeLimit, "time-limit", 0, "stop after this long, such as 30s")
 	flags.IntVar(&settings.Threads, "threads", 0, "threads to use (default all cores)")
 	flags.BoolVar(&log, "log", false, "print each iteration on standard error")

@@ -89,7 +89,7 @@ func tabulate(g *certify.Grid) (columns []string, points []fields) {
 	for _, axis := range g.Axes {
 		columns = append(columns, strings.ReplaceAll(string(axis.Parameter), "-", "_"))
 	}
-	hasRisk := false
+	hasRisk, hasOtherBackend := false, false
 	for _, point := range g.Points {
 		values := outcomeFields(point.Result)
 		for i, value := range point.Values {
@@ -99,6 +99,7 @@ func tabulate(g *certify.Grid) (columns []string, points []fields) {
 			values["lr"], values["max_lr"] = point.LR, point.MaxLR
 		}
 		points, hasRisk = append(points, values), hasRisk || point.Model.LabelNoise > 0
+		hasOtherBackend = hasOtherBackend || point.Backend != "" && point.Backend != "native"
 	}
 	if g.Tuned {
 		columns = append(columns, "lr", "max_lr")
@@ -106,6 +107,9 @@ func tabulate(g *certify.Grid) (columns []string, points []fields) {
 	columns = append(columns, "status", "gap", "rho", "steps_per_decade")
 	if hasRisk {
 		columns = append(columns, "steady_risk")
+	}
+	if hasOtherBackend {
+		columns = append(columns, "backend")
 	}
 	return columns, points
 }
@@ -119,8 +123,8 @@ func writeCSV(w io.Writer, columns []string, points []fields) error {
 			switch v := encodable(point[column]).(type) {
 			case float64:
 				record[j] = strconv.FormatFloat(v, 'g', -1, 64)
-			case certify.Status:
-				record[j] = string(v)
+			case certify.Status, string:
+				record[j] = fmt.Sprint(v)
 			}
 		}
 		records = append(records, record)
