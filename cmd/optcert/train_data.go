@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -31,7 +33,7 @@ func addTrainingSetFlags(flags *pflag.FlagSet) *trainingSetFlags {
 	flags.StringVar(&f.data, "data", "", "`FILE` with one sample a row (default: MNIST)")
 	flags.StringSliceVar(&f.target, "target", nil, "the `LIST` of its columns that are the targets")
 	flags.StringVar(&f.targets, "targets", "", "`FILE` with the targets, one sample a row")
-	flags.BoolVar(&f.classes, "classes", false, "the one target is a class number: fit one output for each class")
+	flags.BoolVar(&f.classes, "classes", false, "fit one output for each class: the target is a class number or, if none is named, one of two labels in the last column")
 	flags.Float64Var(&f.divideBy, "divide-by", 1, "divide the inputs by `X`, such as 255 for pixels")
 	addReaderFlags(flags, &f.reader)
 	flags.StringVar(&f.mnist.Dir, "mnist", "", "`FOLDER` of the MNIST files (default: the user's cache)")
@@ -59,11 +61,45 @@ func (f *trainingSetFlags) readFiles(ctx context.Context, a *app) (x, y *mat.Den
 	if err := refuse(f.flags, "applies to MNIST, so it cannot be given with --data", "mnist", "side"); err != nil {
 		return nil, nil, err
 	}
-	if (f.targets == "") == (len(f.target) == 0) {
-		return nil, nil, fault.Input("--data needs either --target, to name its target columns, or --targets, to name a file of them")
-	}
 	if !(f.divideBy > 0) || math.IsInf(f.divideBy, 0) {
 		return nil, nil, fault.Input("--divide-by is %v; it must be positive and finite", f.divideBy)
+	}
+	switch named := len(f.target) > 0; {
+	case named != (f.targets != ""):
+		x, y, err = f.readNumbers(ctx, a)
+	case f.classes && !named:
+		x, y, err = f.readLabelled(ctx, a)
+	default:
+		err = fault.Input("--data needs either --target, to name its target columns, or --targets, to name a file of them, or --classes alone, for two classes in its last column")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.divideBy != 1 {
+		x.Apply(func(_, _ int, v float64) float64 { return v / f.divideBy }, x)
+	}
+	if !f.classes {
+		return x, y, nil
+	}
+	if _, columns := y.Dims(); columns != 1 {
+		return nil, nil, fault.Input("--classes takes one column of labels, but there are %d", columns)
+	}
+	y, err = train.OneHot(mat.Col(nil, 0, y))
+	return x, y, inFile(cmp.Or(f.targets, f.data), err)
+}
+
+func (f *trainingSetFlags) readLabelled(ctx context.Context, a *app) (x, y *mat.Dense, err error) {
+	l, err := dataset.ReadLabelled(ctx, f.data, f.reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.note(f.data, l.Notes...)
+	return l.X, mat.NewDense(len(l.Y), 1, l.Y), nil
+}
+
+func (f *trainingSetFlags) readNumbers(ctx context.Context, a *app) (x, y *mat.Dense, err error) {
+	if info, err := os.Stat(f.data); err == nil && f.targets == "" && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil, nil, fault.Input("%s is a pipe, but --target reads the data twice; save it to a file", f.data)
 	}
 	var noted []string
 	read := func(path string, o dataset.Options) (*mat.Dense, error) {
@@ -82,24 +118,14 @@ func (f *trainingSetFlags) readFiles(ctx context.Context, a *app) (x, y *mat.Den
 		}
 		return m.X, nil
 	}
-	inputs, targets, targetFile := f.reader, f.reader, cmp.Or(f.targets, f.data)
+	inputs, targets := f.reader, f.reader
 	inputs.Drop = slices.Concat(inputs.Drop, f.target)
 	targets.Columns, targets.Drop = f.target, nil
 	if x, err = read(f.data, inputs); err != nil {
 		return nil, nil, err
 	}
-	if y, err = read(targetFile, targets); err != nil {
-		return nil, nil, err
+	if y, err = read(cmp.Or(f.targets, f.data), targets); err != nil && f.classes {
+		err = fmt.Errorf("%w. For two classes named by words, give --classes without --target", err)
 	}
-	if f.divideBy != 1 {
-		x.Apply(func(_, _ int, v float64) float64 { return v / f.divideBy }, x)
-	}
-	if !f.classes {
-		return x, y, nil
-	}
-	if _, columns := y.Dims(); columns != 1 {
-		return nil, nil, fault.Input("--classes takes one column of labels, but there are %d", columns)
-	}
-	y, err = train.OneHot(mat.Col(nil, 0, y))
-	return x, y, inFile(targetFile, err)
+	return x, y, err
 }

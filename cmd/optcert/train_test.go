@@ -14,20 +14,14 @@ const trainOnLine = "train --data line.csv --target y "
 func inTrainingFolder(t *testing.T) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	ownCache(t)
-	for name, content := range map[string]string{"line.csv": "y,x\n2,1\n4,2\n", "x.csv": "10\n20\n", "y.csv": "2\n4\n"} {
+	cache := t.TempDir()
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		t.Setenv(name, cache)
+	}
+	for name, content := range map[string]string{"line.csv": "y,x\n2,1\n4,2\n", "x.csv": "10\n20\n", "y.csv": "2\n4\n", "words.csv": "x,kind\n1,cat\n2,dog\n"} {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-	}
-}
-
-// ownCache keeps a test out of the user's cache.
-func ownCache(t *testing.T) {
-	t.Helper()
-	dir := t.TempDir()
-	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
-		t.Setenv(name, dir)
 	}
 }
 
@@ -35,7 +29,8 @@ func TestTrainMatchesAClosedForm(t *testing.T) {
 	inTrainingFolder(t)
 	// Each step multiplies the error by 1 − 0.2·2.5.
 	for line, want := range map[string]float64{
-		trainOnLine: 5.0 / 16,
+		trainOnLine:                         5.0 / 16,
+		"train --data words.csv --classes ": 0.25 + 0.25/16,
 		"train --data x.csv --divide-by 10 --targets y.csv ":           5.0 / 16,
 		"train --data x.csv --divide-by 10 --targets y.csv --classes ": 0.25 + 0.25/16,
 	} {

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -17,7 +18,8 @@ const Tiny = 0x1p-100
 // skip the zeros of their left factor, which are half of a ReLU layer's output.
 type Tile [TileSize][TileSize]float32
 
-// Masks has bit j of word i set where entry (i, j) of a tile takes part in products.
+// Masks has bit j of word i set where entry (i, j) of a tile is not zero. Columns
+// beyond the last bit of all the masks are not read, and may hold anything.
 type Masks [TileSize]uint64
 
 // A Step is the update w += Carry v + Gain g, v = Decay v + Push g, for a gradient g.
@@ -113,33 +115,45 @@ func (j *tileJob) run(s isa, k tileKernel, masks []uint64, add bool) {
 	}
 }
 
-// portable defines what each kernel does.
+// portable runs a kernel on the dense product, which beats skipping zeros in Go.
 func (j *tileJob) portable(s isa, k tileKernel, masks []uint64) {
-	for i, mask := range masks {
-		if k == tileGate {
+	if k == tileGate {
+		for i := range masks {
 			masks[i] = j.gateRow(i)
-			continue
 		}
-		var sum [TileSize]float32
+		return
+	}
+	var sums [maxRows * TileSize]float32
+	p := panel[float32]{
+		a: j.a.Values(TileSize), aRow: 1, aCol: TileSize, b: j.b.Values(TileSize), ldb: TileSize, step: tileCols[float32](s),
+		c: sums[:], ldc: TileSize, n: TileSize, alpha: 1, beta: float32(j.add),
+	}
+	if k == tileProduct {
+		p.aRow, p.aCol = TileSize, 1
+	}
+	for i := 0; i < len(masks); i += p.m {
+		p.m, p.ai = min(s.rows(), len(masks)-i), i*p.aRow
+		var used uint64
+		for _, mask := range masks[i:][:p.m] {
+			used |= mask
+		}
+		p.k = bits.Len64(used)
+		rows := func(t *Tile) []float32 { return t.Values(i + p.m)[i*TileSize:] }
 		if j.add != 0 {
-			sum = j.c[i]
+			copy(sums[:], rows(j.c))
 		}
-		for ; mask != 0; mask &= mask - 1 {
-			l := bits.TrailingZeros64(mask)
-			factor := j.a[l][i]
-			if k == tileProduct {
-				factor = j.a[i][l]
-			}
-			axpby(s, factor, j.b[l][:], 1, sum[:])
-		}
+		product(s, &p)
 		if k != tileUpdate {
-			j.c[i] = sum
+			copy(rows(j.c), sums[:])
 			continue
 		}
-		w, v := &j.w[i], &j.v[i]
-		for l, g := range &sum {
-			w[l] += j.step.Carry*v[l] + j.step.Gain*g
-			if v[l] = j.step.Decay*v[l] + j.step.Push*g; isTiny(v[l]) {
+		w, v := rows(j.w), rows(j.v)
+		g := sums[:len(w)]
+		axpby(s, j.step.Carry, v, 1, w)
+		axpby(s, j.step.Gain, g, 1, w)
+		axpby(s, j.step.Push, g, j.step.Decay, v)
+		for l, x := range v {
+			if isTiny(x) {
 				v[l] = 0
 			}
 		}
@@ -157,7 +171,7 @@ func (j *tileJob) gateRow(i int) (mask uint64) {
 	return mask
 }
 
-func isTiny(x float32) bool { return -Tiny < x && x < Tiny }
+func isTiny(x float32) bool { return math.Float32bits(x)<<1 < math.Float32bits(Tiny)<<1 }
 
 // Transpose sets m to the masks of the transpose of a tile whose first rows
 // have the given masks, and whose other rows are zero.

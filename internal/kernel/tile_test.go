@@ -35,33 +35,37 @@ func TestTileProducts(t *testing.T) {
 		for _, rows := range []int{0, 1, 7, 64} {
 			for _, add := range []bool{false, true} {
 				a, b, old, w, v := r.randomTile(), r.randomTile(), r.randomTile(), r.randomTile(), r.randomTile()
-				masks := []uint64{math.MaxUint64, 0, 1, 1 << 63}
+				masks, depth := []uint64{math.MaxUint64, 0, 1, 1 << 63}, TileSize-rows%2*5
 				for len(masks) < TileSize {
 					masks = append(masks, r.rng.Uint64())
 				}
-				sum := func(i, j int, transposed bool) (s float64) {
+				var turned Tile
+				for i := range masks {
+					masks[i] &= 1<<depth - 1
+					for l := range depth {
+						a[i][l] *= float32(masks[i] >> l & 1)
+					}
+				}
+				e.TileTranspose(&turned, a, TileSize)
+				sum := func(i, j int) (s float64) {
 					if add {
 						s = float64(old[i][j])
 					}
-					for l := range TileSize {
-						x := a[i][l]
-						if transposed {
-							x = a[l][i]
-						}
-						s += float64(masks[i]>>l&1) * float64(x) * float64(b[l][j])
+					for l := range depth {
+						s += float64(a[i][l]) * float64(b[l][j])
 					}
 					return s
 				}
 				c := *old
 				e.TileProduct(&c, a, masks[:rows], b, add, w)
-				r.sameTile("product", &c, old, rows, func(i, j int) float64 { return sum(i, j, false) })
+				r.sameTile("product", &c, old, rows, sum)
 				c = *old
-				e.TileGradient(&c, a, masks[:rows], b, add)
-				r.sameTile("gradient", &c, old, rows, func(i, j int) float64 { return sum(i, j, true) })
+				e.TileGradient(&c, &turned, masks[:rows], b, add)
+				r.sameTile("gradient", &c, old, rows, sum)
 				newW, newV := *w, *v
-				e.TileUpdate(&newW, &newV, Step{Carry: 0.5, Gain: -2, Decay: 0.75, Push: -0.25}, old, a, masks[:rows], b, add)
-				r.sameTile("weights", &newW, w, rows, func(i, j int) float64 { return float64(w[i][j]+0.5*v[i][j]) - 2*sum(i, j, true) })
-				r.sameTile("velocity", &newV, v, rows, func(i, j int) float64 { return 0.75*float64(v[i][j]) - 0.25*sum(i, j, true) })
+				e.TileUpdate(&newW, &newV, Step{Carry: 0.5, Gain: -2, Decay: 0.75, Push: -0.25}, old, &turned, masks[:rows], b, add)
+				r.sameTile("weights", &newW, w, rows, func(i, j int) float64 { return float64(w[i][j]+0.5*v[i][j]) - 2*sum(i, j) })
+				r.sameTile("velocity", &newV, v, rows, func(i, j int) float64 { return 0.75*float64(v[i][j]) - 0.25*sum(i, j) })
 				c = *old
 				e.TileTranspose(&c, a, rows)
 				r.sameTile("transpose", &c, old, rows, func(i, j int) float64 { return float64(a[j][i]) })
