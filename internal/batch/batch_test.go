@@ -46,7 +46,7 @@ func compare(t *testing.T, random *rand.Rand, o objective.Objective, count int, 
 		Column(got, grad, width, j)
 		gap := o.Gap(point, want)
 		if math.IsInf(gap, 1) {
-			if outside++; !math.IsNaN(h[j]) || !math.IsNaN(got[0]) {
+			if outside++; !math.IsNaN(h[j]-h[j]) || !math.IsNaN(got[0]) {
 				t.Errorf("outside the domain, h = %v and the gradient is %v", h[j], got)
 			}
 		} else if !(math.Abs(h[j]-gap) <= tolerance*gap+1e-14 && floats.Distance(got, want, 2) <= tolerance*floats.Norm(want, 2)) {

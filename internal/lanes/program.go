@@ -100,7 +100,7 @@ func (p *Program) NewMachine() *Machine {
 func (m *Machine) At(s Slot) *[Block]float64 { return (*[Block]float64)(m.slots[s/8:]) }
 
 // Run executes the program.
-func (m *Machine) Run() { best().run(m.code, m.slots) }
+func (m *Machine) Run() { best.run(m.code, m.slots) }
 
 // Aligned returns n zeros that start on a cache line.
 func Aligned(n int) []float64 {

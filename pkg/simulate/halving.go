@@ -125,9 +125,12 @@ func (w *worker) advance(s *swarm, noise []float64, t float64, depth int, key ui
 	next.resize(s.count)
 	copy(next.rows(s.dim+s.n, notes), s.rows(s.dim+s.n, notes))
 	ratio := w.ratio[:s.width()]
-	if depth < w.forced {
+	switch {
+	case depth < w.forced:
 		fill(ratio, math.NaN())
-	} else {
+	case depth == w.forced && w.integrator == Metropolis:
+		w.metropolis(s, next, noise, t, here.dt, key, ratio)
+	default:
 		w.try(s, next, noise, t, here, ratio)
 	}
 	if w.judge(s, next, t, depth, ratio); len(here.failed) > 0 {
@@ -175,7 +178,7 @@ func (w *worker) judge(s, next *swarm, t float64, depth int, ratio []float64) {
 	here := w.tiers[depth]
 	here.failed = here.failed[:0]
 	final := depth == maxDepth || w.integrator == EulerMaruyama && depth >= w.forced
-	limit, watching, passed := here.limit, w.Level > 0, 0
+	limit, watching, passed, left := here.limit, w.Level > 0, 0, 0
 	if final {
 		limit = math.Inf(1)
 	}
@@ -189,11 +192,15 @@ func (w *worker) judge(s, next *swarm, t float64, depth int, ratio []float64) {
 		case final || !s.alive(j):
 			next.lose(j)
 		default:
-			here.failed = append(here.failed, j)
+			if here.failed = append(here.failed, j); math.IsNaN(r) {
+				left++
+			}
 		}
 	}
 	if w.probe != nil {
-		w.accepted[depth] += passed
+		w.passed[depth] += passed
+		w.left[depth] += left
+		w.probe.exits.Add(int64(left))
 	}
 }
 

@@ -36,7 +36,7 @@ func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 
 // order returns the weak order that a plan is sure to have.
 func (j *job) order(p plan) float64 {
-	if p.integrator == EulerMaruyama || j.gain != nil {
+	if p.integrator == EulerMaruyama || p.integrator == Metropolis || j.gain != nil {
 		return 1
 	}
 	return 2
@@ -49,17 +49,16 @@ func (j *job) runPilot(ctx context.Context, p plan) (excess float64, last Estima
 	paths := min(max(j.Paths/16, 64), 8192)
 	halved := p
 	halved.forced, halved.tightening = 1, 2*p.tightening
-	unwatched := *j
-	unwatched.Level = 0
-	coarse, err := unwatched.newCrowd(ctx, p, paths)
+	coarse, err := j.trial(ctx, p, paths)
 	if err != nil {
 		return 0, last, err
 	}
-	fine, err := unwatched.newCrowd(ctx, halved, paths)
+	fine, err := j.trial(ctx, halved, paths)
 	if err != nil {
 		return 0, last, err
 	}
 	h, v2 := j.newComparison(p, coarse.h, fine.h), j.newComparison(p, coarse.v2, fine.v2)
+	var halfway float64
 	for k, n := 0, j.checkpoints(); k <= n; k++ {
 		j.report(0, j.Records)
 		for _, c := range []*crowd{coarse, fine} {
@@ -69,8 +68,14 @@ func (j *job) runPilot(ctx context.Context, p plan) (excess float64, last Estima
 		}
 		closesWindow := k > 0 && k*windows/n > (k-1)*windows/n
 		last = h.add(closesWindow)
-		v2.add(closesWindow)
+		if v2.add(closesWindow); k == n/2 {
+			halfway = h.mean
+		}
 	}
+	// Steps that stay put slow the clock. Halving the step removes too little of
+	// that to measure, so it is bounded by the rate at which h still changes.
+	slowed := coarse.rejectionRate() * (h.mean - halfway) / math.Ln2
+	h.judge(Estimate{Mean: slowed}, 0, h.allowed)
 	return max(h.excess, v2.excess), last, nil
 }
 
@@ -81,9 +86,9 @@ type comparison struct {
 	shrink       float64 // Turns the pilot's standard error into the real run's.
 	faint        float64 // The share of the peak below which values do not matter.
 
-	bias, pooled []float64 // For each path: now, and summed over the window.
-	allowed      float64   // Summed over the window.
-	peak, excess float64
+	bias, pooled                 []float64 // For each path: now, and summed over the window.
+	mean, allowed, pooledAllowed float64
+	peak, excess                 float64
 }
 
 func (j *job) newComparison(p plan, coarse, fine []float64) *comparison {
@@ -110,15 +115,15 @@ func (c *comparison) add(closesWindow bool) Estimate {
 	if math.IsNaN(bias.StdErr) {
 		return bias
 	}
-	c.peak = max(c.peak, math.Abs(value.Mean))
-	allowed := max(allowedBias*c.shrink*value.StdErr, allowedError*math.Abs(value.Mean), c.faint*c.peak)
+	c.mean, c.peak = value.Mean, max(c.peak, math.Abs(value.Mean))
+	c.allowed = max(allowedBias*c.shrink*value.StdErr, allowedError*math.Abs(value.Mean), c.faint*c.peak)
 	// One time among many needs stronger evidence than one of a few windows.
-	c.judge(bias, 5, allowed)
-	if c.allowed += allowed; closesWindow {
+	c.judge(bias, 5, c.allowed)
+	if c.pooledAllowed += c.allowed; closesWindow {
 		pooled, _ := estimate(c.pooled)
-		c.judge(pooled, 2, c.allowed)
+		c.judge(pooled, 2, c.pooledAllowed)
 		clear(c.pooled)
-		c.allowed = 0
+		c.pooledAllowed = 0
 	}
 	return bias
 }

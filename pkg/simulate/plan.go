@@ -1,10 +1,13 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"sync/atomic"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/fault"
 )
@@ -37,39 +40,48 @@ func (j *job) choosePlan(ctx context.Context) (plan, *Estimate, error) {
 	if err != nil {
 		return plan{}, nil, err
 	}
+	p := candidates[0]
 	if j.Step > 0 {
-		p := candidates[0]
-		p.steps = stepsFor(j.Time, j.Step)
-		if j.Integrator != Auto {
-			p.integrator = j.Integrator
-		}
-		if j.FixedStep {
+		if p.steps = stepsFor(j.Time, j.Step); j.FixedStep {
 			p.tolerance = math.Inf(1)
 		}
+		p.integrator = cmp.Or(j.Integrator, p.integrator)
 		return p, nil, nil
 	}
-	var best plan
+	if j.Integrator != Metropolis {
+		p, err = j.cheapest(ctx, candidates)
+	}
+	if j.Integrator == Metropolis || errors.Is(err, errWalls) {
+		p = plan{integrator: Metropolis, tolerance: candidates[0].tolerance, tightening: 1}
+		p.steps, err = j.probeMetropolis(ctx, p)
+	}
+	if err != nil {
+		return plan{}, nil, err
+	}
+	p.integrator = cmp.Or(j.Integrator, p.integrator)
+	return j.refine(ctx, p)
+}
+
+// cheapest returns the candidate that needs the fewest steps.
+func (j *job) cheapest(ctx context.Context, candidates []plan) (best plan, err error) {
 	budget := int64(math.MaxInt64)
 	for _, p := range candidates {
-		if best.steps == j.checkpoints() {
-			break
-		}
 		p.probe = &probe{budget: budget}
-		steps, err := j.runProbe(ctx, p)
-		if errors.Is(err, errOverBudget) {
+		p.steps, err = j.runProbe(ctx, p)
+		if best.steps > 0 && (errors.Is(err, errOverBudget) || errors.Is(err, errWalls)) {
 			continue
 		}
 		if err != nil {
-			return plan{}, nil, err
+			return best, err
 		}
-		if budget = p.probe.tries.Load(); best.steps == 0 || steps < best.steps {
-			best, best.steps, best.probe = p, steps, nil
+		if budget, p.probe = p.probe.tries.Load(), nil; best.steps == 0 || p.steps < best.steps {
+			best = p
+		}
+		if best.steps == j.checkpoints() {
+			break
 		}
 	}
-	if j.Integrator == EulerMaruyama {
-		best.integrator = EulerMaruyama
-	}
-	return j.refine(ctx, best)
+	return best, nil
 }
 
 // candidates lists the halving schemes to consider, the preferred one first.
@@ -103,13 +115,24 @@ func (j *job) candidates() ([]plan, error) {
 // They include the recorded times, and chosen steps divide them.
 func (j *job) checkpoints() int { return (fewestSteps + j.Records - 1) / j.Records * j.Records }
 
-// A probe counts the work of a small run in which halving alone sets the step.
-type probe struct {
-	tries  atomic.Int64
-	budget int64
+// trial returns a crowd for choosing the step, which has no need of entry times.
+func (j *job) trial(ctx context.Context, p plan, paths int) (*crowd, error) {
+	unwatched := *j
+	unwatched.Level = 0
+	return unwatched.newCrowd(ctx, p, paths)
 }
 
-var errOverBudget = errors.New("the probe cost more than another scheme's")
+// A probe counts the work of a small run in which halving alone sets the step.
+type probe struct {
+	tries, exits atomic.Int64
+	budget       int64
+}
+
+// The reasons for which a probe ends early.
+var (
+	errOverBudget = errors.New("the probe cost more than another scheme's")
+	errWalls      = errors.New("paths keep meeting the boundary of the domain")
+)
 
 func (p *probe) spend() error {
 	if p.tries.Add(1) > p.budget {
@@ -118,35 +141,58 @@ func (p *probe) spend() error {
 	return nil
 }
 
-// runProbe returns the fewest steps that seldom need halving. Halving must stay
-// rare, because a step that is much too long sometimes passes by chance, and
-// because changing the step disturbs an underdamped path's energy.
+// runProbe returns the fewest steps that seldom need halving.
 func (j *job) runProbe(ctx context.Context, p plan) (int, error) {
-	const rare = 0.08
+	// Paths that leave in so many intervals are not just settling from their start.
+	const persistent = 8
 	p.steps = j.checkpoints()
-	unwatched := *j
-	unwatched.Level = 0
-	c, err := unwatched.newCrowd(ctx, p, probePaths)
-	for k := 1; k <= p.steps && err == nil; k++ {
+	canReflect := j.Integrator == Auto && j.Level == 0 && j.reversible() && j.walledIn()
+	c, err := j.trial(ctx, p, probePaths)
+	for k, intervals := 1, 0; k <= p.steps && err == nil; k++ {
 		j.report(0, j.Records)
-		err = c.advanceTo(k)
+		if err = c.advanceTo(k); p.probe.exits.Swap(0) > 0 {
+			intervals++
+		}
+		if err == nil && canReflect && intervals >= persistent {
+			err = errWalls
+		}
 	}
 	if err != nil {
 		return 0, err
 	}
-	var time [maxDepth + 1]float64
-	total := 0.0
-	for depth := range time {
-		for _, w := range c.workers {
-			if w != nil {
-				time[depth] += math.Ldexp(float64(w.accepted[depth]), -depth)
-			}
+	return c.stepsNeeded(), nil
+}
+
+// stepsNeeded reads a finished probe. Halving must stay rare, because a step that
+// is much too long sometimes passes by chance, and because changing the step
+// disturbs an underdamped path's energy. Leaving the domain must be rarer
+// still: for each rough path that is seen to, about one more leaves and comes
+// back within a step, and misses the push that it should have had.
+func (c *crowd) stepsNeeded() int {
+	const rare = 0.08
+	var passed, left [maxDepth + 1]float64 // Shares of the time, by depth.
+	whole := float64(probePaths * c.steps)
+	for d := range passed {
+		passed[d] = math.Ldexp(c.total(func(w *worker) int { return w.passed[d] }), -d) / whole
+		left[d] = math.Ldexp(c.total(func(w *worker) int { return w.left[d] }), -d) / whole
+	}
+	steps, halved := c.steps, floats.Sum(passed[1:])
+	for d := 0; steps <= MaxSteps; d++ {
+		rough := !c.underdamped() || c.langevin.Damping*c.Time > float64(steps)
+		if halved <= rare && (!rough || left[d] <= c.tolerance*c.tolerance/4) {
+			break
 		}
-		total += time[depth]
+		steps, halved = 2*steps, halved-passed[d+1]
 	}
-	steps, halved := p.steps, total-time[0]
-	for depth := 1; halved > rare*total && steps <= MaxSteps; depth++ {
-		steps, halved = 2*steps, halved-time[depth]
+	return steps
+}
+
+// total adds up a count that the workers keep.
+func (c *crowd) total(count func(*worker) int) (sum float64) {
+	for _, w := range c.workers {
+		if w != nil {
+			sum += float64(count(w))
+		}
 	}
-	return steps, nil
+	return sum
 }

@@ -8,14 +8,15 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 )
 
-// Integrator names a time-stepping scheme. All but [EulerMaruyama] halve a
-// path's step, along the same Brownian path, where the step is too long.
+// Integrator names a time-stepping scheme. [Heun], [Exponential] and [BAOAB]
+// halve a path's step, along the same Brownian path, where it is too long.
 type Integrator string
 
 // The integrators. The orders are weak ones; state-dependent noise lowers them to 1.
 const (
 	// Auto is BAOAB for underdamped dynamics, and otherwise whichever of
-	// Exponential and Heun needs fewer steps.
+	// Exponential and Heun needs fewer steps. It is Metropolis for LQR gains that
+	// keep meeting the boundary of stability, and provably never cross it.
 	Auto Integrator = ""
 	// EulerMaruyama has order 1 and a fixed step. It loses the paths that a step
 	// throws out of the domain.
@@ -26,6 +27,10 @@ const (
 	// has order 2, and is exact for quadratics at any step. It needs overdamped
 	// Langevin dynamics with isotropic noise.
 	Exponential Integrator = "exponential"
+	// Metropolis has order 1 and the exact stationary law at any step. It never
+	// loses a path, even one that the diffusion would. It needs overdamped
+	// Langevin dynamics with a constant Covariance.
+	Metropolis Integrator = "metropolis"
 	// BAOAB is the splitting of order 2 for underdamped dynamics.
 	BAOAB Integrator = "baoab"
 )
@@ -113,6 +118,10 @@ func (i Integrator) check(m *model) error {
 		if !m.underdamped() {
 			return fault.Input("the integrator baoab is for underdamped dynamics; set a damping, or use heun, exponential or euler")
 		}
+	case Metropolis:
+		if !m.reversible() {
+			return fault.Input("the integrator metropolis needs overdamped Langevin dynamics with a constant, positive covariance")
+		}
 	case Heun, Exponential:
 		if m.underdamped() {
 			return fault.Input("the integrator %s is for overdamped dynamics; use baoab or euler", i)
@@ -121,7 +130,7 @@ func (i Integrator) check(m *model) error {
 			return fault.Input("the integrator exponential needs Langevin dynamics without Sigma or G; use heun or euler")
 		}
 	default:
-		return fault.Input("the integrator %q is unknown; use euler, heun, exponential or baoab", string(i))
+		return fault.Input("the integrator %q is unknown; use euler, heun, exponential, metropolis or baoab", string(i))
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ const (
 	noteEntry          // The first time at the level.
 	noteInside         // The time spent there.
 	noteSpread         // A running mean of (Δh)²/dt.
+	noteSettled        // 1 once Metropolis steps have begun.
 	notes
 )
 

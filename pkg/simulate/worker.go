@@ -22,11 +22,13 @@ type worker struct {
 	tiers    []*tier
 	err      error
 
-	tries, work int               // Tries on this step, and in all.
-	accepted    [maxDepth + 1]int // Steps that passed at each depth, in a probe.
+	tries, work  int               // Tries on this step, and in all.
+	passed, left [maxDepth + 1]int // Steps at each depth that passed, and that left the domain.
+	rejected     int               // Metropolis steps that stayed put.
 
 	points, slopes, kick, mixed, change []float64 // n rows each.
 	ratio, eta, above, below            []float64 // One row each.
+	pair                                []float64 // Two rows.
 	point, column, product              []float64 // For one path.
 	g, sigma                            *mat.Dense
 }
@@ -39,6 +41,7 @@ func (c *crowd) newWorker(engine *kernel.Engine) *worker {
 	for _, row := range []*[]float64{&w.ratio, &w.eta, &w.above, &w.below} {
 		*row = lanes.Aligned(w.room)
 	}
+	w.pair = lanes.Aligned(2 * w.room)
 	w.point, w.column, w.product = make([]float64, len(c.start)), make([]float64, c.gainCols), make([]float64, c.n)
 	if c.evaluator != nil {
 		w.evaluate = c.evaluator(engine)
@@ -83,7 +86,7 @@ func (w *worker) begin(s *swarm) {
 
 // tracksH reports whether every step needs h.
 func (w *worker) tracksH() bool {
-	return w.Level > 0 || w.langevin.Rate != nil || w.langevin.Tuning != nil
+	return w.Level > 0 || w.integrator == Metropolis || w.langevin.Rate != nil || w.langevin.Tuning != nil
 }
 
 // measure copies h and |v|² to the crowd.
