@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +34,8 @@ type trainFlags struct {
 	settings          train.SweepSettings
 	shard             string
 	noCache, predict  bool
-	out, plot         string
+	out               string
+	plots             *plotFiles
 	jacobian          string
 	jacobianSamples   int
 }
@@ -72,7 +72,7 @@ finished: run the same command again to resume, or to merge shards.`,
 	flags.Uint64Var(&f.config.Seed, "seed", 0, "seed `N` of the initial weights and the batches")
 
 	flags.StringVar(&f.out, "out", "", "write the table to this `FILE`: JSON if it ends in .json, and otherwise CSV")
-	flags.StringVar(&f.plot, "plot", "", "draw the losses in this .png, .svg or .pdf `FILE`")
+	f.plots = addPlotFlag(flags, "the losses")
 	flags.BoolVar(&f.predict, "predict", false, "draw the linear model's predicted edge of stability too")
 	flags.StringVar(&f.jacobian, "jacobian", "", "after one run, write the per-sample Jacobian to this .npy `FILE`; --steps 0 gives the initial one")
 	flags.IntVar(&f.jacobianSamples, "jacobian-samples", 0, "take the Jacobian on the first `N` samples (default: all)")
@@ -115,10 +115,12 @@ func (f *trainFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	err = a.printTraining(table, f.out)
-	if f.plot != "" {
-		err = errors.Join(err, f.draw(ctx, a, table, loss))
-	}
+	err = errors.Join(a.printTraining(table, f.out), f.plots.write(func() (*figures.Figure, error) {
+		bar := a.progress("plot")
+		bar.keepAlive()
+		defer bar.clear()
+		return figures.TrainingMap(ctx, table, loss, certify.Settings{Tol: 1e-3, Threads: f.settings.Threads})
+	}))
 	if table.SaveErr != nil && f.shard != "" { // The merge would lack these cells.
 		err = errors.Join(err, fmt.Errorf("the shard's cells are not all saved: %w", table.SaveErr))
 	}
@@ -133,7 +135,7 @@ func (f *trainFlags) check() error {
 		}
 		return refuse(f.flags, why, names...)
 	}
-	for _, name := range []string{"data", "targets", "mnist", "system", "cache", "shard", "jacobian", "out", "plot"} {
+	for _, name := range []string{"data", "targets", "mnist", "system", "cache", "shard", "jacobian", "out"} {
 		if err := when(f.flags.Lookup(name).Value.String() == "", "is empty; give it a value or leave it out", name); err != nil {
 			return err
 		}
@@ -142,18 +144,15 @@ func (f *trainFlags) check() error {
 	err := cmp.Or(
 		when(network, "applies to the linear model, so it cannot be given with --hidden", "intercept", "predict"),
 		when(!network, "applies to a network, so it needs --hidden", "parameterization"),
-		when(f.plot == "", "draws on the picture, so it needs --plot", "predict"),
-		when(f.plot != "" && filepath.Clean(f.plot) == filepath.Clean(f.out), "names the same file as --plot", "out"),
+		when(len(*f.plots) == 0, "draws on the picture, so it needs --plot", "predict"),
+		when(slices.Contains(*f.plots, f.out), "names the same file as --plot", "out"),
 		when(f.noCache, "cannot be given with --no-cache", "cache", "shard"),
 		when(f.jacobian == "", "needs --jacobian", "jacobian-samples"),
 		when(f.jacobian == "" && f.config.Steps == 0, "is 0; a run needs at least 1, unless it is for --jacobian", "steps"),
 		when(f.jacobian != "", "cannot be given with --jacobian, which makes one run and saves no cell", "out", "plot", "cache", "shard", "merge"),
 		when(f.config.Steps == 0, "has no effect with --steps 0", "optimizer", "lr", "momentum", "nu", "lookahead", "system", "batch", "sampling"),
-		checkOutput(f.out, inputs...), checkOutput(f.plot, inputs...), checkOutput(f.jacobian, inputs...),
+		checkOutput(f.out, inputs...), f.plots.check(inputs...), checkOutput(f.jacobian, inputs...),
 	)
-	if err == nil && f.plot != "" {
-		err = figures.CheckPath(f.plot)
-	}
 	if err == nil && f.shard != "" {
 		index, count, _ := strings.Cut(f.shard, "/")
 		i, _ := strconv.Atoi(index)
@@ -264,17 +263,6 @@ func linearLoss(ctx context.Context, x *mat.Dense, intercept bool) (*certify.Los
 	var wider mat.Dense
 	wider.Augment(x, mat.NewVecDense(n, slices.Repeat([]float64{1}, n)))
 	return certify.Data(ctx, &wider)
-}
-
-func (f *trainFlags) draw(ctx context.Context, a *app, table *train.Table, loss *certify.Loss) error {
-	bar := a.progress("plot")
-	bar.keepAlive()
-	defer bar.clear()
-	figure, err := figures.TrainingMap(ctx, table, loss, certify.Settings{Tol: 1e-3, Threads: f.settings.Threads})
-	if err != nil {
-		return err
-	}
-	return figure.Save(f.plot)
 }
 
 // export makes one run, and writes the Jacobian at its end.

@@ -173,6 +173,13 @@ func (m *lossMap) panel(limit float64) chart.Panel {
 		panel.Lines = append(panel.Lines, stopped)
 	}
 	if m.edges != nil {
+		// An edge that misses the grid altogether would not be seen.
+		const margin = 1.5
+		if low, high := slices.Min(m.edges), slices.Max(m.edges); low > slices.Max(lrs) {
+			panel.Y.Max, panel.Y.Ticks = high*margin, nil
+		} else if low > 0 && high < slices.Min(lrs) {
+			panel.Y.Min, panel.Y.Ticks = low/margin, nil
+		}
 		panel.Lines = append(panel.Lines, chart.Line{Label: "predicted edge", X: m.batches, Y: m.edges, Color: chart.Vermilion, Width: 2, Marker: chart.Circle})
 	}
 	return panel

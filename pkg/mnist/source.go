@@ -74,7 +74,7 @@ func (s source) download(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module download\n"), 0o666); err != nil {
 		return "", err
 	}
