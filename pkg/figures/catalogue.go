@@ -123,15 +123,11 @@ func Catalogue() []Info {
 
 // Build computes one figure of the catalogue. "fig02", "fig2" and "2" name the same one.
 func Build(ctx context.Context, name string, o Options) (*Figure, error) {
-	if err := o.validate(); err != nil {
+	built, err := BuildMany(ctx, []string{name}, o)
+	if err != nil {
 		return nil, err
 	}
-	all := recipes()
-	i := slices.IndexFunc(all, func(r recipe) bool { return r.name == canonical(name) })
-	if i < 0 {
-		return nil, unknownFigure(all, name)
-	}
-	return all[i].run(ctx, o)
+	return built[0], nil
 }
 
 func canonical(name string) string {
