@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
@@ -26,6 +27,7 @@ var ErrNotStabilizing = errors.New("the gain does not stabilize the plant")
 type PolicyCost struct {
 	a, f, q, r blas64.General
 	best       *Regulator
+	engines    sync.Pool // For a small plant, an engine's buffers cost as much as a solve.
 }
 
 // NewPolicyCost solves the [LQR] problem whose cost it describes.
@@ -36,6 +38,7 @@ func NewPolicyCost(ctx context.Context, a, f, q, r mat.Matrix) (*PolicyCost, err
 	}
 	raw := func(m mat.Matrix) blas64.General { return mat.DenseCopyOf(m).RawMatrix() }
 	c := &PolicyCost{a: raw(a), f: raw(f), q: raw(q), r: raw(r), best: best}
+	c.engines.New = func() any { return kernel.New(1) }
 	schur.Symmetrize(c.q)
 	schur.Symmetrize(c.r)
 	return c, nil
@@ -50,7 +53,7 @@ func (c *PolicyCost) Plant() (a, f, q, r *mat.Dense) {
 // changed. The least cost J* is the trace of its P.
 func (c *PolicyCost) Optimum() *Regulator { return c.best }
 
-// Policy is the cost at one stabilizing gain. It serves one goroutine at a time.
+// Policy is the cost at one stabilizing gain.
 type Policy struct {
 	// Cost is J(K), and Gap is J(K) − J*. The gap is computed as
 	// tr((K − K*)ᵀR(K − K*)Y), so it keeps its digits near the optimum.
@@ -61,7 +64,6 @@ type Policy struct {
 	Poles []complex128
 
 	of     *PolicyCost
-	e      *kernel.Engine
 	loop   blas64.General // A − FK.
 	delta  blas64.General // K − K*.
 	pushed blas64.General // R(K − K*).
@@ -74,9 +76,11 @@ func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Policy{of: c, e: kernel.New(1), loop: schur.Clone(c.a), delta: gain}
-	p.e.Gemm(plain, plain, -1, c.f, gain, 1, p.loop)
-	op, err := newLyapunovOperator(ctx, p.e, schur.Clone(p.loop), false)
+	e := c.engines.Get().(*kernel.Engine)
+	defer c.engines.Put(e)
+	p := &Policy{of: c, loop: schur.Clone(c.a), delta: gain}
+	e.Gemm(plain, plain, -1, c.f, gain, 1, p.loop)
+	op, err := newLyapunovOperator(ctx, e, schur.Clone(p.loop), false)
 	if err != nil {
 		return nil, err
 	}
@@ -84,41 +88,43 @@ func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
 	if worst := worstExcess(op.poles, false); !(worst < 0) || op.checkUnique() != nil {
 		return nil, fault.Input("%w: A − FK has an eigenvalue with real part %.6g, and all must be clearly negative", ErrNotStabilizing, worst)
 	}
-	if p.y, err = op.solve(p.e, schur.Identity(c.a.Rows)); err != nil {
+	if p.y, err = op.solve(e, schur.Identity(c.a.Rows)); err != nil {
 		return nil, err
 	}
 	kernel.Axpy(-1, mat.DenseCopyOf(c.best.K).RawMatrix().Data, p.delta.Data)
-	p.pushed = schur.Product(p.e, plain, plain, c.r, p.delta)
-	p.Gap = max(kernel.Dot(p.pushed.Data, schur.Product(p.e, plain, plain, p.delta, p.y).Data), 0)
+	p.pushed = schur.Product(e, plain, plain, c.r, p.delta)
+	p.Gap = max(kernel.Dot(p.pushed.Data, schur.Product(e, plain, plain, p.delta, p.y).Data), 0)
 	p.Cost, p.Y = mat.Trace(c.best.P)+p.Gap, asSymmetric(schur.Clone(p.y))
 	return p, nil
 }
 
 // residual returns RK − FᵀP, and the operator that solves for a cost matrix. It
 // works with P − P*, whose equation has the source (K − K*)ᵀR(K − K*).
-func (p *Policy) residual(ctx context.Context) (blas64.General, lyapunovOperator, error) {
+func (p *Policy) residual(ctx context.Context, e *kernel.Engine) (blas64.General, lyapunovOperator, error) {
 	residual := schur.Clone(p.pushed)
-	op, err := newLyapunovOperator(ctx, p.e, schur.Transposed(p.e, p.loop), false)
+	op, err := newLyapunovOperator(ctx, e, schur.Transposed(e, p.loop), false)
 	if err != nil {
 		return residual, op, err
 	}
-	source := schur.Product(p.e, transposed, plain, p.delta, p.pushed)
+	source := schur.Product(e, transposed, plain, p.delta, p.pushed)
 	schur.Symmetrize(source)
-	change, err := op.solve(p.e, source)
+	change, err := op.solve(e, source)
 	if err == nil {
-		p.e.Gemm(transposed, plain, -1, p.of.f, change, 1, residual)
+		e.Gemm(transposed, plain, -1, p.of.f, change, 1, residual)
 	}
 	return residual, op, err
 }
 
 // Gradient returns ∇J, which has the shape of K.
 func (p *Policy) Gradient(ctx context.Context) (*mat.Dense, error) {
-	residual, _, err := p.residual(ctx)
+	e := p.of.engines.Get().(*kernel.Engine)
+	defer p.of.engines.Put(e)
+	residual, _, err := p.residual(ctx, e)
 	if err != nil {
 		return nil, err
 	}
 	gradient := schur.New(residual.Rows, residual.Cols)
-	p.e.Gemm(plain, plain, 2, residual, p.y, 0, gradient)
+	e.Gemm(plain, plain, 2, residual, p.y, 0, gradient)
 	return asDense(gradient), nil
 }
 
@@ -131,7 +137,9 @@ func (p *Policy) Hessian(ctx context.Context) (*mat.SymDense, error) {
 	if m*n > 4*MaxStates {
 		return nil, fault.Input("the gain has %d entries; a Hessian is formed for at most %d", m*n, 4*MaxStates)
 	}
-	residual, op, err := p.residual(ctx)
+	e := p.of.engines.Get().(*kernel.Engine)
+	defer p.of.engines.Put(e)
+	residual, op, err := p.residual(ctx, e)
 	if err != nil {
 		return nil, err
 	}
@@ -144,12 +152,12 @@ func (p *Policy) Hessian(ctx context.Context) (*mat.SymDense, error) {
 		source := schur.New(n, n)
 		kernel.Scale(2, schur.Row(residual, i), schur.Row(source, j))
 		schur.Symmetrize(source)
-		change, err := op.solve(p.e, source)
+		change, err := op.solve(e, source)
 		if err != nil {
 			return nil, err
 		}
 		row := blas64.General{Rows: m, Cols: n, Stride: n, Data: schur.Row(hessian, entry)}
-		p.e.Gemm(plain, plain, -4, schur.Product(p.e, transposed, plain, p.of.f, change), p.y, 0, row)
+		e.Gemm(plain, plain, -4, schur.Product(e, transposed, plain, p.of.f, change), p.y, 0, row)
 		for k := range m {
 			kernel.Axpy(2*p.of.r.Data[k*m+i], schur.Row(p.y, j), schur.Row(row, k))
 		}

@@ -34,7 +34,7 @@ func (c *PolicyCost) Bounds(ctx context.Context) (PolicyBounds, error) {
 	if err != nil {
 		return PolicyBounds{}, err
 	}
-	e := best.e
+	e := kernel.New(1)
 	qMin, qMax := symmetricRange(e, c.q)
 	rMin, rMax := symmetricRange(e, c.r)
 	yMin, yMax := symmetricRange(e, best.y)

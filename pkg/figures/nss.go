@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
 
@@ -114,12 +113,15 @@ func lqrFigure(ctx context.Context, o Options) (*Figure, error) {
 	studies := slices.Repeat([]NoiseStudy{{Objective: mass, Covariance: 0.1, Start: []float64{3, 3}, Settings: o.ensemble(20)}}, 4)
 	studies[1].Dynamics, studies[1].Covariance = stability.Dynamics{Rate: comparison.OnePlusPower(4)}, 0.001
 	studies[2].Dynamics = stability.Dynamics{Damping: 1}
+	for i, s := range studies {
+		studies[i].Title = fmt.Sprintf("%s, s = %v", dynamicsLabel(s.Dynamics), s.Covariance)
+	}
 	// Theorem 5.2's η is 26 for this plant, and 1258 for the other, which needs far shorter steps.
 	studies[3] = NoiseStudy{
-		Objective: integrator, Dynamics: stability.Dynamics{Tuned: true}, Title: "dx/dt = u; underdamped, tuned η and c",
-		Covariance: 0.02, Start: []float64{1.2}, Settings: o.ensemble(12),
+		Objective: integrator, Dynamics: stability.Dynamics{Tuned: true}, Title: "dx/dt = u, tuned η and c, s = 0.02",
+		Covariance: 0.02, Start: []float64{1.2}, Settings: o.ensemble(8),
 	}
-	studies[3].Settings.Paths /= 4
+	studies[3].Settings.Paths, studies[3].Settings.Records = pick(o, 100, 200), 200
 	f, err := NoiseBands(ctx, studies...)
 	if err == nil {
 		f.Caption = "Policy gradient on the double integrator and, in the last panel, on dx/dt = u. " + f.Caption
@@ -132,12 +134,16 @@ func lqrGainFigure(ctx context.Context, o Options) (*Figure, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The largest covariance costs more than all others together: its paths come close to the boundary.
+	covariances := pick(o, []float64{0.01, 0.05, 0.2, 1, 3}, []float64{0.01, 0.03, 0.1, 0.3, 1, 3, 10})
+	settings := o.ensemble(0)
+	settings.Paths = pick(o, 300, 400)
 	var studies []NoiseStudy
 	for _, d := range []stability.Dynamics{
 		{}, {Rate: comparison.OnePlusPower(3)}, {Rate: comparison.OnePlusPower(4)},
 		{Rate: comparison.Powers{{Coefficient: 1, Power: 3}}}, {Damping: 1}, {Rate: comparison.Constant(2), Damping: 1.5},
 	} {
-		studies = append(studies, NoiseStudy{Objective: integrator, Dynamics: d, Covariances: floats.LogSpan(make([]float64, pick(o, 4, 7)), 0.01, 10), Settings: o.ensemble(0)})
+		studies = append(studies, NoiseStudy{Objective: integrator, Dynamics: d, Covariances: covariances, Settings: settings})
 	}
 	curves, err := runGains(ctx, studies)
 	if err != nil {
@@ -147,12 +153,12 @@ func lqrGainFigure(ctx context.Context, o Options) (*Figure, error) {
 	f.Picture.Columns, f.Picture.ShareX, f.Picture.PanelWidth, f.Picture.PanelHeight = 3, true, 165, 140
 	f.Caption = "Policy gradient on dx/dt = u, with Q = R = 1. " + f.Caption
 	mean := func(curve, point int) float64 { h, _ := curves[curve].runs[point].Last(); return h.Mean }
-	last := len(curves[0].runs) - 1
+	last := len(covariances) - 1
 	f.Claims = append(f.Claims, Claim{
 		Statement: "Theorem 5.1. A learning rate that grows with h holds the gap down under large noise.",
 		Verdict:   judge(mean(1, last) < mean(0, last)/2, mean(2, last) < mean(0, last)/2),
-		Evidence: fmt.Sprintf("Test: at s = 10 it at least halves the mean of h. That is %s for η = 1, %s for 1 + h³ and %s for 1 + h⁴.",
-			chart.Number(mean(0, last)), chart.Number(mean(1, last)), chart.Number(mean(2, last))),
+		Evidence: fmt.Sprintf("Test: at s = %v it at least halves the mean of h. That is %s for η = 1, %s for 1 + h³ and %s for 1 + h⁴.",
+			covariances[last], chart.Number(mean(0, last)), chart.Number(mean(1, last)), chart.Number(mean(2, last))),
 	}, Claim{
 		Statement: "The bare rate h³ meets Theorem 5.1, but stalls near the optimum.",
 		Verdict:   judge(mean(3, 0) > 10*mean(1, 0)),
@@ -192,15 +198,16 @@ func logisticFigure(ctx context.Context, o Options) (*Figure, error) {
 		}
 		for _, d := range []stability.Dynamics{{}, {Damping: 0.5}} {
 			s := NoiseStudy{Objective: loss, Dynamics: d, Covariance: 0.01, Settings: o.ensemble(100)}
-			if s.Title = "ten features, " + dynamicsLabel(d); features == 1 {
-				s.Title, s.Start, s.Settings.Time = "one feature, "+dynamicsLabel(d), []float64{0, 0}, 200
+			kind := map[bool]string{false: "overdamped", true: "damping c = 0.5"}[d.Underdamped()]
+			if s.Title = "ten features, " + kind; features == 1 {
+				s.Title, s.Start, s.Settings.Time = "one feature, "+kind, []float64{0, 0}, 200
 			}
 			studies = append(studies, s)
 		}
 	}
 	f, err := NoiseBands(ctx, studies...)
 	if err == nil {
-		f.Caption = breastCancer + ": the mean radius alone, from zero, and the first ten features, from the optimum. " + f.Caption
+		f.Caption = breastCancer + ": the mean radius alone, from zero, and the first ten features, from the optimum, with η = 1. " + f.Caption
 	}
 	return f, err
 }
@@ -210,7 +217,8 @@ func logisticGainFigure(ctx context.Context, o Options) (*Figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	study := NoiseStudy{Objective: loss, Covariances: floats.LogSpan(make([]float64, pick(o, 4, 7)), 1e-4, 0.1), Settings: o.ensemble(0)}
+	study := NoiseStudy{Objective: loss, Covariances: pick(o, []float64{1e-4, 1e-3, 0.01, 0.1}, []float64{1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1}), Settings: o.ensemble(0)}
+	study.Settings.Paths = pick(o, 400, 500)
 	damped := study
 	damped.Dynamics = stability.Dynamics{Rate: comparison.Constant(2), Damping: 0.5}
 	curves, err := runGains(ctx, []NoiseStudy{study, damped})

@@ -54,16 +54,17 @@ func drawBands(ctx context.Context, runs []noiseRun) (*Figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, law := range laws {
-			panel.Lines = append(panel.Lines, lawMarks(law, r.Settings.Time)...)
-			scores = append(scores, r.lawScores(law)...)
+		if laws != nil && isFinite(laws[0].quantile(0.5)) {
+			panel.Lines = append(panel.Lines, lawMarks(laws[0], r.Settings.Time)...)
+			scores = append(scores, r.lawScores(laws[0])...)
 		}
 		f.addPanel(r.Title, panel)
-		parts = append(parts, fmt.Sprintf("%s, s = %s: %s", letter(i, plainLabel(r.Title)), chart.Number(r.Covariance), classText(r.verdict)))
+		size := map[bool]string{false: "s = ", true: "s(t) ≤ "}[r.Schedule != nil] + chart.Number(r.Covariance)
+		parts = append(parts, letter(i, fmt.Sprintf("%s; %s: %s", r.verdict.Dynamics, size, classText(r.verdict))))
 	}
 	f.Caption = "The gap h = J − J* over time, under noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + sampled(runs)
 	f.Claims = slices.Concat(
-		tails.claims("At each time, 95% of the paths are below the bound that replaces eq. 36."),
+		tails.claims("At each time, 95% of the paths are below the proved bound, which replaces eq. 36."),
 		longRun.claims("By the end, the mean of h is below the bound on its long-run value."),
 	)
 	if len(scores) > 0 {
@@ -126,6 +127,10 @@ func (r noiseRun) bandPanel(bound []float64) chart.Panel {
 		},
 	}
 	if r.verdict.Bounds.StartGap == 0 { // A log axis has no place for the first point.
+		for i := range panel.Lines {
+			line := &panel.Lines[i]
+			line.X, line.Y = line.X[1:], line.Y[1:]
+		}
 		band := &panel.Bands[0]
 		band.X, band.Low, band.High = band.X[1:], band.Low[1:], band.High[1:]
 	}

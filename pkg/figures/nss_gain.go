@@ -49,6 +49,7 @@ func runGains(ctx context.Context, studies []NoiseStudy) ([]gainCurve, error) {
 		}
 		s.Settings.Records = 1
 		for _, s.Covariance = range axes[i] {
+			s.Settings.Seed++ // Shared noise would make the points err together.
 			points = append(points, s)
 		}
 	}
@@ -88,6 +89,8 @@ func drawGains(curves []gainCurve) *Figure {
 			law := exactLaw{math.NaN(), func(float64) float64 { return math.NaN() }}
 			if c.laws != nil {
 				law = c.laws[j]
+			}
+			if isFinite(law.mean) {
 				scores = append(scores, r.meanScore(law.mean), r.shareScore(law.quantile(0.5), 0.5))
 			}
 			bounds.add(h, r.verdict.Bounds.LongRunGap)
@@ -97,7 +100,7 @@ func drawGains(curves []gainCurve) *Figure {
 		points.Columns, f.Table.Rows, all = f.Table.Columns, append(f.Table.Rows, points.Rows...), append(all, c.runs...)
 		first := c.runs[0]
 		f.addPanel(first.Title, gainPanel(points, first.verdict))
-		parts = append(parts, letter(i, plainLabel(first.Title))+": "+classText(first.verdict))
+		parts = append(parts, letter(i, first.verdict.Dynamics)+": "+classText(first.verdict))
 	}
 	f.Caption = "The gap h = J − J* at the end of a long run, under constant noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + sampled(all)
 	f.Claims = bounds.claims("The mean of h is below the bound on its long-run value.")

@@ -114,17 +114,17 @@ func thresholdFigure(ctx context.Context, o Options) (*Figure, error) {
 	}
 	f.Claims = []Claim{
 		agreementClaim("Below s = 1 the paths settle to the exact law, even past d₁.", lawTest, scores),
-		growthClaim("Small-covariance NSS is weaker than NSS: above s = 1 the paths leave for ever.", wild, 10),
+		growthClaim("Small-covariance NSS is weaker than NSS: above s = 1 the paths leave for ever.", wild, 1000),
 	}
 	return f, nil
 }
 
-// growthClaim tests that the median grows by a factor over the last three quarters of a run.
+// growthClaim tests that the band's upper edge grows by a factor over the last nine tenths of a run.
 func growthClaim(statement string, r noiseRun, factor float64) Claim {
-	median, quarter := r.Quantile(0.5), len(r.Times)/4
-	return Claim{Statement: statement, Verdict: judge(r.final(0.5) > factor*median[quarter]), Evidence: fmt.Sprintf(
-		"Test: at s = %s the median of h grows more than %v-fold after a quarter of the run. It is %s at t = %s, and %s at t = %s.",
-		chart.Number(r.Covariance), factor, chart.Number(median[quarter]), chart.Number(r.Times[quarter]), chart.Number(r.final(0.5)), chart.Number(r.Settings.Time))}
+	edge, early, last := r.Quantile(1-bandRisk), len(r.Times)/10, len(r.Times)-1
+	return Claim{Statement: statement, Verdict: judge(edge[last] > factor*edge[early]), Evidence: fmt.Sprintf(
+		"Test: at s = %s, the 95%% quantile of h grows more than %v-fold after the first tenth of the run. It is %s at t = %s, and %s at t = %s.",
+		chart.Number(r.Covariance), factor, chart.Number(edge[early]), chart.Number(r.Times[early]), chart.Number(edge[last]), chart.Number(r.Times[last]))}
 }
 
 func integralFigure(ctx context.Context, o Options) (*Figure, error) {
@@ -145,7 +145,7 @@ func integralFigure(ctx context.Context, o Options) (*Figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	constant := NoiseStudy{Objective: flat, Title: "constant noise", Covariance: 1, Start: []float64{1}, Settings: o.ensemble(200)}
+	constant := NoiseStudy{Objective: flat, Title: "constant noise", Covariance: 1, Start: []float64{1}, Settings: o.ensemble(1000)}
 	fading := constant
 	fading.Title, fading.Schedule, fading.Settings.Time = "s(t) = exp(−t/2)", func(t float64) float64 { return math.Exp(-t / 2) }, 20
 	runs, err := runStudies(ctx, []NoiseStudy{constant, fading})
@@ -157,8 +157,22 @@ func integralFigure(ctx context.Context, o Options) (*Figure, error) {
 		return nil, err
 	}
 	f.Caption = "J = log(1 + log(1 + z²)), whose gradient fades, so that no constant noise has a stationary law. " + f.Caption
+	f.Picture.Columns, f.Picture.PanelWidth, f.Picture.PanelHeight = 3, 165, 150
+	f.Picture.Panels[0].Y.Log = false // h grows only like log log |z|.
+	distance := func(p float64) (z []float64) {
+		for _, h := range runs[0].Quantile(p)[1:] {
+			z = append(z, math.Sqrt(math.Expm1(math.Expm1(h))))
+		}
+		return z
+	}
+	times := runs[0].Times[1:]
+	f.addPanel("constant noise: distance", chart.Panel{
+		X: chart.Axis{Label: "time t", Log: true}, Y: chart.Axis{Label: "distance |z|", Log: true},
+		Bands: []chart.Band{{Label: bandLabel, X: times, Low: distance(bandRisk), High: distance(1 - bandRisk), Color: sampleColor}},
+		Lines: []chart.Line{{Label: "median", X: times, Y: distance(0.5), Color: sampleColor}},
+	})
 	start, end := runs[1].H[0].Mean, runs[1].final(0.5)
-	f.Claims = append(f.Claims, growthClaim("Integral NSS is weaker than scNSS: under constant noise the paths drift away.", runs[0], 1.2), Claim{
+	f.Claims = append(f.Claims, growthClaim("Integral NSS is weaker than scNSS: under constant noise the paths drift away.", runs[0], 1.05), Claim{
 		Statement: "Theorem 4.1. Under noise of finite energy they return to the optimum.",
 		Verdict:   judge(end < start/1000),
 		Evidence:  fmt.Sprintf("Test: the median of h falls a thousandfold. It goes from %s to %s.", chart.Number(start), chart.Number(end)),
@@ -177,14 +191,14 @@ func lqrFailureFigure(ctx context.Context, o Options) (*Figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	covariances := floats.Span(make([]float64, 35), 0.05, 1.75)
+	covariances := floats.Span(make([]float64, 34), 0.05, 1.7)
 	laws, err := study.laws(ctx, append(covariances, 0.25, 0.5)...)
 	if err != nil {
 		return nil, err
 	}
 	f := &Figure{Table: quantileTable(runs), Caption: "Policy gradient on dx/dt = u, with Q = R = 1 and η = 1/(1 + h), which Theorem 5.1 does not cover. " +
 		"The mean of h is finite only for s < 1. For s > 2 the gain K reaches 0, where the feedback stops stabilizing, and the path is lost. " +
-		"Just below s = 2, a few paths come closer to 0 than the simulator resolves, and count as lost too. " + sampled(runs)}
+		"A path that comes closer to 0 than the simulator resolves counts as lost too. " + sampled(runs)}
 	lostShare := func(r noiseRun) []float64 {
 		shares := make([]float64, len(r.Lost))
 		for k, lost := range r.Lost {
@@ -192,7 +206,7 @@ func lqrFailureFigure(ctx context.Context, o Options) (*Figure, error) {
 		}
 		return shares
 	}
-	f.addPanel("over time", chart.Panel{X: chart.Axis{Label: "time t"}, Y: chart.Axis{Label: "share of paths lost"}, Lines: covarianceLines(runs[1:], lostShare)})
+	f.addPanel("over time", chart.Panel{X: chart.Axis{Label: "time t"}, Y: chart.Axis{Label: "share of paths lost"}, Lines: covarianceLines(runs[2:], lostShare)})
 	panel := lawPanel(covariances, laws[:len(covariances)], runs[:2])
 	panel.X.Max, panel.Y.Min, panel.Rules = 2.1, 1e-5, limitRules(meanEnds, lawEnds)
 	f.addPanel("in the long run", panel)

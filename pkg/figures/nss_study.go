@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -86,17 +87,22 @@ func (s NoiseStudy) run(ctx context.Context) (noiseRun, error) {
 	if err != nil {
 		return noiseRun{}, err
 	}
+	var strayed atomic.Bool // The bounds are for a covariance of at most s.
 	if system.Start = s.Start; s.Schedule != nil {
-		// The bounds are for a covariance of at most s. The simulator refuses NaN.
 		system.Noise.Covariance, system.Noise.Schedule = 0, func(t float64) float64 {
-			if share := s.Schedule(t); share <= 1 {
-				return s.Covariance * share
+			share := s.Schedule(t)
+			if !(share >= 0 && share <= 1) {
+				strayed.Store(true)
+				return 0
 			}
-			return math.NaN()
+			return s.Covariance * share
 		}
 	}
 	s.Settings.Quantiles = bandQuantiles()
 	e, err := simulate.Run(ctx, system, s.Settings)
+	if strayed.Load() {
+		err = fault.Input("the schedule must give a share from 0 to 1 at all times; set Covariance to the noise's peak")
+	}
 	return noiseRun{s, e, v}, err
 }
 
@@ -124,9 +130,6 @@ func runStudies(ctx context.Context, studies []NoiseStudy) ([]noiseRun, error) {
 func dynamicsLabel(d stability.Dynamics) string {
 	return strings.NewReplacer("*", "·", "+", " + ").Replace(regexp.MustCompile(`\^([\d.]+)`).ReplaceAllString(d.String(), "^{$1}"))
 }
-
-// plainLabel turns a label's superscripts back into text for a caption.
-func plainLabel(label string) string { return strings.NewReplacer("{", "", "}", "").Replace(label) }
 
 // sampled gives the paths and the losses of runs, for a caption.
 func sampled(runs []noiseRun) string {
@@ -172,11 +175,8 @@ func (r noiseRun) lawScores(law exactLaw) (scores []float64) {
 // final returns a quantile at the end of the run.
 func (r noiseRun) final(p float64) float64 { return r.Quantile(p)[len(r.Times)-1] }
 
-// agreementClaim holds if every score is within the allowed standard errors.
+// agreementClaim holds if every one of one or more scores is within the allowed standard errors.
 func agreementClaim(statement, compared string, scores []float64) Claim {
-	if len(scores) == 0 {
-		return Claim{Statement: statement, Verdict: Untested, Evidence: "No exact law is known for these dynamics in this many variables."}
-	}
 	checks := make([]bool, len(scores))
 	for i, score := range scores {
 		checks[i] = score <= agreement

@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -74,21 +75,28 @@ func TolerancePlot(ctx context.Context, o objective.Objective, d stability.Dynam
 	if err != nil {
 		return nil, err
 	}
+	l, err := stability.NewLyapunov(o, d)
+	if err != nil {
+		return nil, err
+	}
 	f := &Figure{
 		Name: "tolerance", Title: "Bounds against the size of the noise",
 		Caption: fmt.Sprintf("%s; %s. The run lasts %s from h = %s.", v.Objective, v.Dynamics, chart.Number(settings.Time), chart.Number(v.Bounds.StartGap)),
 		Table:   Table{Columns: []string{"covariance", "long_run_bound", "estimate", "exact_mean", "h_in_d", "final_bound", "peak_bound"}},
-		Picture: chart.Picture{Title: v.Objective + "; " + v.Dynamics, Footnote: "The certificate's end d₁ is no threshold of instability."},
+		Picture: chart.Picture{Title: v.Objective + "; " + dynamicsLabel(d), Footnote: "The certificate's end d₁ is no threshold of instability."},
 	}
 	for i, s := range covariances {
 		settings.Covariance = s
-		at, err := stability.Analyze(ctx, o, d, settings)
-		if err != nil {
+		b, err := l.Bounds(settings)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		b, exact := at.Bounds, math.NaN()
+		exact := math.NaN()
 		if laws != nil {
 			exact = laws[i].mean
+		}
+		if b.FinalGap == b.PeakGap { // It then has no bound of its own.
+			b.FinalGap = math.NaN()
 		}
 		f.Table.Add(s, b.LongRunGap, settings.Target*s/v.Tolerance.Estimate, exact, b.LevelGap, b.FinalGap, b.PeakGap)
 	}
@@ -110,7 +118,7 @@ func TolerancePlot(ctx context.Context, o objective.Objective, d stability.Dynam
 	}), Rules: append([]chart.Rule{{Label: "target", At: settings.Target}}, ends...)}
 	if s := v.Tolerance.Covariance; s > 0 {
 		mean.Lines = append(mean.Lines, chart.Line{X: []float64{s}, Y: []float64{settings.Target}, Color: boundColor, Marker: chart.Circle, MarkerSize: 3.2})
-		mean.Notes = []chart.Note{{Text: "s ≤ " + numbers(s) + " ", X: s, Y: settings.Target, Side: chart.AboveLeft, Color: boundColor}}
+		mean.Notes = []chart.Note{{Text: "s ≤ " + numbers(s) + " ", X: s, Y: settings.Target, Side: chart.AboveLeft, Color: boundColor, Backed: true}}
 	}
 	f.addPanel("the mean", mean)
 	sure := chart.Number(100*(1-settings.Risk)) + "%"

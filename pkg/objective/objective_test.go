@@ -78,7 +78,7 @@ func TestFunctionFindsItsMinimum(t *testing.T) {
 		hessian        []float64
 	}{
 		"Rosenbrock": {
-			func(z []float64) float64 { return 100*math.Pow(z[1]-z[0]*z[0], 2) + math.Pow(1-z[0], 2) },
+			func(z []float64) float64 { a, b := z[1]-z[0]*z[0], 1-z[0]; return 100*a*a + b*b },
 			[]float64{-1.2, 1}, []float64{1, 1}, []float64{802, -400, -400, 200},
 		},
 		"barrier": {func(z []float64) float64 { return z[0] - 2*math.Log(z[0]) }, []float64{40}, []float64{2}, []float64{0.5}},

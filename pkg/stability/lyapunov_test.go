@@ -21,7 +21,7 @@ func flattening(t *testing.T) *objective.Function {
 	return must(objective.NewFunction(t.Context(), objective.Definition{
 		Value:    func(z []float64) float64 { return math.Log1p(z[0]*z[0]) / 2 },
 		Gradient: func(g, z []float64) { g[0] = z[0] / (1 + z[0]*z[0]) },
-		Hessian:  func(h *mat.SymDense, z []float64) { h.SetSym(0, 0, (1-z[0]*z[0])/math.Pow(1+z[0]*z[0], 2)) },
+		Hessian:  func(h *mat.SymDense, z []float64) { q := 1 + z[0]*z[0]; h.SetSym(0, 0, (2-q)/(q*q)) },
 		Start:    []float64{0},
 		Shape: objective.Shape{
 			PL:        comparison.PositiveDefinite(func(h float64) float64 { return math.Exp(-h) * math.Sqrt(-math.Expm1(-2*h)) }),
@@ -156,7 +156,8 @@ func TestGammaIsTight(t *testing.T) {
 	for _, s := range []float64{1e-6, 1e-3, 1} {
 		want := 0.0
 		for h := 1e-9; h < 1e3; h *= 1.001 {
-			want = max(want, s*(1+h+12*math.Pow(1+h, 3))-(1+math.Pow(h, 4))*math.Pow(h/(2*h+0.5), 2)/2)
+			j, mu := 1+h, h/(2*h+0.5)
+			want = max(want, s*(j+12*j*j*j)-(1+h*h*h*h)*mu*mu/2)
 		}
 		if got := l.Supply(s); got < want || got > 1.005*want {
 			t.Errorf("gamma(%v) = %v, want a little above %v", s, got, want)

@@ -45,7 +45,11 @@ func (l *Lyapunov) overdamped(shape objective.Shape, gain comparison.Powers) {
 		l.Obstacle = "the curvature or the noise gain is unbounded, and η(h)μ(h)² is not known to rise with h"
 	case pullPower < pushPower:
 		l.D2 = math.Inf(1)
-		l.Obstacle = fmt.Sprintf("the noise term's bound grows like h^%g, and η(h)μ(h)² only like h^%g", pushPower, pullPower)
+		pull := "stays bounded"
+		if pullPower > 0 || math.IsInf(mu, 1) {
+			pull = "is not known to keep up"
+		}
+		l.Obstacle = fmt.Sprintf("the bound on the noise's effect grows like h^%g, while η(h)μ(h)² %s", pushPower, pull)
 	default:
 		if pullPower == pushPower {
 			l.D2 = curvature * noise / (2 * eta * mu * mu)

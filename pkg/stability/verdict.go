@@ -12,6 +12,7 @@ import (
 )
 
 // Settings say where a verdict's bounds are evaluated. The zero value works.
+// Computed defaults are cut to three digits.
 type Settings struct {
 	// Target is the long-run mean of h that the user can accept. Zero means 1% of
 	// |J*|, or 0.01 if J* is 0.
@@ -139,12 +140,9 @@ func Analyze(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		}
 	}
 
-	convex, isConvex := newConvexBound(o, d, s.Start)
-	entropy, hasLaw := newEntropyBound(o, d)
-	switch {
-	case isConvex:
+	if convex, ok := newConvexBound(o, d, s.Start); ok {
 		v.Tolerance = Tolerance{Covariance: s.Target / convex.mean(1, math.Inf(1)), Reason: Convexity}
-	case hasLaw:
+	} else if entropy, ok := newEntropyBound(o, d); ok {
 		v.Tolerance = Tolerance{Covariance: entropy.covariance(s.Target), Reason: StationaryLaw}
 	}
 	v.Tolerance.Estimate = l.smallNoiseCovariance(s.Target)
@@ -153,17 +151,11 @@ func Analyze(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		if math.IsInf(s.Covariance, 1) {
 			s.Covariance = 1
 		}
+		s.Covariance = short(s.Covariance)
 	}
 	v.Settings = s
-
-	if v.Bounds, err = l.bounds(s); err != nil {
+	if v.Bounds, err = l.Bounds(s); err != nil {
 		return nil, err
-	}
-	switch {
-	case isConvex:
-		v.Bounds.AverageGap, v.Bounds.LongRunGap = convex.mean(s.Covariance, s.Time), convex.mean(s.Covariance, math.Inf(1))
-	case hasLaw:
-		v.Bounds.LongRunGap = entropy.mean(s.Covariance)
 	}
 	return v, ctx.Err()
 }
@@ -174,7 +166,7 @@ func (s Settings) withDefaults(o objective.Objective) (Settings, error) {
 	if scale < 1e-12 { // Descent finds a minimum of 0 only to rounding.
 		scale = 1
 	}
-	s.Target, s.Time = cmp.Or(s.Target, scale/100), cmp.Or(s.Time, 100)
+	s.Target, s.Time = cmp.Or(s.Target, short(scale/100)), cmp.Or(s.Time, 100)
 	s.Margin, s.Risk = cmp.Or(s.Margin, 2), cmp.Or(s.Risk, 0.05)
 	if s.Start = slices.Clone(s.Start); s.Start == nil {
 		s.Start = optimum
@@ -233,7 +225,13 @@ func (v *Verdict) name(o objective.Objective, d Dynamics) {
 	}
 }
 
-func (l *Lyapunov) bounds(s Settings) (Bounds, error) {
+// Bounds returns the bounds of a [Verdict] alone, which is cheaper for many
+// settings. Here a Covariance of zero means no noise.
+func (l *Lyapunov) Bounds(s Settings) (Bounds, error) {
+	s, err := s.withDefaults(l.objective)
+	if err != nil {
+		return Bounds{}, err
+	}
 	start, err := l.Value(s.Start, nil)
 	b := Bounds{
 		StartGap: l.objective.Gap(s.Start, nil), StartValue: start, Gamma: l.Supply(s.Covariance),
@@ -245,6 +243,11 @@ func (l *Lyapunov) bounds(s Settings) (Bounds, error) {
 	}
 	b.LevelGap, b.PeakGap = l.GapAt(b.Level), l.GapAt(Peak(start, b.Gamma*s.Time, s.Risk))
 	b.FinalGap = min(b.PeakGap, l.Tail(s.Covariance).Quantile(s.Risk, b.StartGap, s.Time))
+	if convex, ok := newConvexBound(l.objective, l.dynamics, s.Start); ok {
+		b.AverageGap, b.LongRunGap = convex.mean(s.Covariance, s.Time), convex.mean(s.Covariance, math.Inf(1))
+	} else if entropy, ok := newEntropyBound(l.objective, l.dynamics); ok {
+		b.LongRunGap = entropy.mean(s.Covariance)
+	}
 	return b, err
 }
 
@@ -257,7 +260,8 @@ func (l *Lyapunov) smallNoiseCovariance(target float64) float64 {
 	eta, c := d.rate().At(0), d.friction()
 	if d.Tuned {
 		optimum, _ := l.objective.Optimum()
-		eta, c = l.tuning.At(0, objective.HessianNorm(l.objective, optimum))
+		// The bound stands in for a Hessian that is too large to form.
+		eta, c = l.tuning.At(0, min(objective.HessianNorm(l.objective, optimum), l.tuning.curvature.At(0)))
 	}
 	return 4 * eta * c * target / float64(l.objective.Dim())
 }

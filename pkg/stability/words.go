@@ -3,6 +3,7 @@ package stability
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -27,6 +28,12 @@ func (d Dynamics) String() string {
 // Bounds are printed rounded toward safety.
 func atMost(x float64) string  { return round.Up(x, 3) }
 func atLeast(x float64) string { return round.Down(x, 3) }
+
+// short cuts x to three digits, so that a default prints exactly.
+func short(x float64) float64 {
+	cut, _ := strconv.ParseFloat(atLeast(x*(1+1e-12)), 64) // The nudge keeps 0.03 from becoming 0.0299.
+	return cut
+}
 
 // String gives the verdict in words.
 func (v *Verdict) String() string {
@@ -57,7 +64,7 @@ func (v *Verdict) writeTolerance(line printer) {
 	if v.Assumed != nil {
 		proved = "on the assumptions below"
 	}
-	line("\nTo keep the long-run mean of h within %.4g:", v.Settings.Target)
+	line("\nTo keep the long-run mean of h within %g:", v.Settings.Target)
 	switch t.Reason {
 	case Convexity:
 		line("  s ≤ %s\t%s, for noise that may vary in time and direction", atLeast(t.Covariance), proved)
@@ -92,7 +99,7 @@ func (v *Verdict) writeCertificate(line printer) {
 		line("\nscNSS%s by %s, with V = %s.", also, v.Theorem, v.Lyapunov)
 		margin := ""
 		if v.D1 < v.Limit {
-			margin = fmt.Sprintf(" (margin c = %.4g)", v.Settings.Margin)
+			margin = fmt.Sprintf(" (margin c = %g)", v.Settings.Margin)
 		}
 		line("The certificate ends at d₁ = %s%s. That is no threshold of instability.", atLeast(v.D1), margin)
 	}
@@ -116,15 +123,15 @@ func (v *Verdict) writeBounds(line printer) {
 	}
 	add(known(b.LongRunGap), "long-run mean of h\t≤ %s", atMost(b.LongRunGap))
 	add(known(b.AverageGap), "mean of h over the run\t≤ %s", atMost(b.AverageGap))
-	add(known(b.FinalGap) && b.FinalGap < b.PeakGap, "h at the end\t≤ %s, except with probability %.4g", atMost(b.FinalGap), s.Risk)
-	add(known(b.PeakGap), "largest h of the run\t≤ %s, except with probability %.4g", atMost(b.PeakGap), s.Risk)
+	add(known(b.FinalGap) && b.FinalGap < b.PeakGap, "h at the end\t≤ %s, except with probability %g", atMost(b.FinalGap), s.Risk)
+	add(known(b.PeakGap), "largest h of the run\t≤ %s, except with probability %g", atMost(b.PeakGap), s.Risk)
 	add(known(b.Level) && b.Level == b.LevelGap, "the set D\th ≤ %s", atMost(b.Level))
 	add(known(b.Level) && b.Level != b.LevelGap, "the set D\tV ≤ %s, where h ≤ %s", atMost(b.Level), atMost(b.LevelGap))
 	add(b.Outside < 1, "mean share of time outside D\t≤ %s", atMost(b.Outside))
 	add(known(b.EntryTime) && b.EntryTime > 0, "mean time to reach D\t≤ %s", atMost(b.EntryTime))
 	add(v.Class == ScNSS && !known(b.Level), "the set D\tnone, since s is not below d₁")
 	if len(rows) > 0 {
-		line("\nAt s = %.4g, for a run of time %.4g from h = %.4g:", s.Covariance, s.Time, b.StartGap)
+		line("\nAt s = %g, for a run of time %g from h = %.4g:", s.Covariance, s.Time, b.StartGap)
 		line("  %s", strings.Join(rows, "\n  "))
 	}
 }
