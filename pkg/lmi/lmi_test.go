@@ -185,13 +185,13 @@ func TestOperationsAgreeWithGonum(t *testing.T) {
 // A'PA − P nearly cancels here, so its rounding is large beside what remains.
 func TestRoundingIsNotAsymmetry(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
-	basis := random(rng, 6, 6, 1)
+	basis := random(rng, 24, 24, 1)
 	var inverse mat.Dense
 	if err := inverse.Inverse(basis); err != nil {
 		t.Fatal(err)
 	}
 	var m lmi.Model
-	p := m.Symmetric(6)
+	p := m.Symmetric(24)
 	m.NSD(p.Congruence(basis).Congruence(&inverse).Sub(p))
 	if _, err := m.Problem(); err != nil {
 		t.Error(err)
@@ -202,27 +202,28 @@ func TestMistakesAreErrors(t *testing.T) {
 	wide, skew := mat.NewDense(2, 3, nil), mat.NewDense(2, 2, []float64{1, 2, 3, 4})
 	other := new(lmi.Model).Symmetric(2)
 	for want, expr := range map[string]func(p lmi.Expr) lmi.Expr{
-		"must be symmetric":   func(p lmi.Expr) lmi.Expr { return p.Right(skew) },
-		"(0, 1) and (1, 0)":   func(p lmi.Expr) lmi.Expr { return p.Scale(1e20).Add(lmi.Const(skew)) },
-		"2×2 and a 3×3":       func(p lmi.Expr) lmi.Expr { return p.Add(lmi.Identity(3)).T().Trace().Eye(2) },
-		"2×3 by a 2×2":        func(p lmi.Expr) lmi.Expr { return p.Left(wide).Congruence(skew) },
-		"NonNegative":         func(p lmi.Expr) lmi.Expr { return p.Right(wide) },
-		"trace of a 2×3":      func(p lmi.Expr) lmi.Expr { return p.Right(wide).Trace() },
-		"is nil":              func(p lmi.Expr) lmi.Expr { return p.Right(nil).Kron((*mat.Dense)(nil)) },
-		"cannot be 0×0":       func(p lmi.Expr) lmi.Expr { return p.Right(&mat.Dense{}) },
-		"cannot be -1×-1":     func(p lmi.Expr) lmi.Expr { return p.Eye(-1) },
-		"NaN":                 func(p lmi.Expr) lmi.Expr { return p.Scale(math.NaN()) },
-		"is +Inf":             func(p lmi.Expr) lmi.Expr { return p.Kron(mat.NewDense(1, 1, []float64{math.Inf(1)})) },
-		"overflows":           func(p lmi.Expr) lmi.Expr { return p.Scale(1e200).Scale(1e200) },
-		"two models":          func(p lmi.Expr) lmi.Expr { return p.Add(other) },
-		"another model":       func(lmi.Expr) lmi.Expr { return other },
-		"unset":               func(lmi.Expr) lmi.Expr { return lmi.Expr{}.At(0, 0) },
-		"not within":          func(p lmi.Expr) lmi.Expr { return p.At(2, 0) },
-		"block row 1 has 1":   func(p lmi.Expr) lmi.Expr { return lmi.Block([][]lmi.Expr{{p, p}, {p}}) },
-		"(0, 1) has 1 rows":   func(p lmi.Expr) lmi.Expr { return lmi.Block([][]lmi.Expr{{p, p.Trace()}}) },
-		"size is unknown":     func(p lmi.Expr) lmi.Expr { return lmi.Block([][]lmi.Expr{{p, {}}, {{}, {}}}) },
-		"block matrix is emp": func(lmi.Expr) lmi.Expr { return lmi.Block(nil) },
-		"the limit":           func(lmi.Expr) lmi.Expr { return lmi.Identity(1 << 14).Eye(1 << 14) },
+		"must be symmetric":    func(p lmi.Expr) lmi.Expr { return p.Right(skew) },
+		"(0, 1) and (1, 0)":    func(p lmi.Expr) lmi.Expr { return p.Scale(1e20).Add(lmi.Const(skew)) },
+		"coefficients 2 and 3": func(lmi.Expr) lmi.Expr { return lmi.Identity(2).Scale(1e12).Add(lmi.Const(skew)) },
+		"2×2 and a 3×3":        func(p lmi.Expr) lmi.Expr { return p.Add(lmi.Identity(3)).T().Trace().Eye(2) },
+		"2×3 by a 2×2":         func(p lmi.Expr) lmi.Expr { return p.Left(wide).Congruence(skew) },
+		"NonNegative":          func(p lmi.Expr) lmi.Expr { return p.Right(wide) },
+		"trace of a 2×3":       func(p lmi.Expr) lmi.Expr { return p.Right(wide).Trace() },
+		"is nil":               func(p lmi.Expr) lmi.Expr { return p.Right(nil).Kron((*mat.Dense)(nil)) },
+		"cannot be 0×0":        func(p lmi.Expr) lmi.Expr { return p.Right(&mat.Dense{}) },
+		"cannot be -1×-1":      func(p lmi.Expr) lmi.Expr { return p.Eye(-1) },
+		"NaN":                  func(p lmi.Expr) lmi.Expr { return p.Scale(math.NaN()) },
+		"is +Inf":              func(p lmi.Expr) lmi.Expr { return p.Kron(mat.NewDense(1, 1, []float64{math.Inf(1)})) },
+		"overflows":            func(p lmi.Expr) lmi.Expr { return p.Scale(1e200).Scale(1e200) },
+		"two models":           func(p lmi.Expr) lmi.Expr { return p.Add(other) },
+		"another model":        func(lmi.Expr) lmi.Expr { return other },
+		"unset":                func(lmi.Expr) lmi.Expr { return lmi.Expr{}.At(0, 0) },
+		"not within":           func(p lmi.Expr) lmi.Expr { return p.At(2, 0) },
+		"block row 1 has 1":    func(p lmi.Expr) lmi.Expr { return lmi.Block([][]lmi.Expr{{p, p}, {p}}) },
+		"(0, 1) has 1 rows":    func(p lmi.Expr) lmi.Expr { return lmi.Block([][]lmi.Expr{{p, p.Trace()}}) },
+		"size is unknown":      func(p lmi.Expr) lmi.Expr { return lmi.Block([][]lmi.Expr{{p, {}}, {{}, {}}}) },
+		"block matrix is emp":  func(lmi.Expr) lmi.Expr { return lmi.Block(nil) },
+		"the limit":            func(lmi.Expr) lmi.Expr { return lmi.Identity(1 << 14).Eye(1 << 14) },
 	} {
 		var m lmi.Model
 		m.PSD(expr(m.Symmetric(2)))

@@ -9,8 +9,9 @@ import (
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
-// symmetryTol is the largest relative difference between mirror entries that counts as rounding.
-const symmetryTol = 1e-10
+// Mirror entries may differ by rounding: by these shares of their own size, and
+// of the largest number that went into their matrix.
+const ownRounding, sharedRounding = 1e-10, 1e-13
 
 // Model is a set of variables, constraints and an objective. Its zero value is
 // empty, and without an objective it asks for any feasible point. It must not be
@@ -124,7 +125,7 @@ func (p part) upper(n int) (sparse, error) {
 		if row > col {
 			return
 		}
-		if err == nil && math.Abs(x-y) > symmetryTol*p.magnitude {
+		if err == nil && math.Abs(x-y) > ownRounding*math.Abs(x)+sharedRounding*p.magnitude {
 			err = fault.Input("entries (%d, %d) and (%d, %d) differ, with coefficients %v and %v; the matrix must be symmetric", row, col, col, row, x, y)
 		}
 		triangle = triangle.with(row, col, x+(y-x)/2)

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
 )
@@ -78,6 +79,9 @@ func newestFirst(folders []string) ([]string, error) {
 	for _, folder := range folders {
 		files, _ := os.ReadDir(folder)
 		for _, file := range files {
+			if !strings.Contains(file.Name(), "mosek64") { // Folders on PATH hold thousands of files.
+				continue
+			}
 			match := pattern.FindStringSubmatch(file.Name())
 			if match == nil {
 				continue

@@ -79,7 +79,7 @@ static void eliminate(int n, real *a, real *x) {
     if (a[c * w + c] != 0)
       for (int i = c + 1; i < n; i++) axpy(w, -a[i * w + c] / a[c * w + c], a + c * w, a + i * w);
   }
-  for (int c = n - 1; c >= 0; c--) /* A dependent constraint keeps its multiplier. */
+  for (int c = n - 1; c >= 0; c--) /* An empty constraint keeps its multiplier. */
     x[c] = a[c * w + c] == 0 ? 0 : (a[c * w + n] - dot(n - c - 1, a + c * w + c + 1, x + c + 1)) / a[c * w + c];
 }
 
@@ -139,6 +139,7 @@ static int step(Solver *v) {
       EACH(i, m + 1) system[i * w + j] = dot(n, matrix(v, i), h);
     }
     EACH(i, m) system[i * w + m] -= v->b[i], system[m * w + i] += v->b[i];
+    EACH(i, m) system[i * w + i] *= 1 + 1e-15L; /* Dependent constraints then leave a pivot. */
     system[m * w + m] += v->kappa / tau;
     system[m * w + m + 1] += target / tau - v->kappa;
     eliminate(m + 1, system, dy);
