@@ -1,5 +1,5 @@
 // Control times one job of pkg/control, which it reads as JSON, and prints the
-// seconds of its quickest run.
+// seconds of its quickest run: on a system built beforehand, then with the building.
 package main
 
 import (
@@ -30,13 +30,15 @@ func matrix(rows [][]float64) *mat.Dense {
 	return mat.NewDense(len(rows), len(rows[0]), slices.Concat(rows...))
 }
 
-func (r request) job() func() error {
+func (r request) job(reuse bool) func() error {
 	ctx := context.Background()
 	a, b, c, d, q, weight := matrix(r.A), matrix(r.B), matrix(r.C), matrix(r.D), matrix(r.Q), matrix(r.R)
-	// The system is built anew each time, so that no run finds its roots cached.
+	var s *control.System // It keeps its poles and zeros once they are found.
 	onSystem := func(work func(*control.System) error) func() error {
 		return func() (err error) {
-			var s *control.System
+			if reuse && s != nil {
+				return work(s)
+			}
 			if r.Num != nil {
 				s, err = control.TransferFunction(r.Num, r.Den, r.Dt)
 			} else {
@@ -64,17 +66,20 @@ func main() {
 	if err := json.NewDecoder(os.Stdin).Decode(&r); err != nil {
 		log.Fatal(err)
 	}
-	job := r.job()
-	if job == nil {
+	if r.job(false) == nil {
 		log.Fatalf("work %q is unknown", r.Work)
 	}
+	fmt.Println(quickest(r.job(true)), quickest(r.job(false)))
+}
+
+func quickest(job func() error) float64 {
 	var times []time.Duration
-	for begin := time.Now(); len(times) < 3 || time.Since(begin) < 100*time.Millisecond; {
+	for begin := time.Now(); len(times) < 3 || time.Since(begin) < 60*time.Millisecond; {
 		start := time.Now()
 		if err := job(); err != nil {
 			log.Fatal(err)
 		}
 		times = append(times, time.Since(start))
 	}
-	fmt.Println(slices.Min(times).Seconds())
+	return slices.Min(times).Seconds()
 }

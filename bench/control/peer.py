@@ -9,21 +9,20 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import control
 import numpy as np
 from systems import matrices, random_equation, random_system
 
-Case = tuple[str, dict[str, Any], Callable[[], Any]]
-
 
 def quickest(work: Callable[[], Any]) -> float:
     """Return the seconds of the quickest of several runs."""
     times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.1:
+    while len(times) < 3 or sum(times) < 0.06:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -36,50 +35,64 @@ def bode(system: Any, omega: Any) -> Any:
     return response.magnitude, np.unwrap(response.phase)
 
 
-def cases() -> Iterator[Case]:
-    """Yield each row's name, the Go side's request, and the same work for the peer."""
-    rng = np.random.default_rng(7)
+def ours(request: dict[str, Any]) -> list[float]:
+    """Return the Go side's seconds, on a system built beforehand and with the building."""
+    output = subprocess.check_output([sys.argv[1]], input=json.dumps(request), text=True)
+    return [float(word) for word in output.split()]
+
+
+def cells(mine: float, peer: float) -> str:
+    """Return the two times and their ratio."""
+    return f"{1e6 * mine:.1f} | {1e6 * peer:.1f} | {peer / mine:.1f}x |"
+
+
+def after(build: Callable[[], Any], work: Callable[[Any], Any]) -> Any:
+    """Build a system and work on it."""
+    return work(build())
+
+
+def time_systems(pattern: str) -> None:
+    """Print the table of responses and margins."""
     omega = np.geomspace(0.01, 30, 1000)
-    for order in (2, 5, 20):
-        for dt in (0, 0.1):
-            ss = random_system(rng, order, dt)
-            tf = control.tf(ss)
-            polynomials = {"Num": tf.num[0][0].tolist(), "Den": tf.den[0][0].tolist(), "Dt": dt}
-            for form, system, data in (("tf", tf, polynomials), ("ss", ss, matrices(ss))):
-                data = data | {"Frequencies": omega.tolist()}
-                label = f"{order} | {'discrete' if dt else 'continuous'} {form}"
-                for name, work in (
-                    ("response", partial(control.frequency_response, system, omega)),
-                    ("bode", partial(bode, system, omega)),
-                    ("margins", partial(control.margin, system)),
-                ):
-                    yield f"{name} | {label}", data | {"Work": name}, work
-    for order in (2, 5, 10, 20, 50, 200):
-        a, b, q, r = random_equation(rng, order)
-        data = {"A": a.tolist(), "B": b.tolist(), "Q": q.tolist(), "R": r.tolist()}
-        for name, domain, work in (
-            ("lyap", "continuous", partial(control.lyap, a, q, method="slycot")),
-            ("dlyap", "discrete", partial(control.dlyap, a, q, method="slycot")),
-            ("care", "continuous", partial(control.care, a, b, q, r, method="slycot")),
-            ("dare", "discrete", partial(control.dare, a, b, q, r, method="slycot")),
+    works: dict[str, Callable[[Any], Any]] = {
+        "response": partial(control.frequency_response, omega=omega),
+        "bode": partial(bode, omega=omega),
+        "margins": control.margin,
+    }
+    print("Responses have 1,000 frequencies. The first columns reuse a system, and ours keeps its")
+    print("poles and zeros. The last ones build it anew each time, on both sides.\n")
+    print("| Work | Order | System | Ours | Peer | Speed | Ours, built | Peer, built | Speed |")
+    print("|---|--:|---|--:|--:|--:|--:|--:|--:|")
+    for name, order, dt in product(works, (2, 5, 20), (0, 0.1)):
+        ss = random_system(np.random.default_rng(order), order, dt)
+        tf = control.tf(ss)
+        num, den = tf.num[0][0].tolist(), tf.den[0][0].tolist()
+        for form, data, build in (
+            ("tf", {"Num": num, "Den": den, "Dt": dt}, partial(control.tf, num, den, dt)),
+            ("ss", matrices(ss), partial(control.ss, ss.A, ss.B, ss.C, ss.D, dt)),
         ):
-            yield f"{name} | {order} | {domain}", data | {"Work": name}, work
+            row = f"| {name} | {order} | {'discrete' if dt else 'continuous'} {form} |"
+            if re.search(pattern, row):
+                reused, built = ours(data | {"Work": name, "Frequencies": omega.tolist()})
+                first = cells(reused, quickest(partial(works[name], build())))
+                print(row, first, cells(built, quickest(partial(after, build, works[name]))))
 
 
-def main() -> None:
-    """Run both sides on each case in turn."""
-    warnings.simplefilter("ignore")
-    ours, pattern = sys.argv[1:]
-    print(f"python-control {control.__version__} with Slycot. Microseconds for the quickest run.")
-    print("Responses have 1,000 frequencies. Both sides start from a system that was just built,")
-    print("but only our time includes building it.\n")
-    print("| Work | Order | System | Ours | Peer | Speed |\n|---|--:|---|--:|--:|--:|")
-    for name, request, work in sorted(cases(), key=lambda case: case[1]["Work"]):
-        if re.search(pattern, name):
-            mine = float(subprocess.check_output([ours], input=json.dumps(request), text=True))
-            peer = quickest(work)
-            print(f"| {name} | {1e6 * mine:.1f} | {1e6 * peer:.1f} | {peer / mine:.1f}x |", flush=True)
+def time_equations(pattern: str) -> None:
+    """Print the table of Lyapunov and Riccati equations."""
+    print("\n| Equation | Order | Ours | Peer | Speed |\n|---|--:|--:|--:|--:|")
+    for name, order in product(("lyap", "dlyap", "care", "dare"), (2, 5, 10, 20, 50, 200)):
+        row = f"| {name} | {order} |"
+        if re.search(pattern, row):
+            a, b, q, r = random_equation(np.random.default_rng(order), order)
+            data = {"A": a.tolist(), "B": b.tolist(), "Q": q.tolist(), "R": r.tolist()}
+            arguments = (a, q) if name.endswith("lyap") else (a, b, q, r)
+            work = partial(getattr(control, name), *arguments, method="slycot")
+            print(row, cells(ours(data | {"Work": name})[0], quickest(work)), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    print(f"python-control {control.__version__} with Slycot. Microseconds for the quickest run.")
+    time_systems(sys.argv[2])
+    time_equations(sys.argv[2])

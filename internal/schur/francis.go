@@ -10,73 +10,69 @@ import (
 	"github.com/optcert/optcert/internal/kernel"
 )
 
-// reflector is I − tau·vvᵀ with v = (1, v1, v2).
-type reflector struct{ tau, v1, v2 float64 }
-
 // iterate runs Francis's double-shift QR iteration on the Hessenberg h, and
-// applies it to the rows of zt unless that is empty. On return only the diagonal
-// blocks of h, and the zeros below them, are meaningful.
-func iterate(ctx context.Context, _ *kernel.Engine, h, zt blas64.General) error {
-	n, t := h.Rows, h.Data
-	norm := MaxAbs(t)
+// applies it to the rows of zt unless that is empty. In the result only the
+// diagonal blocks of T, and the zeros below them, are meaningful.
+func iterate(ctx context.Context, h, zt blas64.General) (Form, error) {
+	norm := MaxAbs(h.Data)
 	if !(norm <= math.MaxFloat64) {
-		return ErrConvergence
+		return Form{}, ErrConvergence
 	}
-	chain := make([]reflector, n)
-	for hi, sweeps := n-1, 0; hi > 0; {
+	w := newWorkspace(h, zt)
+	t, stride := w.t.Data, w.t.Stride
+	// With the largest entry near 1, no square overflows.
+	_, exponent := math.Frexp(norm)
+	unit := math.Ldexp(1, max(-1000, min(1000, exponent)))
+	kernel.Scale(1/unit, t, t)
+	for hi, sweeps := h.Rows-1, 0; hi > 0; {
+		floor := 1e-140
+		if sweeps > 30 { // The iteration has stalled, so small eigenvalues give up their relative accuracy.
+			floor = Eps
+		}
 		lo := hi
-		for lo > 0 && !negligible(t, n, lo, norm, sweeps) {
+		for lo > 0 && !negligible(t[(lo-1)*(stride+1):], stride, floor) {
 			lo--
 		}
 		if lo > 0 {
-			t[lo*n+lo-1] = 0
+			t[lo*stride+lo-1] = 0
 		}
 		if lo >= hi-1 {
 			if lo < hi {
-				standardize(h, zt, lo)
+				w.standardize(lo)
 			}
 			hi, sweeps = lo-1, 0
 			continue
 		}
-		if sweeps++; sweeps > 30*max(10, n) {
-			return ErrConvergence
+		if sweeps++; sweeps > 30*max(10, h.Rows) {
+			return Form{}, ErrConvergence
 		}
 		if hi-lo > 50 && ctx.Err() != nil {
-			return ctx.Err()
+			return Form{}, ctx.Err()
 		}
-		sweep(t, n, lo, hi, sweeps, chain)
-		if zt.Rows > 0 {
-			for k := lo; k < hi-1; k++ {
-				chain[k].rows(Row(zt, k), Row(zt, k+1), Row(zt, k+2))
-			}
-			chain[hi-1].twoRows(Row(zt, hi-1), Row(zt, hi))
-		}
+		w.sweep(lo, hi, sweeps)
 	}
-	return nil
+	kernel.Scale(unit, t, t)
+	return Form{w.t, w.zt}, nil
 }
 
-// negligible reports whether the subdiagonal entry of row k may be dropped. It is
-// compared with its neighbours, which keeps small eigenvalues accurate, and with
-// the whole matrix only if the iteration has stalled.
-func negligible(t []float64, n, k int, norm float64, sweeps int) bool {
-	near := math.Abs(t[(k-1)*n+k-1]) + math.Abs(t[k*n+k])
+// negligible reports whether the subdiagonal entry of the 2×2 block at t may be
+// dropped. Comparing it with its neighbours keeps small eigenvalues accurate.
+func negligible(t []float64, stride int, floor float64) bool {
+	near := math.Abs(t[0]) + math.Abs(t[stride+1])
 	if near == 0 {
-		near = math.Abs(t[(k-1)*n+k])
+		near = math.Abs(t[1])
 	}
-	if sweeps > 30 {
-		near += norm
-	}
-	return math.Abs(t[k*n+k-1]) <= Eps*near
+	return math.Abs(t[stride]) <= Eps*near+floor
 }
 
 // standardize rotates the 2×2 block at row k to triangular form, or to equal
-// diagonal entries if its eigenvalues are complex.
-func standardize(h, zt blas64.General, k int) {
-	top, bottom := Row(h, k)[k:], Row(h, k+1)[k:]
+// diagonal entries if its eigenvalues are complex. It leaves the rest of T alone.
+func (w *workspace) standardize(k int) {
+	top, bottom := Row(w.t, k)[k:], Row(w.t, k+1)[k:]
 	var c, s float64
 	top[0], top[1], bottom[0], bottom[1], _, _, _, _, c, s = gonum.Implementation{}.Dlanv2(top[0], top[1], bottom[0], bottom[1])
-	if zt.Rows > 0 {
-		x, y := Row(zt, k), Row(zt, k+1)
+	if w.zt.Rows > 0 {
+		x, y := Row(w.zt, k), Row(w.zt, k+1)
 		for j := range x {
 			x[j], y[j] = c*x[j]+s*y[j], c*y[j]-s*x[j]
 		}
@@ -92,86 +88,32 @@ func firstColumn(t []float64, n, lo, hi, sweeps int) (x, y, z float64) {
 		d += 0.75 * s
 		a, b, c = d, -0.4375*s, s
 	}
-	_, _, _, _, re1, im, re2, _, _, _ := gonum.Implementation{}.Dlanv2(a, b, c, d)
-	if im == 0 { // Of two real shifts, use the nearer one twice.
-		if math.Abs(re2-d) < math.Abs(re1-d) {
-			re1 = re2
-		}
+	half := (a - d) / 2
+	discriminant := half*half + b*c
+	re, im := d+half, math.Sqrt(math.Abs(discriminant))
+	if discriminant > 0 { // Of two real shifts, use the nearer one twice.
+		re, im = d-b*c/(half+math.Copysign(im, half)), 0
 	}
-	p, sub := t[lo*n+lo]-re1, t[(lo+1)*n+lo]
-	s := 1 / (math.Abs(p) + math.Abs(im) + math.Abs(sub))
+	p, sub := t[lo*n+lo]-re, t[(lo+1)*n+lo]
+	s := 1 / (math.Abs(p) + im + math.Abs(sub))
 	sub *= s
-	return sub*t[lo*n+lo+1] + p*(p*s) + im*(im*s), sub * (p + (t[(lo+1)*n+lo+1] - re1)), sub * t[(lo+2)*n+lo+1]
+	return sub*t[lo*n+lo+1] + p*(p*s) + im*(im*s), sub * (p + (t[(lo+1)*n+lo+1] - re)), sub * t[(lo+2)*n+lo+1]
 }
 
-// sweep chases one bulge through rows lo to hi, and records its reflectors in chain.
-func sweep(t []float64, n, lo, hi, sweeps int, chain []reflector) {
+// sweep chases one bulge through rows lo to hi.
+func (w *workspace) sweep(lo, hi, sweeps int) {
+	t, n := w.t.Data, w.t.Stride
 	x, y, z := firstColumn(t, n, lo, hi, sweeps)
+	var r reflector
 	for k := lo; k < hi; k++ {
-		r, beta := newReflector(x, y, z)
-		chain[k] = r
-		top, middle := t[k*n+k:k*n+hi+1], t[(k+1)*n+k:(k+1)*n+hi+1]
+		beta := r.set(x, y, z)
+		w.apply(&r, k, k, hi, lo, min(k+3, hi))
 		if k > lo {
-			t[k*n+k-1], t[(k+1)*n+k-1] = beta, 0
+			t[k*n+k-1], t[(k+1)*n+k-1], t[(k+2)*n+k-1] = beta, 0, 0
 		}
-		if k == hi-1 {
-			r.twoRows(top, middle)
-			for i := lo*n + k; i <= hi*n+k; i += n {
-				s := r.tau * (t[i] + r.v1*t[i+1])
-				t[i], t[i+1] = t[i]-s, t[i+1]-s*r.v1
-			}
-			return
-		}
-		if k > lo {
-			t[(k+2)*n+k-1] = 0
-		}
-		r.rows(top, middle, t[(k+2)*n+k:(k+2)*n+hi+1])
-		r.columns(t[lo*n+k:min(k+3, hi)*n+k+3], n)
 		x, y, z = t[(k+1)*n+k], t[(k+2)*n+k], 0
 		if k+3 <= hi {
 			z = t[(k+3)*n+k]
 		}
-	}
-}
-
-// newReflector returns the reflector that maps (x, y, z) to (beta, 0, 0).
-func newReflector(x, y, z float64) (r reflector, beta float64) {
-	if y == 0 && z == 0 {
-		return reflector{}, x
-	}
-	square := x*x + y*y + z*z
-	norm := math.Sqrt(square)
-	if square < 1e-280 || square > 1e280 {
-		norm = math.Hypot(x, math.Hypot(y, z))
-	}
-	beta = -math.Copysign(norm, x)
-	return reflector{tau: (beta - x) / beta, v1: y / (x - beta), v2: z / (x - beta)}, beta
-}
-
-// rows applies r from the left to three rows.
-func (r reflector) rows(x, y, z []float64) {
-	y, z = y[:len(x)], z[:len(x)]
-	t1, t2 := r.tau*r.v1, r.tau*r.v2
-	for j, a := range x {
-		b, c := y[j], z[j]
-		s := a + r.v1*b + r.v2*c
-		x[j], y[j], z[j] = a-s*r.tau, b-s*t1, c-s*t2
-	}
-}
-
-func (r reflector) twoRows(x, y []float64) {
-	for j, a := range x {
-		s := r.tau * (a + r.v1*y[j])
-		x[j], y[j] = a-s, y[j]-s*r.v1
-	}
-}
-
-// columns applies r from the right to the first three entries of each row of t.
-func (r reflector) columns(t []float64, stride int) {
-	t1, t2 := r.tau*r.v1, r.tau*r.v2
-	for i := 0; i < len(t); i += stride {
-		p := (*[3]float64)(t[i : i+3])
-		s := p[0] + r.v1*p[1] + r.v2*p[2]
-		p[0], p[1], p[2] = p[0]-s*r.tau, p[1]-s*t1, p[2]-s*t2
 	}
 }

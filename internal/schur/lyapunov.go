@@ -39,19 +39,20 @@ func (f Form) substitute(x blas64.General, discrete bool) {
 			j := f.blockBefore(jEnd)
 			p, q := iEnd-i, jEnd-j
 			var s smallSystem
+			known := dots(t, i, p, x, j, q, iEnd)
 			for a := range p {
-				known := Row(tx, a)
-				for b := j; b < jEnd; b++ {
-					known[b] = kernel.Dot(Row(t, i+a)[iEnd:], Row(x, b)[iEnd:])
+				copy(tx.Data[a*n+j:a*n+jEnd], known[2*a:])
+			}
+			if discrete {
+				known = dots(tx, 0, p, t, j, q, j)
+			} else {
+				for k, v := range dots(x, i, p, t, j, q, jEnd) {
+					known[k] += v
 				}
+			}
+			for a := range p {
 				for b := range q {
-					sum := x.Data[(i+a)*n+j+b]
-					if discrete {
-						sum += kernel.Dot(known[j:], Row(t, j+b)[j:])
-					} else {
-						sum += known[j+b] + kernel.Dot(Row(x, i+a)[jEnd:], Row(t, j+b)[jEnd:])
-					}
-					s.setRow(a, b, Row(t, i+a)[i:iEnd], Row(t, j+b)[j:jEnd], -sum, discrete)
+					s.setRow(a, b, Row(t, i+a)[i:iEnd], Row(t, j+b)[j:jEnd], -x.Data[(i+a)*n+j+b]-known[2*a+b], discrete)
 				}
 			}
 			y := s.solve(p * q)
@@ -63,12 +64,28 @@ func (f Form) substitute(x blas64.General, discrete bool) {
 				for b := range q {
 					x.Data[(i+a)*n+j+b], x.Data[(j+b)*n+i+a] = y[a*q+b], y[a*q+b]
 					for c := range p {
-						tx.Data[c*n+j+b] += t.Data[(i+c)*n+i+a] * y[a*q+b]
+						tx.Data[c*n+j+b] += t.Data[(i+c)*t.Stride+i+a] * y[a*q+b]
 					}
 				}
 			}
 		}
 	}
+}
+
+// dots multiplies p rows of a from row i with q rows of b from row j, starting at
+// column from. The products are by rows of a 2×2 matrix.
+func dots(a blas64.General, i, p int, b blas64.General, j, q, from int) [4]float64 {
+	a0, b0 := Row(a, i)[from:], Row(b, j)[from:]
+	a1, b1 := Row(a, i+p-1)[from:], Row(b, j+q-1)[from:]
+	if len(a0) > 32 {
+		return [4]float64{kernel.Dot(a0, b0), kernel.Dot(a0, b1), kernel.Dot(a1, b0), kernel.Dot(a1, b1)}
+	}
+	var s00, s01, s10, s11 float64
+	a1, b0, b1 = a1[:len(a0)], b0[:len(a0)], b1[:len(a0)]
+	for k := range a0 {
+		s00, s01, s10, s11 = s00+a0[k]*b0[k], s01+a0[k]*b1[k], s10+a1[k]*b0[k], s11+a1[k]*b1[k]
+	}
+	return [4]float64{s00, s01, s10, s11}
 }
 
 // smallSystem holds the equations of one block of X, with the right side last.
@@ -105,12 +122,14 @@ func (s *smallSystem) solve(n int) (x [4]float64) {
 				p = i
 			}
 		}
-		s[k], s[p] = s[p], s[k]
+		if p != k {
+			s[k], s[p] = s[p], s[k]
+		}
+		top := &s[k]
 		for i := k + 1; i < n; i++ {
-			m := s[i][k] / s[k][k]
-			for j := k + 1; j < 5; j++ {
-				s[i][j] -= m * s[k][j]
-			}
+			row := &s[i]
+			m := row[k] / top[k]
+			row[1], row[2], row[3], row[4] = row[1]-m*top[1], row[2]-m*top[2], row[3]-m*top[3], row[4]-m*top[4]
 		}
 	}
 	for k := n - 1; k >= 0; k-- {

@@ -5,9 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/optcert/optcert/internal/kernel"
 )
@@ -22,13 +20,13 @@ type block struct {
 // Leftmost returns k orthonormal rows that span the invariant subspace of the k
 // eigenvalues with the least real parts, and destroys f.
 //
-// If k splits a complex pair, the pair is taken for a double real eigenvalue that
-// rounding has moved, so the caller must check the result.
-func (f Form) Leftmost(e *kernel.Engine, k int) (blas64.General, bool) {
+// The caller must check the result: nearly equal eigenvalues on both sides blur it,
+// and if k splits a complex pair, that is taken for a double real eigenvalue.
+func (f Form) Leftmost(k int) (blas64.General, bool) {
 	n := f.T.Rows
 	var blocks []*block
 	for i := 0; i < n; i += f.blockAt(i) {
-		blocks = append(blocks, &block{size: f.blockAt(i), re: f.T.Data[i*n+i]})
+		blocks = append(blocks, &block{size: f.blockAt(i), re: Row(f.T, i)[i]})
 	}
 	byPart := slices.Clone(blocks)
 	slices.SortStableFunc(byPart, func(a, b *block) int { return cmp.Compare(a.re, b.re) })
@@ -41,66 +39,60 @@ func (f Form) Leftmost(e *kernel.Engine, k int) (blas64.General, bool) {
 		}
 		taken += b.size
 	}
-	s := swapper{Form: f, e: e, scratch: make([]float64, 4*n)}
+	w := workspace{f.T, f.Zt}
 	start := 0
 	for i, b := range blocks {
 		for j, at := i, start; j > 0 && blocks[j-1].rank > b.rank; j-- {
 			at -= blocks[j-1].size
-			if !s.swap(at, blocks[j-1].size, b.size) {
+			if !w.swap(at, blocks[j-1].size, b.size) {
 				return blas64.General{}, false
 			}
 			blocks[j-1], blocks[j] = b, blocks[j-1]
 		}
 		start += b.size
 	}
-	if split && math.Abs(f.T.Data[k*n+k-1]) > math.Abs(f.T.Data[(k-1)*n+k]) {
-		copy(Row(f.Zt, k-1), Row(f.Zt, k))
+	if split {
+		if w.standardize(k - 1); math.Abs(Row(w.t, k)[k-1]) > math.Abs(Row(w.t, k-1)[k]) {
+			copy(Row(w.zt, k-1), Row(w.zt, k))
+		}
 	}
-	return kernel.View(f.Zt, 0, 0, k, n), true
+	return kernel.View(w.zt, 0, 0, k, n), true
 }
 
-type swapper struct {
-	Form
-	e       *kernel.Engine
-	scratch []float64
-	t, q    [16]float64
-}
-
-// swap exchanges the adjacent blocks of orders n1 and n2 that start at row at.
-// LAPACK finds the rotation on a copy of the blocks, and the kernels apply it.
-func (s *swapper) swap(at, n1, n2 int) bool {
-	n, m := s.T.Rows, n1+n2
-	s.q = [16]float64{0: 1, 5: 1, 10: 1, 15: 1}
-	for i := range m {
-		copy(s.t[4*i:4*i+m], Row(s.T, at+i)[at:])
+// swap exchanges the adjacent blocks T₁ and T₂, of orders p and q, that start at row
+// at. With T₁X − XT₂ = −T₁₂, the columns of [X; I] span the subspace of T₂, and q
+// reflectors bring it to the front.
+func (w *workspace) swap(at, p, q int) bool {
+	var s smallSystem
+	t, n := w.t.Data[at*w.t.Stride+at:], w.t.Stride
+	for b := range q {
+		right := [2]float64{-t[p*n+p+b], -t[(p+1)*n+p+b]}
+		for a := range p {
+			s.setRow(a, b, t[a*n:a*n+p], right[:q], -t[a*n+p+b], false)
+		}
 	}
-	if !(gonum.Implementation{}).Dlaexc(true, m, s.t[:], 4, s.q[:], 4, 0, n1, n2, s.scratch) {
+	x := s.solve(p * q)
+	size := max(1, MaxAbs(x[:]))
+	if !(size <= math.MaxFloat64) {
 		return false
 	}
-	for i := range m {
-		copy(Row(s.T, at+i)[at:], s.t[4*i:4*i+m])
+	var basis [2][4]float64
+	for b := range q {
+		for a := range p {
+			basis[b][a] = x[a*q+b] / size
+		}
+		basis[b][p+b] = 1 / size
 	}
-	q := blas64.General{Rows: m, Cols: m, Stride: 4, Data: s.q[:]}
-	s.rotateRows(q, kernel.View(s.Zt, at, 0, m, n))
-	if at+m < n {
-		s.rotateRows(q, kernel.View(s.T, at, at+m, m, n-at-m))
+	var r reflector
+	next := &basis[1]
+	for b := range q {
+		r.set(basis[b][b], basis[b][b+1], basis[b][b+2])
+		w.apply(&r, at+b, at, w.t.Cols-1, 0, at+p+q-1)
+		along := r.u[0]*next[0] + r.u[1]*next[1] + r.u[2]*next[2]
+		next[1], next[2] = next[1]-along*r.w[1], next[2]-along*r.w[2]
 	}
-	if at > 0 {
-		above := kernel.View(s.T, 0, at, at, m)
-		s.e.Gemm(blas.NoTrans, blas.NoTrans, 1, s.saved(above), q, 0, above)
+	for a := range p {
+		clear(t[(q+a)*n:][:q])
 	}
 	return true
-}
-
-func (s *swapper) rotateRows(q, a blas64.General) {
-	s.e.Gemm(blas.Trans, blas.NoTrans, 1, q, s.saved(a), 0, a)
-}
-
-// saved copies a to the scratch space.
-func (s *swapper) saved(a blas64.General) blas64.General {
-	b := blas64.General{Rows: a.Rows, Cols: a.Cols, Stride: a.Cols, Data: s.scratch}
-	for i := range a.Rows {
-		copy(Row(b, i), Row(a, i))
-	}
-	return b
 }

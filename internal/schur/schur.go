@@ -13,7 +13,6 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/optcert/optcert/internal/kernel"
@@ -36,35 +35,32 @@ func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, e
 	n := a.Rows
 	h, zt := Clone(a), Identity(n)
 	Hessenberg(e, h, zt)
-	if err := iterate(ctx, e, h, zt); err != nil {
+	f, err := iterate(ctx, h, zt)
+	if err != nil {
 		return Form{}, err
 	}
-	t := Product(e, blas.NoTrans, blas.Trans, Product(e, blas.NoTrans, blas.NoTrans, zt, a), zt)
+	e.Gemm(blas.NoTrans, blas.NoTrans, 1, f.Zt, a, 0, zt)
+	e.Gemm(blas.NoTrans, blas.Trans, 1, zt, f.Zt, 0, h)
 	for i := range n {
-		end := i + 1
-		if end < n && h.Data[end*n+i] != 0 {
-			end++
-		}
-		copy(Row(t, i)[:end], Row(h, i))
+		end := i + f.blockAt(i)
+		copy(Row(f.T, i)[end:], Row(h, i)[end:])
 	}
-	return Form{T: t, Zt: zt}, nil
+	return f, nil
 }
 
 // Eigenvalues returns the eigenvalues of a, which it overwrites.
 func Eigenvalues(ctx context.Context, e *kernel.Engine, a blas64.General) ([]complex128, error) {
 	Balance(a)
 	Hessenberg(e, a, blas64.General{})
-	if err := iterate(ctx, e, a, blas64.General{}); err != nil {
-		return nil, err
-	}
-	return Form{T: a}.Values(), nil
+	f, err := iterate(ctx, a, blas64.General{})
+	return f.Values(), err
 }
 
 // Values returns the eigenvalues in the order of T's diagonal.
 func (f Form) Values() []complex128 {
-	n, t := f.T.Rows, f.T.Data
-	values := make([]complex128, n)
-	for i := 0; i < n; i++ {
+	n, t := f.T.Stride, f.T.Data
+	values := make([]complex128, f.T.Rows)
+	for i := 0; i < len(values); i++ {
 		values[i] = complex(t[i*n+i], 0)
 		if f.blockAt(i) == 2 {
 			im := math.Sqrt(math.Abs(t[i*n+i+1])) * math.Sqrt(math.Abs(t[(i+1)*n+i]))
@@ -77,7 +73,7 @@ func (f Form) Values() []complex128 {
 
 // blockAt is the order of the diagonal block that starts at row i.
 func (f Form) blockAt(i int) int {
-	if n := f.T.Rows; i+1 < n && f.T.Data[(i+1)*n+i] != 0 {
+	if i+1 < f.T.Rows && f.T.Data[(i+1)*f.T.Stride+i] != 0 {
 		return 2
 	}
 	return 1
@@ -86,8 +82,31 @@ func (f Form) blockAt(i int) int {
 // Balance overwrites a with D⁻¹AD, whose rows and columns have like norms, and
 // returns the diagonal of D. Its entries are powers of two, so nothing is rounded.
 func Balance(a blas64.General) []float64 {
-	d := make([]float64, a.Rows)
-	gonum.Implementation{}.Dgebal(lapack.Scale, a.Rows, a.Data, max(1, a.Stride), d)
+	n, d := a.Rows, make([]float64, a.Rows)
+	for i := range d {
+		d[i] = 1
+	}
+	for changed := true; changed; { // Each change lowers the sum of all magnitudes.
+		changed = false
+		for i := range n {
+			var row, column float64
+			for j, v := range Row(a, i) {
+				row, column = row+math.Abs(v), column+math.Abs(a.Data[j*n+i])
+			}
+			if row < 2.5*column && column < 2.5*row || !(min(row, column) > 1e-290 && row+column < 1e290) {
+				continue
+			}
+			f := math.Ldexp(1, (math.Ilogb(row)-math.Ilogb(column))/2)
+			if row/f+column*f > 0.95*(row+column) || d[i]*f < 1e-150 || d[i]*f > 1e150 {
+				continue
+			}
+			d[i], changed = d[i]*f, true
+			for j, inverse := 0, 1/f; j < n; j++ {
+				a.Data[i*n+j] *= inverse
+				a.Data[j*n+i] *= f
+			}
+		}
+	}
 	return d
 }
 

@@ -106,21 +106,18 @@ type tracer struct {
 	radius float64
 }
 
-// plan returns rough gains, up to one that takes the unbounded branches well past the roots.
+// plan returns rough gains, up to one that takes each branch near its zero, or well past the roots.
 func (t *tracer) plan() []float64 {
 	t.radius = max(largestModulus(t.loop.zeros), largestModulus(t.loop.poles), origin(t.discrete))
 	if t.radius == 0 {
 		t.radius = 1
 	}
-	last := 1 / cmplx.Abs(t.loop.at(complex(0, 3*t.radius)))
+	last := 300 / cmplx.Abs(t.loop.at(complex(0, 3*t.radius)))
 	if !isFinite(last) || last == 0 {
 		return []float64{0, 1}
 	}
-	if len(t.loop.zeros) >= len(t.loop.poles) {
-		last *= 1000
-	}
 	gains := []float64{0}
-	for i := -24; i <= 0; i++ {
+	for i := -30; i <= 0; i++ {
 		gains = append(gains, last*math.Pow(10, float64(i)/2))
 	}
 	return gains

@@ -201,7 +201,7 @@ func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	basis, ok := form.Leftmost(p.e, n)
+	basis, ok := form.Leftmost(n)
 	if !ok {
 		return nil, nil
 	}

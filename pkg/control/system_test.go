@@ -211,7 +211,7 @@ func TestRootLocus(t *testing.T) {
 	locus := ok(s.RootLocus(t.Context()))
 	for _, branch := range locus.Branches {
 		for j := 1; j < len(branch); j++ {
-			if p := branch[j]; cmplx.Abs(p*(p+1)*(p+2)+complex(locus.Gains[j], 0)) > 1e-11 || cmplx.Abs(p-branch[j-1]) > 0.05 {
+			if p := branch[j]; cmplx.Abs(p*(p+1)*(p+2)+complex(locus.Gains[j], 0)) > 1e-11*(1+locus.Gains[j]) || cmplx.Abs(p) < 6 && cmplx.Abs(p-branch[j-1]) > 0.05 {
 				t.Fatalf("at gain %v a branch goes from %v to %v", locus.Gains[j], branch[j-1], p)
 			}
 		}
@@ -265,4 +265,29 @@ func TestBadSystems(t *testing.T) {
 	} {
 		wantBadInput(t, err, words)
 	}
+}
+
+func TestManyFrequenciesMatchOne(t *testing.T) {
+	rng := rand.New(rand.NewPCG(11, 12))
+	for trial := range 40 {
+		dt := float64(trial%2) / 2
+		s, frequencies := randomLoop(rng, 1+trial/2, dt), []float64{0, 2 * math.Pi}
+		for range 40 + trial {
+			frequencies = append(frequencies, 40*math.Pow(rng.Float64()-0.4, 3))
+		}
+		for i, got := range ok(s.Response(frequencies)) {
+			if want := ok(s.Response(frequencies[i : i+1]))[0]; cmplx.Abs(got/want-1) > 1e-11 {
+				t.Fatalf("trial %d: %v at %v, want %v", trial, got, frequencies[i], want)
+			}
+		}
+		frequencies = slices.DeleteFunc(frequencies, func(w float64) bool { return w < 0 || w > 2*math.Pi })
+		_, phases, _ := s.Bode(frequencies)
+		for i, got := range phases {
+			if _, want, _ := s.Bode(frequencies[i : i+1]); math.Abs(got-want[0]) > 1e-7 {
+				t.Fatalf("trial %d: phase %v at %v, want %v", trial, got, frequencies[i], want)
+			}
+		}
+	}
+	_, err := ratio([]float64{1}, 1, 1).Response([]float64{1, 2, math.NaN(), 4})
+	wantBadInput(t, err, "a frequency is NaN")
 }

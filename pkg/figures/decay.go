@@ -84,7 +84,7 @@ func MeasuredDecay(ctx context.Context, s DecayStudy) (*Figure, error) {
 		Picture: chart.Picture{Columns: len(columns), PanelHeight: 165, Panels: make([]chart.Panel, 2*len(columns))},
 		Caption: fmt.Sprintf("Top: the gap 1 − ρ, which is negative where training diverges. Markers are fitted to the second half of %d steps of real training at batch size %d "+
 			"(paths: %d, seed %d), and lines are the models. Bottom: the loss of one run, with the slope that each model predicts through its middle. "+
-			"The default model is %v. It assumes Bernoulli batches.", s.Steps, s.Batch, s.Paths, s.Seed, s.Loss),
+			"The default model: %v. It assumes Bernoulli batches.", s.Steps, s.Batch, s.Paths, s.Seed, s.Loss),
 	}
 	for i, c := range columns {
 		top, bottom := c.gapPanel(s.Samplings, &f.Table), c.lossPanel(s.Samplings)

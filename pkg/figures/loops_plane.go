@@ -53,7 +53,7 @@ func NyquistPlot(loops ...Loop) (*Figure, error) {
 			f.Table.Add(l.Label, frequencies[j], real(z), imag(z))
 			mirror[j], largest = cmplx.Conj(z), max(largest, cmplx.Abs(z))
 		}
-		p, reach := chart.Panel{Title: letter(i, l.Label) + "\n" + strings.ReplaceAll(l.marginText(), " margin", "")}, largest
+		p, reach := chart.Panel{Title: letter(i, l.Label) + "\n" + strings.ReplaceAll(l.marginText(), ", ", "\n")}, largest
 		if !(largest < 20) {
 			reach = 2
 			if l.Gain < 1 {
@@ -77,8 +77,8 @@ func NyquistPlot(loops ...Loop) (*Figure, error) {
 		if l.Gain < math.Inf(1) {
 			p.Lines = append(p.Lines, dots("gain margin", chart.Green, chart.Diamond, complex(-1/l.Gain, 0)))
 		}
-		if j := slices.IndexFunc(values, func(z complex128) bool { return cmplx.Abs(z) < 0.75*reach }); j >= 0 {
-			if k := slices.IndexFunc(values[j:], func(z complex128) bool { return cmplx.Abs(z-values[j]) > reach/20 }); k > 0 {
+		if j := slices.IndexFunc(values, func(z complex128) bool { return cmplx.Abs(z) < 0.85*reach }); j >= 0 {
+			if k := slices.IndexFunc(values[j:], func(z complex128) bool { return cmplx.Abs(z-values[j]) > reach/7 }); k > 0 {
 				p.Arrows = []chart.Arrow{planeArrow(chart.Blue, values[j], values[j+k])}
 			}
 		}

@@ -170,7 +170,7 @@ func PIDPlot(curvature float64, steps int, optimizers ...control.Optimizer) (*Fi
 	f := &Figure{
 		Name: "pid", Title: "The optimizer as a PID controller", Picture: chart.Picture{Columns: 2},
 		Table: Table{Columns: []string{"optimizer", "step", "iterate", "pid_form", "without_derivative", "momentum_term", "gradient_term", "derivative_term"}},
-		Caption: fmt.Sprintf("The point u where the gradient g is taken obeys u⁺ = u + β(u − u⁻) − Kᵢ g − K_d (g − g⁻). For Nesterov Kᵢ = η and K_d = ηβ, and without that derivative term it is heavy ball. "+
+		Caption: fmt.Sprintf("The point u where the gradient g is taken obeys u⁺ = u + β(u − u⁻) − K g − D (g − g⁻). For Nesterov K = η and D = ηβ, and without that derivative term it is heavy ball. "+
 			"Runs start at rest at 1, with curvature %g. Shown: %s.", curvature, optimizerList(optimizers)),
 	}
 	for i, o := range optimizers {
@@ -206,7 +206,7 @@ func PIDPlot(curvature float64, steps int, optimizers ...control.Optimizer) (*Fi
 		})
 		gap := floats.Distance(form, iterates, math.Inf(1)) / floats.Norm(iterates, math.Inf(1))
 		f.Claims = append(f.Claims, Claim{"The PID form gives the iterates of " + o.Name() + ".", judge(gap < 1e-9),
-			fmt.Sprintf("With β = %.6g, Kᵢ = %.6g and K_d = %.6g they differ by at most %s (relative) over %d steps.", pid.Momentum, pid.Integral, pid.Derivative, chart.Number(gap), steps)})
+			fmt.Sprintf("With β = %.6g, K = %.6g and D = %.6g they differ by at most %s (relative) over %d steps.", pid.Momentum, pid.Integral, pid.Derivative, chart.Number(gap), steps)})
 		if with, without := -floats.Min(form), -floats.Min(undamped); pid.Derivative != 0 && without > 0 {
 			f.Claims = append(f.Claims, Claim{"The derivative term damps the oscillation of " + o.Name() + ".", judge(with < without),
 				fmt.Sprintf("The overshoot is %.3g with it and %.3g without.", max(0, with), without)})
