@@ -56,6 +56,12 @@ func scale64AVX2(alpha float64, x, y []float64)
 func mul64AVX2(x, y, z []float64)
 
 //go:noescape
+func sparseRows64AVX2(first, index []int32, value, b []float64, rows, cols, ldb int, c *float64, ldc int, add bool) bool
+
+//go:noescape
+func sampleOuter64AVX2(places *int32, vectors []float64, rows, cols, stride int, table []float64) bool
+
+//go:noescape
 func product32AVX2(p *panel[float32])
 
 //go:noescape

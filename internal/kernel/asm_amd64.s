@@ -8035,6 +8035,374 @@ single_end:
 	VZEROUPPER
 	RET
 
+// func sparseRows64AVX2(first []int32, index []int32, value []float64, b []float64, rows int, cols int, ldb int, c *float64, ldc int, add bool) bool
+// Requires: AVX, FMA3
+TEXT ·sparseRows64AVX2(SB), NOSPLIT, $24-145
+	MOVQ first_len+8(FP), AX
+	MOVQ AX, (SP)
+	MOVQ index_len+32(FP), AX
+	MOVQ AX, 8(SP)
+	INCQ 8(SP)
+	MOVQ rows+96(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ first_base+0(FP), AX
+	MOVQ index_base+24(FP), CX
+	MOVQ value_base+48(FP), DX
+	MOVQ ldb+112(FP), BX
+	SHLQ $0x03, BX
+	MOVQ c+120(FP), SI
+
+row:
+	DECQ    (SP)
+	JZ      done
+	MOVLQSX (AX), DI
+	CMPQ    DI, 8(SP)
+	JAE     bad
+	MOVLQSX 4(AX), DI
+	CMPQ    DI, 8(SP)
+	JAE     bad
+	MOVQ    b_base+72(FP), R8
+	MOVQ    SI, R9
+	MOVQ    cols+104(FP), R10
+	CMPQ    R10, $+32
+	JL      chunk_32_end
+
+chunk_32:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVB    add+136(FP), R11
+	TESTB   R11, R11
+	JZ      start_32
+	VMOVUPD (R9), Y0
+	VMOVUPD 32(R9), Y1
+	VMOVUPD 64(R9), Y2
+	VMOVUPD 96(R9), Y3
+	VMOVUPD 128(R9), Y4
+	VMOVUPD 160(R9), Y5
+	VMOVUPD 192(R9), Y6
+	VMOVUPD 224(R9), Y7
+
+start_32:
+	MOVLQSX (AX), R11
+	JMP     test_32
+
+entry_32:
+	MOVLQSX      (CX)(R11*4), R12
+	CMPQ         R12, 16(SP)
+	JAE          bad
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	VBROADCASTSD (DX)(R11*8), Y15
+	VFMADD231PD  (R12), Y15, Y0
+	VFMADD231PD  32(R12), Y15, Y1
+	VFMADD231PD  64(R12), Y15, Y2
+	VFMADD231PD  96(R12), Y15, Y3
+	VFMADD231PD  128(R12), Y15, Y4
+	VFMADD231PD  160(R12), Y15, Y5
+	VFMADD231PD  192(R12), Y15, Y6
+	VFMADD231PD  224(R12), Y15, Y7
+	INCQ         R11
+
+test_32:
+	CMPQ    R11, DI
+	JLT     entry_32
+	VMOVUPD Y0, (R9)
+	VMOVUPD Y1, 32(R9)
+	VMOVUPD Y2, 64(R9)
+	VMOVUPD Y3, 96(R9)
+	VMOVUPD Y4, 128(R9)
+	VMOVUPD Y5, 160(R9)
+	VMOVUPD Y6, 192(R9)
+	VMOVUPD Y7, 224(R9)
+	ADDQ    $+256, R8
+	ADDQ    $+256, R9
+	SUBQ    $+32, R10
+	CMPQ    R10, $+32
+	JGE     chunk_32
+
+chunk_32_end:
+	TESTQ R10, R10
+	JZ    next
+	CMPQ  R10, $+16
+	JL    chunk_16_end
+
+chunk_16:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVB    add+136(FP), R11
+	TESTB   R11, R11
+	JZ      start_16
+	VMOVUPD (R9), Y0
+	VMOVUPD 32(R9), Y1
+	VMOVUPD 64(R9), Y2
+	VMOVUPD 96(R9), Y3
+
+start_16:
+	MOVLQSX (AX), R11
+	JMP     test_16
+
+entry_16:
+	MOVLQSX      (CX)(R11*4), R12
+	CMPQ         R12, 16(SP)
+	JAE          bad
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	VBROADCASTSD (DX)(R11*8), Y15
+	VFMADD231PD  (R12), Y15, Y0
+	VFMADD231PD  32(R12), Y15, Y1
+	VFMADD231PD  64(R12), Y15, Y2
+	VFMADD231PD  96(R12), Y15, Y3
+	INCQ         R11
+
+test_16:
+	CMPQ    R11, DI
+	JLT     entry_16
+	VMOVUPD Y0, (R9)
+	VMOVUPD Y1, 32(R9)
+	VMOVUPD Y2, 64(R9)
+	VMOVUPD Y3, 96(R9)
+	ADDQ    $+128, R8
+	ADDQ    $+128, R9
+	SUBQ    $+16, R10
+	CMPQ    R10, $+16
+	JGE     chunk_16
+
+chunk_16_end:
+	TESTQ R10, R10
+	JZ    next
+	CMPQ  R10, $+8
+	JL    chunk_8_end
+
+chunk_8:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVB    add+136(FP), R11
+	TESTB   R11, R11
+	JZ      start_8
+	VMOVUPD (R9), Y0
+	VMOVUPD 32(R9), Y1
+
+start_8:
+	MOVLQSX (AX), R11
+	JMP     test_8
+
+entry_8:
+	MOVLQSX      (CX)(R11*4), R12
+	CMPQ         R12, 16(SP)
+	JAE          bad
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	VBROADCASTSD (DX)(R11*8), Y15
+	VFMADD231PD  (R12), Y15, Y0
+	VFMADD231PD  32(R12), Y15, Y1
+	INCQ         R11
+
+test_8:
+	CMPQ    R11, DI
+	JLT     entry_8
+	VMOVUPD Y0, (R9)
+	VMOVUPD Y1, 32(R9)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	SUBQ    $+8, R10
+	CMPQ    R10, $+8
+	JGE     chunk_8
+
+chunk_8_end:
+	TESTQ R10, R10
+	JZ    next
+	CMPQ  R10, $+4
+	JL    chunk_4_end
+
+chunk_4:
+	VXORPS  X0, X0, X0
+	MOVB    add+136(FP), R11
+	TESTB   R11, R11
+	JZ      start_4
+	VMOVUPD (R9), Y0
+
+start_4:
+	MOVLQSX (AX), R11
+	JMP     test_4
+
+entry_4:
+	MOVLQSX      (CX)(R11*4), R12
+	CMPQ         R12, 16(SP)
+	JAE          bad
+	IMULQ        BX, R12
+	ADDQ         R8, R12
+	VBROADCASTSD (DX)(R11*8), Y15
+	VFMADD231PD  (R12), Y15, Y0
+	INCQ         R11
+
+test_4:
+	CMPQ    R11, DI
+	JLT     entry_4
+	VMOVUPD Y0, (R9)
+	ADDQ    $+32, R8
+	ADDQ    $+32, R9
+	SUBQ    $+4, R10
+	CMPQ    R10, $+4
+	JGE     chunk_4
+
+chunk_4_end:
+	TESTQ R10, R10
+	JZ    next
+	CMPQ  R10, $+1
+	JL    chunk_1_end
+
+chunk_1:
+	VXORPS X0, X0, X0
+	MOVB   add+136(FP), R11
+	TESTB  R11, R11
+	JZ     start_1
+	VMOVSD (R9), X0
+
+start_1:
+	MOVLQSX (AX), R11
+	JMP     test_1
+
+entry_1:
+	MOVLQSX     (CX)(R11*4), R12
+	CMPQ        R12, 16(SP)
+	JAE         bad
+	IMULQ       BX, R12
+	ADDQ        R8, R12
+	VMOVSD      (DX)(R11*8), X15
+	VFMADD231SD (R12), X15, X0
+	INCQ        R11
+
+test_1:
+	CMPQ   R11, DI
+	JLT    entry_1
+	VMOVSD X0, (R9)
+	ADDQ   $+8, R8
+	ADDQ   $+8, R9
+	SUBQ   $+1, R10
+	CMPQ   R10, $+1
+	JGE    chunk_1
+
+chunk_1_end:
+	TESTQ R10, R10
+	JZ    next
+
+next:
+	ADDQ $+4, AX
+	MOVQ ldc+128(FP), DI
+	SHLQ $0x03, DI
+	ADDQ DI, SI
+	JMP  row
+
+bad:
+	MOVQ $+0, AX
+	MOVB AL, ret+144(FP)
+	VZEROUPPER
+	RET
+
+done:
+	MOVQ $+1, AX
+	MOVB AL, ret+144(FP)
+	VZEROUPPER
+	RET
+
+// func sampleOuter64AVX2(places *int32, vectors []float64, rows int, cols int, stride int, table []float64) bool
+// Requires: AVX, FMA3
+TEXT ·sampleOuter64AVX2(SB), NOSPLIT, $0-81
+	MOVQ places+0(FP), AX
+	MOVQ vectors_base+8(FP), CX
+	MOVQ rows+32(FP), DX
+	MOVQ cols+40(FP), BX
+	MOVQ stride+48(FP), SI
+	SHLQ $0x03, SI
+	MOVQ table_base+56(FP), DI
+	MOVQ table_len+64(FP), R8
+	CMPQ R8, $+16
+	JL   place_end
+
+place:
+	MOVLQSX (AX), R9
+	CMPQ    R9, DX
+	JAE     bad
+	MOVLQSX 4(AX), R10
+	CMPQ    R10, DX
+	JAE     bad
+	IMULQ   SI, R9
+	ADDQ    CX, R9
+	IMULQ   SI, R10
+	ADDQ    CX, R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    BX, R11
+	CMPQ    R11, $+32
+	JL      product_end
+
+product:
+	VMOVUPD     (R9), Y8
+	VFMADD231PD 128(R10), Y8, Y0
+	VMOVUPD     32(R9), Y9
+	VFMADD231PD 160(R10), Y9, Y1
+	VMOVUPD     64(R9), Y10
+	VFMADD231PD 192(R10), Y10, Y2
+	VMOVUPD     96(R9), Y11
+	VFMADD231PD 224(R10), Y11, Y3
+	VMOVUPD     (R10), Y8
+	VFMADD231PD 128(R9), Y8, Y4
+	VMOVUPD     32(R10), Y9
+	VFMADD231PD 160(R9), Y9, Y5
+	VMOVUPD     64(R10), Y10
+	VFMADD231PD 192(R9), Y10, Y6
+	VMOVUPD     96(R10), Y11
+	VFMADD231PD 224(R9), Y11, Y7
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	SUBQ        $+32, R11
+	CMPQ        R11, $+32
+	JGE         product
+
+product_end:
+	VADDPD  Y4, Y0, Y0
+	VMOVUPD Y0, (DI)
+	VADDPD  Y5, Y1, Y1
+	VMOVUPD Y1, 32(DI)
+	VADDPD  Y6, Y2, Y2
+	VMOVUPD Y2, 64(DI)
+	VADDPD  Y7, Y3, Y3
+	VMOVUPD Y3, 96(DI)
+	ADDQ    $+8, AX
+	ADDQ    $+128, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     place
+
+place_end:
+	JMP done
+
+bad:
+	MOVQ $+0, AX
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+done:
+	MOVQ $+1, AX
+	MOVB AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
 // func product32AVX2(p *byte)
 // Requires: AVX, FMA3, MMX+
 TEXT ·product32AVX2(SB), NOSPLIT, $0-8

@@ -83,6 +83,10 @@ func main() {
 		// Loads and stores limit these, so wider vectors gain little.
 		avx2.transpose()
 		avx2.vectorFunctions()
+		if p == 8 {
+			avx2.sparseRows()
+			avx2.sampleOuter()
+		}
 	}
 	decls.write("../asm_amd64.go")
 	build.Generate()
