@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/safefile"
 	"github.com/optcert/optcert/pkg/sdp"
 )
@@ -37,6 +38,9 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 			problem, err := readProgram(cmd.InOrStdin(), args[0])
 			if err != nil {
 				return err
+			}
+			if size := solutionSize(problem); solution != "" && size > maxSolutionSize {
+				return fault.Input("--solution would hold %.3g numbers; the limit is %.3g, so use the Go API for a problem this large", size, maxSolutionSize)
 			}
 			bar := a.progress("iterations")
 			if log {
@@ -111,6 +115,16 @@ func solveFields(r *sdp.Result) fields {
 		f["dimacs_errors"] = []float64{e.DualResidual, e.DualCone, e.PrimalResidual, e.PrimalCone, e.Gap, e.Complementarity}
 	}
 	return f
+}
+
+// maxSolutionSize bounds a solution file, which lists every element of every block.
+const maxSolutionSize = 2e7
+
+func solutionSize(p *sdp.Problem) (numbers float64) {
+	for _, b := range p.Blocks {
+		numbers += 2 * b.Elements()
+	}
+	return numbers
 }
 
 // solutionFields adds the point or the ray. A diagonal block is a list of its diagonal.

@@ -56,3 +56,10 @@ func TestSolveRefusesBadFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestSolveRefusesAHugeSolutionFile(t *testing.T) {
+	code, _, stderr := optcert(t, "solve", writeProgram(t, "1\n1\n20000\n1\n1 1 1 1 1\n"), "--solution", filepath.Join(t.TempDir(), "s.json"))
+	if code != exitBadInput || !strings.Contains(stderr, "8e+08 numbers") {
+		t.Errorf("exit code %d, %q", code, stderr)
+	}
+}

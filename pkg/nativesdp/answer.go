@@ -9,10 +9,14 @@ import (
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
-// strongRay is the error at which a ray ends the solve at once. A weaker ray,
-// up to sdp.RayTol, might only mean that the solution is large, and is accepted
-// when the method can get no further.
-const strongRay = 1e-12
+// rayTolerance returns the error at which a ray ends the solve. A weak ray might
+// only mean that the solution is large, and counts when the method is stuck.
+func (s *solver) rayTolerance() float64 {
+	if s.stuck >= 6 {
+		return sdp.RayTol / 10
+	}
+	return 1e-12
+}
 
 // unpermute returns a vector in the problem's order.
 func (s *solver) unpermute(v []float64) []float64 {

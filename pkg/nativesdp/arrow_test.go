@@ -111,7 +111,8 @@ func TestArrowStaysAccurateWithAnActiveRow(t *testing.T) {
 func TestProductFormIsBackwardStable(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	l := &layout{position: make([]int32, 26), leaves: []int32{0, 1, 4, 23}, lowRank: 2}
-	s, full := newSchur(l), mat.NewSymDense(26, nil)
+	s, full := newSchur(l, make([]float64, l.storage())), mat.NewSymDense(26, nil)
+	e := kernel.New(1)
 	add := func(weight float64, vars []int32, lowRank int) {
 		a, u := make([]float64, len(vars)), mat.NewVecDense(26, nil)
 		for i, v := range vars {
@@ -122,7 +123,7 @@ func TestProductFormIsBackwardStable(t *testing.T) {
 		if lowRank >= 0 {
 			s.setLowRank(lowRank, weight, vars, a)
 		} else {
-			s.addOuter(weight, vars, a)
+			s.addOuter(e, weight, vars, a)
 		}
 	}
 	all := make([]int32, 26)
@@ -140,7 +141,7 @@ func TestProductFormIsBackwardStable(t *testing.T) {
 	for i := range 26 {
 		b.SetVec(i, rng.NormFloat64())
 	}
-	x, e := mat.VecDenseCopyOf(b), kernel.New(1)
+	x := mat.VecDenseCopyOf(b)
 	if !s.factor(e, 0, nil) {
 		t.Fatal("the factorization failed")
 	}

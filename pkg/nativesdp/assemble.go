@@ -2,10 +2,12 @@ package nativesdp
 
 import (
 	"gonum.org/v1/gonum/blas"
+
+	"github.com/optcert/optcert/internal/kernel"
 )
 
-// lanes is the width of a batch of factored terms: one vector register.
-const lanes = 8
+// lanes is the width of a batch of factored terms.
+const lanes = kernel.Lanes
 
 // A batch is a run of terms whose Schur columns are computed together. First
 // Wᵢ = S⁻¹FᵢY is evaluated at the places that this and later terms use, with
@@ -15,6 +17,9 @@ type batch struct {
 	lo, hi int
 	places int // How many are needed. Later terms use earlier places.
 	rank   int // The most outer products in a factored term, or 0 to multiply in full.
+	// From this row on, terms.vectors holds for each outer product uv' the u of
+	// every lane, and then the v. Rows that a lane does not need are empty.
+	vectors int
 }
 
 func (b batch) width() int {
@@ -22,13 +27,6 @@ func (b batch) width() int {
 		return lanes
 	}
 	return b.hi - b.lo
-}
-
-// factors holds terms as sums of outer products uv'. Then S⁻¹FY = Σ (S⁻¹u)(Yv)'.
-type factors struct {
-	vectors sparseRows
-	first   []int32 // Term i has pairs[first[i]:first[i+1]].
-	pairs   [][2]int32
 }
 
 // batchScratch is the scratch space that a batch uses.
@@ -75,7 +73,7 @@ func (t *terms) columns(w *worker, b batch, out, scratch []float64) {
 	width := b.width()
 	table := cut(&scratch, b.places*width)
 	if b.rank > 0 {
-		t.tabulateFactored(b, table, scratch)
+		t.tabulateFactored(w, b, table, scratch)
 	} else {
 		t.tabulateProducts(w, b, table, scratch)
 	}
@@ -85,7 +83,8 @@ func (t *terms) columns(w *worker, b batch, out, scratch []float64) {
 		out = out[rows*width:]
 	}
 	if t.dense < len(t.vars) {
-		t.sparse.multiply(max(0, b.lo-t.dense), len(t.vars)-t.dense, width, table, out)
+		lo, hi := max(0, b.lo-t.dense), len(t.vars)-t.dense
+		w.SparseMul(t.sparse.Rows(lo, hi), general(b.places, width, table), kernel.Set, general(hi-lo, width, out))
 	}
 }
 
@@ -97,14 +96,21 @@ func (t *terms) tabulateProducts(w *worker, b batch, table, scratch []float64) {
 		count := min(stack, b.hi-lo)
 		stride := count * n
 		f, fy := scratch[:n*stride], scratch[n*stride:2*n*stride]
-		clear(f)
-		for i := range count {
-			t.expand(lo+i, f[i*n:], stride)
+		if first := t.sparse.First; lo >= t.dense && 24*int(first[lo+count-t.dense]-first[lo-t.dense]) < n*stride {
+			clear(fy)
+			for i := range count {
+				t.addTimesY(lo+i, fy[i*n:], stride)
+			}
+		} else {
+			clear(f)
+			for i := range count {
+				t.expand(lo+i, f[i*n:], stride)
+			}
+			w.Gemm(blas.NoTrans, blas.NoTrans, 1, general(stride, n, f), square(n, t.y), 0, general(stride, n, fy))
 		}
-		w.Gemm(blas.NoTrans, blas.NoTrans, 1, general(stride, n, f), square(n, t.y), 0, general(stride, n, fy))
 		w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(n, t.inverse), general(n, stride, fy), 0, general(n, stride, f))
 		for k, p := range t.places[:b.places] {
-			below, above := int(p.row)*stride+int(p.col), int(p.col)*stride+int(p.row)
+			below, above := int(p.Row)*stride+int(p.Col), int(p.Col)*stride+int(p.Row)
 			row := table[k*width+lo-b.lo:][:count]
 			for i := range row {
 				row[i] = f[below+i*n] + f[above+i*n]
@@ -113,55 +119,46 @@ func (t *terms) tabulateProducts(w *worker, b batch, table, scratch []float64) {
 	}
 }
 
+// addTimesY adds the sparse term i times Y to a matrix with the given stride.
+func (t *terms) addTimesY(i int, a []float64, stride int) {
+	index, values := t.sparse.Row(i - t.dense)
+	for k, at := range index {
+		row, col := int(t.places[at].Row), int(t.places[at].Col)
+		kernel.Axpy(values[k], t.y[col*t.n:][:t.n], a[row*stride:])
+		kernel.Axpy(values[k], t.y[row*t.n:][:t.n], a[col*stride:])
+	}
+}
+
 // expand adds term i to a matrix with the given stride.
 func (t *terms) expand(i int, a []float64, stride int) {
 	if i < t.dense {
 		values := t.packed[i*len(t.places):][:len(t.places)]
 		for k, p := range t.places {
-			a[int(p.row)*stride+int(p.col)] = values[k]
-			a[int(p.col)*stride+int(p.row)] += values[k]
+			a[int(p.Row)*stride+int(p.Col)] = values[k]
+			a[int(p.Col)*stride+int(p.Row)] += values[k]
 		}
 		return
 	}
-	index, values := t.sparse.row(i - t.dense)
+	index, values := t.sparse.Row(i - t.dense)
 	for k, at := range index {
 		p := t.places[at]
-		a[int(p.row)*stride+int(p.col)] = values[k]
-		a[int(p.col)*stride+int(p.row)] += values[k]
+		a[int(p.Row)*stride+int(p.Col)] = values[k]
+		a[int(p.Col)*stride+int(p.Row)] += values[k]
 	}
 }
 
 // tabulateFactored evaluates Wᵢ = Σ (S⁻¹u)(Yv)' only at the places.
-func (t *terms) tabulateFactored(b batch, table, scratch []float64) {
-	n, f := t.n, t.factors
-	// Row r of vectors holds, for each outer product, the lanes of S⁻¹u and then of Yv.
-	stride := 2 * b.rank * lanes
-	vectors, rows := cut(&scratch, n*stride), cut(&scratch, lanes*n)
-	for q := range b.rank {
-		for side, matrix := range [2][]float64{t.inverse, t.y} {
-			for lane := range lanes {
-				row := rows[lane*n:][:n]
-				if i := b.lo + lane; i < b.hi && int(f.first[i])+q < int(f.first[i+1]) {
-					u := int(f.pairs[int(f.first[i])+q][side])
-					f.vectors.multiply(u, u+1, n, matrix, row)
-				} else {
-					clear(row)
-				}
-				for r, v := range row {
-					vectors[r*stride+(2*q+side)*lanes+lane] = v
-				}
-			}
+func (t *terms) tabulateFactored(w *worker, b batch, table, scratch []float64) {
+	n, stride := t.n, 2*b.rank*lanes
+	vectors, rows := general(n, stride, cut(&scratch, n*stride)), general(lanes, n, scratch)
+	for q := range 2 * b.rank {
+		matrix := t.inverse
+		if q%2 == 1 {
+			matrix = t.y
 		}
+		first := b.vectors + q*lanes
+		w.SparseMul(t.vectors.Rows(first, first+lanes), square(n, matrix), kernel.Set, rows)
+		w.Transpose(kernel.View(vectors, 0, q*lanes, n, lanes), rows)
 	}
-	for k, p := range t.places[:b.places] {
-		out := (*[lanes]float64)(table[k*lanes:])
-		*out = [lanes]float64{}
-		for q := 0; q < stride; q += 2 * lanes {
-			r := (*[2 * lanes]float64)(vectors[int(p.row)*stride+q:])
-			c := (*[2 * lanes]float64)(vectors[int(p.col)*stride+q:])
-			for l := range out {
-				out[l] += r[l]*c[lanes+l] + c[l]*r[lanes+l]
-			}
-		}
-	}
+	w.SampleOuter(t.places[:b.places], vectors, table)
 }

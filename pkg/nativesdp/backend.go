@@ -48,17 +48,22 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 }
 
 func newSolver(p *sdp.Problem, settings sdp.Settings, engine *kernel.Engine) (*solver, error) {
-	memory, size := budget(settings.MaxMemory), iterateSize(p)
-	if err := memory.afford(size, "its blocks alone"); err != nil {
+	memory := budget(settings.MaxMemory)
+	if err := memory.afford(leastSize(p), "its blocks alone"); err != nil {
 		return nil, err
 	}
 	b := newBuilder(p)
 	l := b.layout()
-	if err := memory.afford(size+l.size+float64(engine.Threads()*b.scratch), "its blocks and Schur matrix"); err != nil {
+	// Beside the iterate's matrices, there are the best iterate and the final check.
+	matrices, scratch := b.matrixSize(), b.leadScratch+engine.Threads()*b.scratch
+	if err := memory.afford(float64(matrices+scratch)+2*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
 		return nil, err
 	}
-	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position, schur: newSchur(l)}
-	b.finish(l, &s.team)
+	schurSize := aligned(l.storage())
+	space := matrixSpace(schurSize + matrices)
+	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position}
+	s.schur = newSchur(l, cut(&space, schurSize))
+	b.finish(l, &s.team, space)
 	s.hire(engine, b.leadScratch, b.scratch)
 	for _, v := range []*[]float64{
 		&s.c, &s.x, &s.dx, &s.savedX, &s.traces, &s.centre, &s.rhs, &s.work[0], &s.work[1], &s.work[2], &s.work[3],

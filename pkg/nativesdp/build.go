@@ -3,6 +3,7 @@ package nativesdp
 import (
 	"slices"
 
+	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -17,13 +18,14 @@ const (
 // only once their size has been approved.
 type builder struct {
 	floats arena[float64]
+	rare   arena[float64] // What most solves never touch.
 	ints   arena[int32]
 	dense  arena[denseCone]
 	linear arena[linearCone]
 	single arena[batch]
 
-	triangles map[int][]place // The whole lower triangle, by order.
-	termOf    []int32         // For each variable, 1 + its term in the block at hand.
+	triangles map[int][]kernel.Place // The whole lower triangle, by order.
+	termOf    []int32                // For each variable, 1 + its term in the block at hand.
 	cones     []cone
 	links     []*link
 	groups    [][]cone
@@ -34,7 +36,7 @@ type builder struct {
 }
 
 func newBuilder(p *sdp.Problem) *builder {
-	b := &builder{termOf: make([]int32, len(p.C)), triangles: map[int][]place{}}
+	b := &builder{termOf: make([]int32, len(p.C)), triangles: map[int][]kernel.Place{}}
 	b.cones = make([]cone, 0, len(p.Blocks))
 	b.links = make([]*link, 0, len(p.Blocks))
 	for k := range p.Blocks {
@@ -42,7 +44,7 @@ func newBuilder(p *sdp.Problem) *builder {
 		if block.Diagonal || block.Size == 1 {
 			b.addLinear(block)
 		} else {
-			b.addDense(block)
+			b.addSemidefinite(block)
 		}
 	}
 	return b
@@ -124,33 +126,76 @@ func (b *builder) addLinear(block *sdp.Block) {
 	b.enlist(c, &c.link, 32+4*len(c.coef), false)
 }
 
-func (b *builder) addDense(block *sdp.Block) {
-	n := block.Size
-	c := &b.dense.take(1)[0]
-	c.constant = block.Constant
-	b.setTerms(&c.terms, n, b.merged(block))
-	large, need := n >= largeOrder, c.traceScratch()+n*n
+func (b *builder) addSemidefinite(block *sdp.Block) {
+	n, terms := block.Size, b.merged(block)
+	var (
+		c    cone
+		l    *link
+		need int
+	)
+	if sparse := b.newSparse(block, terms); sparse != nil {
+		c, l, need = sparse, &sparse.link, sparse.traceScratch()+len(terms)+denseStepScratch(n)
+		// The lead assembles the spikes, whatever the order.
+		b.scratch, b.leadScratch = max(b.scratch, stripScratch(n)), max(b.leadScratch, need)
+	} else {
+		dense := &b.dense.take(1)[0]
+		dense.constant = block.Constant
+		b.setTerms(&dense.terms, n, terms)
+		c, l, need = dense, &dense.link, dense.traceScratch()+n*n
+	}
+	large := n >= largeOrder
 	if large {
 		b.leadScratch = max(b.leadScratch, need)
 	} else {
 		b.scratch = max(b.scratch, need)
 	}
-	b.scratch = max(b.scratch, lanczosScratch(n))
-	b.enlist(c, &c.link, n*n*(n+len(c.vars)), large)
+	b.scratch = max(b.scratch, denseStepScratch(n), min(n, bandRows)*n)
+	b.enlist(c, l, n*n*(n+len(terms)), large)
 }
 
-// allocate gives a cone its matrices.
-func (b *builder) allocate(c cone) {
-	if c, ok := c.(*denseCone); ok {
+// allocate gives a cone its matrices, from take.
+func allocate(c cone, take func(n int) []float64) {
+	var b *block
+	switch c := c.(type) {
+	case *linearCone:
+		return
+	case *denseCone:
+		b = &c.block
 		size := c.n * c.n
-		for _, v := range []*[]float64{&c.s, &c.y, &c.ds, &c.dy, &c.r, &c.inverse, &c.second, &c.savedS, &c.savedY} {
-			*v = b.floats.take(size)
+		c.s, c.ds, c.r, c.inverse = take(size), take(size), take(size), take(size)
+		if c.factorS = c.inverse; c.n > bisectionOrder {
+			c.factorS = take(size)
 		}
-		c.factorS = c.inverse
-		if c.n > bisectionOrder {
-			c.factorS, c.factorY = b.floats.take(size), b.floats.take(size)
-		}
+	case *sparseCone:
+		b = &c.block
+		tail := c.n - c.factor.head
+		c.inverse, c.factor.tail = take(c.n*c.n), square(tail, take(tail*tail))
 	}
+	size := b.n * b.n
+	b.y, b.dy, b.second = take(size), take(size), take(size)
+	if b.n > bisectionOrder {
+		b.factorY = take(size)
+	}
+}
+
+// aligned rounds the size of a matrix up to whole cache lines, unless it is small.
+func aligned(n int) int {
+	if n < 64 {
+		return n
+	}
+	return (n + 7) &^ 7
+}
+
+// matrixSize returns how many numbers the cones' matrices take.
+func (b *builder) matrixSize() (size int) {
+	take := func(n int) []float64 {
+		size += aligned(n)
+		return nil
+	}
+	for _, c := range b.cones {
+		allocate(c, take)
+	}
+	return size
 }
 
 // layout chooses the order of the variables.
@@ -164,7 +209,8 @@ func (b *builder) layout() *layout {
 }
 
 // finish allocates the matrices, renumbers the variables and hands the cones to a team.
-func (b *builder) finish(l *layout, t *team) {
+func (b *builder) finish(l *layout, t *team, space []float64) {
+	take := func(n int) []float64 { return cut(&space, aligned(n))[:n:n] }
 	slots, lowRank := 0, int32(0)
 	for _, link := range b.links {
 		link.slot = slots
@@ -172,13 +218,18 @@ func (b *builder) finish(l *layout, t *team) {
 	}
 	t.slots = make([]int32, slots)
 	for k, c := range b.cones {
-		b.allocate(c)
+		allocate(c, take)
 		link := b.links[k]
 		for i, v := range link.vars {
 			t.slots[link.slot+i] = l.position[v]
 		}
 		link.vars = t.slots[link.slot:][:len(link.vars)]
-		if c, ok := c.(*linearCone); ok {
+		switch c := c.(type) {
+		case *denseCone:
+			c.savedS, c.savedY = b.rare.take(len(c.s)), b.rare.take(len(c.y))
+		case *sparseCone:
+			c.terms.vars, c.savedY = c.vars[:len(c.terms.vars)], b.rare.take(len(c.y))
+		case *linearCone:
 			for r := range c.lowRank {
 				c.lowRank[r] = -1
 				if int(c.first[r+1]-c.first[r]) > l.longest {

@@ -49,6 +49,7 @@ type request struct {
 	stepS, stepY float64
 	precision    float64 // Relative, of a step length.
 	feasible     bool    // R = 0.
+	careful      bool    // Rounding has begun to spoil the direction.
 }
 
 // A tally is the scalar output of a phase.

@@ -10,16 +10,12 @@ import (
 
 // A denseCone is a semidefinite block whose matrices are all stored in full.
 type denseCone struct {
-	terms
+	block
 	constant []sdp.Entry
 
-	ds, dy, r      []float64
-	s              []float64
-	second         []float64 // S⁻¹ dS dY of the predictor, or the last probe.
-	factorY        []float64 // The Cholesky factors, for Lanczos steps.
-	factorS        []float64 // A small block has it in inverse.
-	savedS, savedY []float64
-	steps          [2]float64
+	s, ds, r []float64
+	factorS  []float64 // A small block has it in inverse.
+	savedS   []float64
 }
 
 func (c *denseCone) start(s, y float64, d []float64) {
@@ -40,14 +36,10 @@ func (c *denseCone) resync(w *worker) {
 
 func (c *denseCone) advance(w *worker) {
 	kernel.Axpy(w.request.stepS, c.ds, c.s)
-	kernel.Axpy(w.request.stepY, c.dy, c.y)
 	copy(c.factorS, c.s)
-	ok := w.Cholesky(square(c.n, c.factorS))
-	if ok && c.factorY != nil {
-		copy(c.factorY, c.y)
-		ok = w.Cholesky(square(c.n, c.factorY))
+	if ok := c.advanceY(w); !ok || !w.Cholesky(square(c.n, c.factorS)) {
+		w.failed = true
 	}
-	w.failed = w.failed || !ok
 	w.product += kernel.Dot(c.s, c.y)
 	w.dual += inner(c.constant, c.n, c.y)
 	c.traces(w, c.y, c.output(w, 0))
@@ -66,13 +58,21 @@ func inner(entries []sdp.Entry, n int, a []float64) float64 {
 	return sum
 }
 
-// temporary returns a matrix in the worker's scratch space, clear of what the terms use.
-func (c *denseCone) temporary(w *worker) []float64 {
-	return w.scratch[c.traceScratch():][:c.n*c.n]
-}
-
-func (c *denseCone) multiply(w *worker, dst, a, b []float64, beta float64) {
-	w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(c.n, a), square(c.n, b), beta, square(c.n, dst))
+// times sets dst = S⁻¹ab + beta·dst. With again, a is the same as in the last
+// call. The matrix a may be dst.
+func (c *denseCone) times(w *worker, dst, a, b []float64, beta float64, again bool) {
+	n := c.n
+	t := square(n, w.scratch[c.traceScratch():][:n*n])
+	if w.careful && c.factorY != nil {
+		w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(n, a), square(n, b), 0, t)
+		substitute(w, square(n, c.factorS), t)
+		kernel.Axpby(1, t.Data, beta, dst)
+		return
+	}
+	if !again {
+		w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(n, c.inverse), square(n, a), 0, t)
+	}
+	w.Gemm(blas.NoTrans, blas.NoTrans, 1, t, square(n, b), beta, square(n, dst))
 }
 
 func (c *denseCone) invert(w *worker) {
@@ -82,76 +82,49 @@ func (c *denseCone) invert(w *worker) {
 	w.CholeskyInverse(square(c.n, c.inverse))
 	c.traces(w, c.inverse, c.output(w, 0))
 	if !w.feasible {
-		t := c.temporary(w)
 		kernel.Scale(w.weight, c.r, c.r)
-		c.multiply(w, t, c.inverse, c.r, 0)
-		c.multiply(w, c.second, t, c.y, 0)
+		c.times(w, c.second, c.r, c.y, 0, false)
 		c.traces(w, c.second, c.output(w, 1))
 	}
 	c.prepareSchur(w)
 }
 
-// slackStep forms dS and returns S⁻¹ dS.
-func (c *denseCone) slackStep(w *worker) []float64 {
+func (c *denseCone) slackStep(w *worker) {
 	if w.feasible {
 		clear(c.ds)
 	} else {
 		copy(c.ds, c.r)
 	}
 	c.addTerms(w, 1, c.ds)
-	t := c.temporary(w)
-	c.multiply(w, t, c.inverse, c.ds, 0)
-	return t
 }
 
 func (c *denseCone) predict(w *worker) {
-	t := c.slackStep(w)
-	c.multiply(w, c.second, t, c.y, 0)
-	dualStep(c.n, c.dy, 0, c.inverse, c.y, c.second)
-	c.multiply(w, c.second, t, c.dy, 0)
+	c.slackStep(w)
+	c.times(w, c.second, c.ds, c.y, 0, false)
+	c.dualStep(w, 0)
+	c.times(w, c.second, c.ds, c.dy, 0, true)
 	w.dSY += kernel.Dot(c.ds, c.y)
 	w.dSdY += kernel.Dot(c.ds, c.dy)
 	c.traces(w, c.second, c.output(w, 0))
 }
 
 func (c *denseCone) correct(w *worker) {
-	c.multiply(w, c.second, c.slackStep(w), c.y, 1)
-	dualStep(c.n, c.dy, w.mu, c.inverse, c.y, c.second)
+	c.slackStep(w)
+	c.times(w, c.second, c.ds, c.y, 1, false)
+	c.dualStep(w, w.mu)
 	c.traces(w, c.dy, c.output(w, 0))
 }
 
-// dualStep sets dy = mu·inverse − y − (t + t')/2.
-func dualStep(n int, dy []float64, mu float64, inverse, y, t []float64) {
-	for i := range n {
-		for j := range i + 1 {
-			v := mu*inverse[i*n+j] - y[i*n+j] - 0.5*(t[i*n+j]+t[j*n+i])
-			dy[i*n+j], dy[j*n+i] = v, v
-		}
-	}
-}
-
 func (c *denseCone) probe(w *worker) {
-	t := c.temporary(w)
 	clear(c.second)
 	c.addTerms(w, 1, c.second)
-	c.multiply(w, t, c.inverse, c.second, 0)
-	c.multiply(w, c.second, t, c.y, 0)
+	c.times(w, c.second, c.second, c.y, 0, false)
 	c.traces(w, c.second, c.output(w, 0))
 }
 
 func (c *denseCone) amend(w *worker) {
 	c.addTerms(w, w.weight, c.ds)
-	addSymmetric(c.n, -w.weight, c.second, c.dy)
-}
-
-// addSymmetric adds scale·(t + t')/2 to the symmetric a.
-func addSymmetric(n int, scale float64, t, a []float64) {
-	for i := range n {
-		for j := range i + 1 {
-			v := a[i*n+j] + 0.5*scale*(t[i*n+j]+t[j*n+i])
-			a[i*n+j], a[j*n+i] = v, v
-		}
-	}
+	c.amendY(w)
 }
 
 func (c *denseCone) reach(w *worker) {

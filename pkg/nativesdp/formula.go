@@ -2,10 +2,10 @@ package nativesdp
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"slices"
 
+	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -52,11 +52,9 @@ func (b *builder) setTerms(t *terms, n int, given []sdp.Term) {
 	}
 	slices.SortStableFunc(plans, func(p, q plan) int { return cmp.Compare(q.class(), p.class()) })
 
-	t.factors = &factors{vectors: f.vectors, first: make([]int32, 1, len(plans)+1)}
+	t.vectors.First = []int32{0}
 	for i := range plans {
 		t.vars[i] = int32(plans[i].Var)
-		t.factors.pairs = append(t.factors.pairs, plans[i].pairs...)
-		t.factors.first = append(t.factors.first, int32(len(t.factors.pairs)))
 		if plans[i].dense {
 			t.dense++
 		}
@@ -64,6 +62,8 @@ func (b *builder) setTerms(t *terms, n int, given []sdp.Term) {
 	needed := b.store(t, plans)
 	for lo := 0; lo < len(plans); {
 		next := nextBatch(plans, lo, needed[lo])
+		next.vectors = len(t.vectors.First) - 1
+		f.interleave(plans[lo:next.hi], next.rank, &t.vectors)
 		t.batches = append(t.batches, next)
 		b.scratch = max(b.scratch, t.batchScratch(next))
 		lo = next.hi
@@ -75,7 +75,7 @@ func (b *builder) setSmallTerms(t *terms, given []sdp.Term) {
 	if t.places = b.triangles[t.n]; t.places == nil {
 		for row := range int32(t.n) {
 			for col := range row + 1 {
-				t.places = append(t.places, place{row, col})
+				t.places = append(t.places, kernel.Place{Row: row, Col: col})
 			}
 		}
 		b.triangles[t.n] = t.places
@@ -141,7 +141,7 @@ func (b *builder) store(t *terms, plans []plan) []int {
 	for i := len(plans) - 1; i >= 0; i-- {
 		for _, e := range plans[i].Entries {
 			if k := at(e); *k == 0 {
-				t.places = append(t.places, place{int32(e.Col), int32(e.Row)})
+				t.places = append(t.places, kernel.Place{Row: int32(e.Col), Col: int32(e.Row)})
 				*k = int32(len(t.places))
 			}
 		}
@@ -151,7 +151,7 @@ func (b *builder) store(t *terms, plans []plan) []int {
 		}
 	}
 	t.packed = b.floats.take(t.dense * len(t.places))
-	t.sparse = sparseRows{[]int32{0}, make([]int32, 0, total), make([]float64, 0, total)}
+	t.sparse = kernel.Sparse{First: []int32{0}, Index: make([]int32, 0, total), Value: make([]float64, 0, total)}
 	for i := range plans {
 		if i < t.dense {
 			needed[i] = len(t.places)
@@ -161,9 +161,9 @@ func (b *builder) store(t *terms, plans []plan) []int {
 			continue
 		}
 		for _, e := range plans[i].Entries {
-			t.sparse.push(*at(e)-1, halved(e))
+			t.sparse.Push(*at(e)-1, halved(e))
 		}
-		t.sparse.endRow()
+		t.sparse.EndRow()
 	}
 	return needed
 }
@@ -183,109 +183,4 @@ func nextBatch(plans []plan, lo, places int) batch {
 		b.rank = max(b.rank, rank)
 	}
 	return b
-}
-
-// A factorizer writes sparse or low-rank terms as sums of outer products.
-type factorizer struct {
-	n       int
-	vectors sparseRows
-	pairs   arena[[2]int32]
-	degree  []int32
-	owner   []int32
-	order   []int32
-	column  []float64
-}
-
-func newFactorizer(n int) *factorizer {
-	return &factorizer{n: n, vectors: sparseRows{first: []int32{0}}, degree: make([]int32, n), column: make([]float64, n)}
-}
-
-// endVector closes the vector that was being pushed, and returns its index.
-func (f *factorizer) endVector() int32 {
-	f.vectors.endRow()
-	return int32(len(f.vectors.first) - 2)
-}
-
-// factor returns the outer products of a term, or nil if they would cost more
-// than two matrix products.
-func (f *factorizer) factor(entries []sdp.Entry) [][2]int32 {
-	if pairs := f.rankOne(entries); pairs != nil {
-		return pairs
-	}
-	return f.cover(entries)
-}
-
-// rankOne recognises a term that is uu'/u₀, up to rounding, where u is its first row.
-func (f *factorizer) rankOne(entries []sdp.Entry) [][2]int32 {
-	size := int(math.Sqrt(float64(2 * len(entries))))
-	if size == 0 || size*(size+1)/2 != len(entries) || entries[0].Row != entries[0].Col || entries[size-1].Row != entries[0].Row {
-		return nil
-	}
-	row, pivot := entries[:size], entries[0].Value
-	for _, e := range row {
-		f.column[e.Col] = e.Value
-	}
-	exact := !slices.ContainsFunc(entries, func(e sdp.Entry) bool {
-		return !(math.Abs(f.column[e.Row]*(f.column[e.Col]/pivot)-e.Value) <= 1e-15*math.Abs(e.Value))
-	})
-	for _, e := range row {
-		f.column[e.Col] = 0
-	}
-	if !exact {
-		return nil
-	}
-	pairs := f.pairs.take(1)
-	for side, divisor := range [2]float64{1, pivot} {
-		for _, e := range row {
-			f.vectors.push(int32(e.Col), e.Value/divisor)
-		}
-		pairs[0][side] = f.endVector()
-	}
-	return pairs
-}
-
-// cover gives each entry to the fuller of its row and column, k. The term is
-// then Σ eₖvₖ' + vₖeₖ' over few k, if it is sparse or fills only a few rows.
-func (f *factorizer) cover(entries []sdp.Entry) [][2]int32 {
-	for _, e := range entries {
-		f.degree[e.Row]++
-		f.degree[e.Col]++
-	}
-	f.owner = f.owner[:0]
-	for _, e := range entries {
-		k := e.Row
-		if f.degree[e.Col] > f.degree[k] {
-			k = e.Col
-		}
-		f.owner = append(f.owner, int32(k))
-	}
-	for _, e := range entries {
-		f.degree[e.Row], f.degree[e.Col] = 0, 0
-	}
-	f.order = f.order[:0]
-	for _, k := range f.owner {
-		if f.degree[k] == 0 {
-			f.degree[k] = 1
-			f.order = append(f.order, k)
-		}
-	}
-	for _, k := range f.order {
-		f.degree[k] = 0
-	}
-	if len(entries) == 0 || len(f.order) > min(max(2, f.n/6), 32) {
-		return nil
-	}
-	pairs := f.pairs.take(2 * len(f.order))[:0]
-	for _, k := range f.order {
-		f.vectors.push(k, 1)
-		unit := f.endVector()
-		for i, e := range entries {
-			if f.owner[i] == k {
-				f.vectors.push(int32(e.Row+e.Col)-k, halved(e))
-			}
-		}
-		v := f.endVector()
-		pairs = append(pairs, [2]int32{unit, v}, [2]int32{v, unit})
-	}
-	return pairs
 }

@@ -78,13 +78,13 @@ func (c *linearCone) invert(w *worker) {
 	}
 }
 
-func (c *linearCone) assemble(_ *worker, m *schur) {
+func (c *linearCone) assemble(w *worker, m *schur) {
 	for r, s := range c.s {
 		lo, hi := c.first[r], c.first[r+1]
 		if k := c.lowRank[r]; k >= 0 {
 			m.setLowRank(int(k), c.y[r]/s, c.vars[lo:hi], c.coef[lo:hi])
 		} else {
-			m.addOuter(c.y[r]/s, c.vars[lo:hi], c.coef[lo:hi])
+			m.addOuter(w.Engine, c.y[r]/s, c.vars[lo:hi], c.coef[lo:hi])
 		}
 	}
 }

@@ -36,17 +36,11 @@ func (b budget) afford(numbers float64, what string) error {
 func answerSize(p *sdp.Problem) float64 {
 	var size float64
 	for k := range p.Blocks {
-		if n := float64(p.Blocks[k].Size); p.Blocks[k].Diagonal {
-			size += n
-		} else {
-			size += n * n
-		}
+		size += p.Blocks[k].Elements()
 	}
 	return 2 * size
 }
 
-// matricesPerBlock counts a block's iterates, directions, factors and scratch.
-const matricesPerBlock = 14
-
-// iterateSize estimates how many numbers the cones hold.
-func iterateSize(p *sdp.Problem) float64 { return answerSize(p) / 2 * matricesPerBlock }
+// leastSize is a lower bound on the numbers that solving takes, for refusing a
+// problem before its structure is analysed.
+func leastSize(p *sdp.Problem) float64 { return 4 * answerSize(p) }

@@ -2,6 +2,7 @@ package nativesdp
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -26,6 +27,8 @@ type schur struct {
 	terms  []rankOne
 	// diagonal is that of M before it is factored.
 	diagonal []float64
+	// panel collects long rows in the border, to add them in one product.
+	panel blas64.General
 }
 
 // A rankOne is uu', and then the factor of I + pp'. With tⱼ = 1 + p₁² + … + pⱼ²,
@@ -35,7 +38,17 @@ type rankOne struct {
 	p, beta, scale []float64
 }
 
-func newSchur(l *layout) *schur {
+// storage returns the length of the Schur matrix's data.
+func (l *layout) storage() int {
+	m := len(l.position)
+	size := m * (m - int(l.leaves[len(l.leaves)-1]))
+	for k, end := range l.leaves[1:] {
+		size += int(end-l.leaves[k]) * int(end-l.leaves[k])
+	}
+	return size
+}
+
+func newSchur(l *layout, space []float64) *schur {
 	m := len(l.position)
 	s := &schur{m: m, leaves: l.leaves, base: make([]int, m), diagonal: make([]float64, m)}
 	size := 0
@@ -50,7 +63,7 @@ func newSchur(l *layout) *schur {
 		s.base[i] = size
 		size += m
 	}
-	s.data = make([]float64, size)
+	s.data = space[:size]
 	s.terms = make([]rankOne, l.lowRank)
 	for k := range s.terms {
 		space := make([]float64, 3*m)
@@ -79,27 +92,62 @@ func (s *schur) reset() {
 	}
 }
 
+func (s *schur) add(i, j int32, v float64) { s.data[s.base[max(i, j)]+int(min(i, j))] += v }
+
 // addColumns adds values[j·stride + i] to M[vars[j], vars[i]], for i < count and j ≥ i.
 func (s *schur) addColumns(vars []int32, count, stride int, values []float64) {
+	cols := vars[:count]
+	last, adjacent := cols[0], count >= 8
+	for i, col := range cols {
+		last, adjacent = max(last, col), adjacent && col == cols[0]+int32(i)
+	}
 	for j, row := range vars {
-		base := s.base[row]
-		for i, v := range values[j*stride:][:min(j+1, count)] {
-			if col := vars[i]; col <= row {
-				s.data[base+int(col)] += v
-			} else {
-				s.data[s.base[col]+int(row)] += v
+		from := values[j*stride:][:min(j+1, count)]
+		switch {
+		case row < last || j < count:
+			for i, v := range from {
+				s.add(row, cols[i], v)
+			}
+		case adjacent:
+			kernel.Axpy(1, from, s.data[s.base[row]+int(cols[0]):])
+		default:
+			to := s.data[s.base[row]:]
+			for i, col := range cols[:len(from)] {
+				to[col] += from[i]
 			}
 		}
 	}
 }
 
 // addOuter adds weight·aa', where a has the given distinct variables.
-func (s *schur) addOuter(weight float64, vars []int32, a []float64) {
+func (s *schur) addOuter(e *kernel.Engine, weight float64, vars []int32, a []float64) {
+	const height = 64
+	if start := s.borderStart(); len(vars) >= 16+(s.m-start)/5 && int(slices.Min(vars)) >= start {
+		if s.panel.Data == nil {
+			s.panel = general(0, s.m-start, make([]float64, height*(s.m-start)))
+		}
+		row, root := s.panel.Data[s.panel.Rows*s.panel.Stride:], math.Sqrt(weight)
+		for i, v := range vars {
+			row[int(v)-start] = root * a[i]
+		}
+		if s.panel.Rows++; s.panel.Rows == height {
+			s.flush(e)
+		}
+		return
+	}
 	for j, row := range vars {
 		scaled := weight * a[j]
 		for i, col := range vars[:j+1] {
-			s.data[s.base[max(row, col)]+int(min(row, col))] += scaled * a[i]
+			s.add(row, col, scaled*a[i])
 		}
+	}
+}
+
+func (s *schur) flush(e *kernel.Engine) {
+	if s.panel.Rows > 0 {
+		e.Syrk(blas.Lower, blas.Trans, 1, s.panel, 1, s.border(s.borderStart(), s.m))
+		clear(s.panel.Data[:s.panel.Rows*s.panel.Stride])
+		s.panel.Rows = 0
 	}
 }
 
@@ -115,6 +163,7 @@ func (s *schur) setLowRank(k int, weight float64, vars []int32, a []float64) {
 // factor factors M in place, after raising A's diagonal by the relative amount
 // shift and pinning the frozen variables. It reports false if A is not positive definite.
 func (s *schur) factor(e *kernel.Engine, shift float64, frozen []int32) bool {
+	s.flush(e)
 	for i, base := range s.base {
 		a := s.data[base+i]
 		full := a

@@ -3,7 +3,6 @@ package nativesdp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -100,119 +99,6 @@ func TestSmallCases(t *testing.T) {
 	}
 }
 
-// A shape draws the entries of one coefficient matrix.
-type shape func(rng *rand.Rand, n int) []sdp.Entry
-
-func denseShape(rng *rand.Rand, n int) []sdp.Entry {
-	return randomSymmetric(rng, n, 1, rng.NormFloat64())
-}
-
-// sparseShape may repeat entries, and uses both triangles.
-func sparseShape(rng *rand.Rand, n int) []sdp.Entry {
-	entries := make([]sdp.Entry, 1+rng.IntN(3))
-	for i := range entries {
-		entries[i] = sdp.Entry{Row: rng.IntN(n), Col: rng.IntN(n), Value: rng.NormFloat64()}
-	}
-	return entries
-}
-
-func diagonalShape(rng *rand.Rand, n int) []sdp.Entry {
-	entries := sparseShape(rng, n)
-	for i := range entries {
-		entries[i].Col = entries[i].Row
-	}
-	return entries
-}
-
-func rowShape(rng *rand.Rand, n int) (entries []sdp.Entry) {
-	row := rng.IntN(n)
-	for col := range n {
-		entries = append(entries, sdp.Entry{Row: row, Col: col, Value: rng.NormFloat64()})
-	}
-	return entries
-}
-
-func rankOneShape(rng *rand.Rand, n int) (entries []sdp.Entry) {
-	u, sign := make([]float64, n), float64(2*rng.IntN(2)-1)
-	for i := range u {
-		u[i] = float64(rng.IntN(5) - 2)
-		for j := range i + 1 {
-			entries = append(entries, sdp.Entry{Row: j, Col: i, Value: sign * u[i] * u[j]})
-		}
-	}
-	return entries
-}
-
-func bandShape(rng *rand.Rand, n int) (entries []sdp.Entry) {
-	for i := range n {
-		entries = append(entries, sdp.Entry{Row: i, Col: (i + 1) % n, Value: rng.NormFloat64()})
-	}
-	return entries
-}
-
-func mixedShape(rng *rand.Rand, n int) []sdp.Entry {
-	return []shape{denseShape, sparseShape, diagonalShape, rowShape, rankOneShape, bandShape}[rng.IntN(6)](rng, n)
-}
-
-// planted builds a problem around a known solution: S and Y are diagonal and
-// complementary, and c and F₀ follow from them. A negative size is a diagonal
-// block. One more variable, with F = I, bounds Y and makes the primal strictly feasible.
-func planted(seed uint64, m int, sizes []int, draw shape) (p *sdp.Problem, optimum float64) {
-	rng := rand.New(rand.NewPCG(seed, 2))
-	p = &sdp.Problem{C: make([]float64, m+1)}
-	x := make([]float64, m+1)
-	for i := range x {
-		x[i] = rng.NormFloat64()
-	}
-	for _, size := range sizes {
-		n := max(size, -size)
-		b := sdp.Block{Size: n, Diagonal: size < 0, Terms: []sdp.Term{{Var: m}}}
-		y := make([]float64, n)
-		for i := range y {
-			b.Terms[0].Entries = append(b.Terms[0].Entries, sdp.Entry{Row: i, Col: i, Value: 1})
-			if v := 0.5 + rng.Float64(); rng.IntN(4) > 0 {
-				y[i] = v
-			} else {
-				b.Constant = append(b.Constant, sdp.Entry{Row: i, Col: i, Value: -v})
-			}
-		}
-		for v := range m {
-			if b.Diagonal {
-				b.Terms = append(b.Terms, sdp.Term{Var: v, Entries: diagonalShape(rng, n)})
-			} else {
-				b.Terms = append(b.Terms, sdp.Term{Var: v, Entries: draw(rng, n)})
-			}
-		}
-		for _, term := range b.Terms {
-			for _, e := range term.Entries {
-				b.Constant = append(b.Constant, sdp.Entry{Row: e.Row, Col: e.Col, Value: x[term.Var] * e.Value})
-				if e.Row == e.Col {
-					p.C[term.Var] += e.Value * y[e.Row]
-				}
-			}
-		}
-		p.Blocks = append(p.Blocks, b)
-	}
-	return p, kernel.Dot(p.C, x)
-}
-
-func TestPlantedOptima(t *testing.T) {
-	shapes := map[string]shape{
-		"dense": denseShape, "sparse": sparseShape, "rows": rowShape, "rank one": rankOneShape, "band": bandShape, "mixed": mixedShape,
-	}
-	for name, draw := range shapes {
-		for seed, c := range []struct {
-			m     int
-			sizes []int
-		}{{2, []int{3}}, {9, []int{1, 2, 5, 8, 9, -6}}, {70, []int{12, 13, 17}}, {30, []int{33, -40}}, {21, []int{101}}} {
-			t.Run(fmt.Sprint(name, c.sizes), func(t *testing.T) {
-				p, optimum := planted(uint64(seed), c.m, c.sizes, draw)
-				checkOptimum(t, solve(t, p, sdp.Settings{}, sdp.Optimal), optimum, 1e-6)
-			})
-		}
-	}
-}
-
 func TestScalingChangesNoAnswer(t *testing.T) {
 	for seed := range uint64(10) {
 		p, optimum := planted(seed, 8, []int{6, 4, -5}, denseShape)
@@ -294,12 +180,6 @@ func TestLargeBlockWithFewVariablesHasASmallSchurMatrix(t *testing.T) {
 	checkOptimum(t, solve(t, p, sdp.Settings{}, sdp.Optimal), optimum, 1e-6)
 }
 
-func variedProblems() map[string]*sdp.Problem {
-	mixed, _ := planted(1, 150, []int{20, 30, 110, -10}, mixedShape)
-	sparse, _ := planted(1, 200, []int{150}, sparseShape)
-	return map[string]*sdp.Problem{"arrow": arrowProblem(1, 200, 5, 3), "mixed": mixed, "sparse": sparse}
-}
-
 func TestIterationsAllocateNothing(t *testing.T) {
 	for name, p := range variedProblems() {
 		s := newTestSolver(t, p, 1)
@@ -336,8 +216,10 @@ func TestLimitsGiveHonestStatuses(t *testing.T) {
 	if r := solve(t, p, sdp.Settings{TimeLimit: time.Nanosecond, Progress: func(int) { time.Sleep(20 * time.Millisecond) }}, sdp.Undecided); !strings.Contains(r.Reason, "time limit") {
 		t.Errorf("reason %q", r.Reason)
 	}
-	if r := solve(t, p, sdp.Settings{Tol: 1e-30}, sdp.Inaccurate); r.Errors.Max() > 1e-9 {
-		t.Errorf("an unreachable tolerance should give the best iterate, got errors %+v", r.Errors)
+	for _, p := range []*sdp.Problem{p, cycle(61, false)} {
+		if r := solve(t, p, sdp.Settings{Tol: 1e-30}, sdp.Inaccurate); r.Errors.Max() > 1e-9 {
+			t.Errorf("an unreachable tolerance should give the best iterate, got errors %+v", r.Errors)
+		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -379,7 +261,7 @@ func TestSDPLIB(t *testing.T) {
 	}
 	for name, optimum := range map[string]float64{
 		"control1": 17.78463, "control3": 13.63327, "truss1": -8.999996, "truss5": -132.6357, "theta1": 23,
-		"mcp100": 226.1574, "mcp250-1": 317.2643, "arch0": 0.566517, "qap5": -436, "infp1": math.Inf(1), "infd1": math.Inf(-1),
+		"mcp100": 226.1574, "mcp250-1": 317.2643, "arch0": 0.566517, "qap5": -436, "qap8": -756.955, "gpp100": -44.94355, "infp1": math.Inf(1), "infd1": math.Inf(-1),
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, err := sdp.ReadFile(filepath.Join(dir, name+".dat-s"))
@@ -400,6 +282,7 @@ func TestSDPLIB(t *testing.T) {
 func FuzzSolve(f *testing.F) {
 	f.Add("1\n2\n2 -1\n1\n0 1 1 2 -1\n0 2 1 1 2\n1 1 1 1 1\n1 1 2 2 1\n1 2 1 1 1")
 	f.Add("3\n1\n30\n1 2 0\n0 1 1 2 -1\n1 1 1 1 1\n2 1 2 2 1\n3 1 2 9 1e9\n1 1 9 9 1")
+	f.Add("2\n1\n3\n0 1\n0 1 1 2 1\n1 1 1 1 1\n2 1 2 3 1\n1 1 3 3 1") // Only weakly infeasible.
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := sdp.Read(strings.NewReader(text))
 		if err != nil {

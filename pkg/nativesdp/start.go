@@ -30,8 +30,11 @@ func (s *solver) start() bool {
 			s.constantSize = max(s.constantSize, 1+math.Abs(e.Value))
 		}
 	}
-	sizeS *= max(10, math.Sqrt(float64(widest)))
-	sizeY *= max(10, math.Sqrt(float64(widest)))
+	// If no Y is strictly feasible, x must grow like 1/tolerance. A large S costs
+	// an iteration or two, and lets it do so while M is still well conditioned.
+	spread := max(1, math.Sqrt(float64(widest))/10)
+	sizeS *= spread * min(3000, max(1, 3e-4/s.settings.Tolerance()))
+	sizeY *= spread
 	for k, c := range s.cones {
 		c.start(sizeS, sizeY, scaling.Rows[k])
 	}

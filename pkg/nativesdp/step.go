@@ -3,167 +3,141 @@ package nativesdp
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas"
-
 	"github.com/optcert/optcert/internal/kernel"
 )
 
-const (
-	// Up to this order, a few Cholesky factorizations cost less than Lanczos steps.
-	bisectionOrder = 16
-	lanczosSteps   = 40
-	shortestStep   = 1e-10
-)
+// step does one iteration with the factored M, and reports whether it moved.
+func (s *solver) step(h *history) bool {
+	sigma, predictedStep := s.predict()
+	s.correct(sigma)
 
-// bisectStep returns the longest step, up to limit, that keeps x + step·dx
-// positive definite. Most blocks do not limit the step, and need one test.
-func bisectStep(w *worker, n int, x, dx []float64, limit float64) float64 {
-	if definite(n, x, dx, limit, w.scratch) {
-		return limit
+	// Go closer to the boundary when the predictor went far.
+	fraction := 0.9 + 0.09*predictedStep
+	stepS, stepY := s.reach(1/fraction, 0.003)
+	stepS, stepY = lengthen(stepS, fraction), lengthen(stepY, fraction)
+	if !(max(stepS, stepY) > shortestStep) || math.IsNaN(stepS+stepY+kernel.Dot(s.dx, s.dx)) {
+		return false
 	}
-	// The limit comes from similar blocks, so the answer is likely to be near it.
-	lo, hi := 0.0, limit
-	for drop := 2 * w.precision; lo == 0 && hi > shortestStep; drop = min(4*drop, 0.5) {
-		if step := hi * (1 - drop); definite(n, x, dx, step, w.scratch) {
-			lo = step
-		} else {
-			hi = step
-		}
+	ok := s.advance(stepS, stepY)
+	for try := 0; !ok && try < 8; try++ {
+		const back = 0.3
+		ok = s.advance(-back*stepS, -back*stepY)
+		stepS, stepY = stepS-back*stepS, stepY-back*stepY
 	}
-	for lo > 0 && hi-lo > 2*w.precision*hi {
-		if step := (lo + hi) / 2; definite(n, x, dx, step, w.scratch) {
-			lo = step
-		} else {
-			hi = step
-		}
+	s.lastS, s.lastY = stepS, stepY
+	if !ok {
+		h.keepPrevious(s)
+		return false
 	}
-	return lo
-}
-
-// definite reports whether x + step·dx has an LDL' factorization with D > 0.
-func definite(n int, x, dx []float64, step float64, scratch []float64) bool {
-	var reciprocal, scaled [bisectionOrder]float64
-	for i := range n {
-		row := scratch[i*n:][:i+1]
-		xi, dxi := x[i*n:][:len(row)], dx[i*n:][:len(row)]
-		pivot := xi[i] + step*dxi[i]
-		for j := range i {
-			v := xi[j] + step*dxi[j]
-			for k, l := range scratch[j*n:][:j] {
-				v -= l * scaled[k%bisectionOrder]
-			}
-			scaled[j%bisectionOrder] = v
-			row[j] = v * reciprocal[j%bisectionOrder]
-			pivot -= v * row[j]
-		}
-		if !(pivot > 0) {
-			return false
-		}
-		reciprocal[i%bisectionOrder] = 1 / pivot
+	if s.stuck++; min(stepS, stepY) > 0.03 {
+		s.stuck = 0
 	}
+	s.residual *= 1 - stepS
+	s.remaining *= 1 - stepS
+	s.decay *= 1 - stepS
+	s.feasible = s.residual == 0
+	s.iterations++
+	s.measure()
 	return true
 }
 
-func lanczosScratch(n int) int { return 4 * n }
+// predict aims at μ = 0. From how far that gets, it chooses the factor σ by
+// which μ should fall. It leaves A(S⁻¹ dS dY) in work[0].
+func (s *solver) predict() (sigma, step float64) {
+	copy(s.dx, s.rhs)
+	s.schur.solve(s.engine, s.dx)
+	s.vector = s.dx
+	sum := s.run(cone.predict)
+	s.collect(0, s.work[0])
+	stepS, stepY := s.reach(1, 0.03)
+	step = min(stepS, stepY)
 
-// denseStep estimates the longest step, up to limit, that keeps LL' + step·dx positive definite.
-func denseStep(w *worker, n int, l, dx []float64, limit float64) float64 {
-	t := w.scratch[3*n : 4*n]
-	return lanczosStep(w, n, limit, func(dst, v []float64) {
-		copy(t, v)
-		w.Trsv(blas.Trans, square(n, l), t)
-		w.Symv(1, square(n, dx), t, 0, dst)
-		w.Trsv(blas.NoTrans, square(n, l), dst)
-	})
+	product := s.now.product
+	predicted := product + stepS*sum.dSY - stepY*(product+sum.dSY) + stepS*stepY*sum.dSdY
+	sigma = math.Pow(min(1, max(0, predicted/product)), max(1, 3*step*step))
+	// After a long step the iterate is well centred, whatever the predictor says.
+	sigma = min(sigma, 1-0.9*min(s.lastS, s.lastY))
+	// Going far below the tolerance would only cost accuracy.
+	return min(1, max(sigma, 0.3*s.settings.Tolerance()/s.now.errors.Complementarity)), step
 }
 
-// lanczosStep estimates min(limit, −1/λmin) for the operator L⁻¹ dX L⁻ᵀ. It uses
-// the first 3n of the scratch space. The estimate can be too long, which the
-// next factorization reveals.
-func lanczosStep(w *worker, n int, limit float64, apply func(dst, v []float64)) float64 {
-	previous, v, next := w.scratch[:n], w.scratch[n:2*n], w.scratch[2*n:3*n]
-	seed := uint32(1)
-	for i := range v {
-		seed = 1664525*seed + 1013904223
-		v[i] = float64(int32(seed))
+// correct forms the direction towards σμ, with the predictor's second-order term.
+func (s *solver) correct(sigma float64) {
+	s.mu = sigma * s.now.product / s.order
+	keep := s.keptResidual(sigma)
+	for i, rhs := range s.rhs {
+		s.dx[i] = rhs + s.mu*s.centre[i] - s.work[0][i] - keep*(s.traces[i]-s.c[i])
 	}
-	kernel.Scale(1/math.Sqrt(kernel.Dot(v, v)), v, v)
-
-	var diagonal, off [lanczosSteps]float64
-	var bound, last float64
-	for k := range min(n, lanczosSteps) {
-		apply(next, v)
-		if k > 0 {
-			kernel.Axpy(-off[k-1], previous, next)
-		}
-		diagonal[k] = kernel.Dot(v, next)
-		kernel.Axpy(-diagonal[k], v, next)
-		off[k] = math.Sqrt(kernel.Dot(next, next))
-		exhausted := !(off[k] > 1e-9/limit)
-		if k >= 3 || exhausted {
-			ritz, weight := lowestRitz(diagonal[:k+1], off[:k])
-			scale := max(-ritz, 1/limit)
-			// Some eigenvalue lies within the residual of the Ritz value. Once that
-			// value has settled, it is far closer than the residual says.
-			doubt := off[k] * weight
-			if k > 3 {
-				doubt = min(doubt, 4*(last-ritz)+0.1*doubt)
-			}
-			bound, last = ritz-doubt, ritz
-			if exhausted || k >= 5 && (doubt < 2*w.precision*scale || ritz-4*doubt > -1/limit) {
-				break
-			}
-		}
-		kernel.Scale(1/off[k], next, next)
-		previous, v, next = v, next, previous
-	}
-	if bound >= -1/limit {
-		return limit
-	}
-	return -1 / bound
+	s.schur.solve(s.engine, s.dx)
+	s.run(cone.correct)
+	s.refine(keep)
 }
 
-// lowestRitz returns the lowest eigenvalue of a tridiagonal matrix, and the
-// magnitude of the last component of its unit eigenvector.
-func lowestRitz(diagonal, off []float64) (value, weight float64) {
-	// Laguerre's iteration on the determinant rises to the lowest root from
-	// Gershgorin's bound, and converges cubically.
-	n := float64(len(diagonal))
-	value, size := math.Inf(1), 0.0
-	for i, d := range diagonal {
-		var radius float64
-		if i > 0 {
-			radius += off[i-1]
-		}
-		if i < len(off) {
-			radius += off[i]
-		}
-		value, size = min(value, d-radius), max(size, math.Abs(d)+radius)
+// keptResidual returns the share of the dual residual that the step should
+// leave. If no Y is strictly feasible, that residual is all that keeps Y's least
+// eigenvalue above rounding. So it stays at a hundredth of the tolerance, unless
+// the gap needs it lower.
+func (s *solver) keptResidual(sigma float64) float64 {
+	shareOfGap := math.Abs(kernel.Dot(s.x, s.traces)-s.now.primal) / s.now.product
+	keep := min(1, 0.01*s.settings.Tolerance()/s.now.errors.DualResidual, 0.3*sigma/shareOfGap)
+	if math.IsNaN(keep) {
+		return 0
 	}
-	value -= 1e-9 * size
-	weight = 1
-	for range 30 {
-		// The pivots p of T − value·I, with their first and second derivatives.
-		p, dp, ddp := diagonal[0]-value, -1.0, 0.0
-		var g, h float64
-		for i := 0; ; i++ {
-			if !(p > 0) {
-				return value, weight
-			}
-			r := 1 / p
-			g, h = g-dp*r, h+(dp*dp*r-ddp)*r
-			if i == len(off) {
-				break
-			}
-			q := off[i] * off[i] * r
-			p, dp, ddp = diagonal[i+1]-value-q, q*r*dp-1, q*r*(ddp-2*dp*dp*r)
-		}
-		weight = 1 / math.Sqrt(-dp)
-		step := n / (g + math.Sqrt(max(0, (n-1)*(n*h-g*g))))
-		if step < 1e-8*size {
-			return value + step, weight
-		}
-		value += step * (1 - 1e-6)
+	return keep
+}
+
+// refine repairs the direction until it changes A(Y) as it should. It runs
+// conjugate gradients on M, preconditioned by its factors. Each correction is
+// added to dY itself, which also removes the rounding errors made in forming dY.
+func (s *solver) refine(keep float64) {
+	defect, z, p, product := s.work[0], s.work[1], s.work[2], s.work[3]
+	s.collect(0, defect)
+	for i := range defect {
+		defect[i] += (1 - keep) * (s.traces[i] - s.c[i])
 	}
-	return value, weight
+	e, size := s.now.errors, 1+math.Abs(s.now.primal)+math.Abs(s.now.dual)
+	goal := 0.1 * max(s.settings.Tolerance(), e.DualResidual, 0.01*min(1e-3, e.Complementarity))
+	var previous float64
+	for k := range 16 {
+		// The defect ends up in the residual, and its product with x in the gap.
+		if !(max(math.Sqrt(kernel.Dot(defect, defect))/s.costSize, 0.2*math.Abs(kernel.Dot(defect, s.x))/size) > goal) {
+			return
+		}
+		s.careful = true
+		copy(z, defect)
+		s.schur.solve(s.engine, z)
+		energy := kernel.Dot(z, defect)
+		switch {
+		case k == 0:
+			copy(p, z)
+		case energy < 10*previous:
+			kernel.Axpby(1, z, energy/previous, p)
+		default:
+			return
+		}
+		previous = energy
+		s.multiply(p, product)
+		s.weight = energy / kernel.Dot(p, product)
+		if !(s.weight > 0 && s.weight < 1e6) {
+			return
+		}
+		s.run(cone.amend)
+		kernel.Axpy(s.weight, p, s.dx)
+		kernel.Axpy(-s.weight, product, defect)
+	}
+}
+
+// reach returns the longest steps, up to limit, that keep S and Y positive definite.
+func (s *solver) reach(limit, precision float64) (stepS, stepY float64) {
+	s.stepS, s.stepY, s.precision = limit, limit, precision
+	sum := s.run(cone.reach)
+	return sum.stepS, sum.stepY
+}
+
+// lengthen turns the distance to the boundary into a step, exactly 1 if that is allowed.
+func lengthen(reach, fraction float64) float64 {
+	if reach >= 1/fraction {
+		return 1
+	}
+	return fraction * reach
 }

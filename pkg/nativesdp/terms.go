@@ -6,58 +6,25 @@ import (
 	"github.com/optcert/optcert/internal/kernel"
 )
 
-// A place is an element on or below the diagonal.
-type place struct{ row, col int32 }
-
 // terms holds one semidefinite block of each Fᵢ, as values at the places that
 // any of them uses. Diagonal values are halved, so that for any W,
 // ⟨F, W⟩ = Σ value·(W[row, col] + W[col, row]).
 type terms struct {
 	link
 	n          int
-	places     []place
+	places     []kernel.Place
 	inverse, y []float64 // S⁻¹ and Y.
 
 	// The first terms are dense, with a row of packed each. The others are
 	// sparse, costliest first, and index places.
 	dense  int
 	packed []float64
-	sparse sparseRows
+	sparse kernel.Sparse
 
 	batches []batch
-	factors *factors
-	gram    []float64 // The Schur terms of a small block, computed ahead in parallel.
-	target  *schur    // Where the batches add up.
-}
-
-// sparseRows is a matrix in compressed rows.
-type sparseRows struct {
-	first []int32 // One more than there are rows.
-	index []int32
-	value []float64
-}
-
-func (a *sparseRows) row(i int) ([]int32, []float64) {
-	lo, hi := a.first[i], a.first[i+1]
-	return a.index[lo:hi], a.value[lo:hi]
-}
-
-func (a *sparseRows) push(index int32, value float64) {
-	a.index, a.value = append(a.index, index), append(a.value, value)
-}
-
-func (a *sparseRows) endRow() { a.first = append(a.first, int32(len(a.index))) }
-
-// multiply sets the rows of dst to rows lo to hi of a times b. Both have the given width.
-func (a *sparseRows) multiply(lo, hi, width int, b, dst []float64) {
-	for i := lo; i < hi; i++ {
-		out := dst[(i-lo)*width:][:width]
-		clear(out)
-		index, value := a.row(i)
-		for k, j := range index {
-			kernel.Axpy(value[k], b[int(j)*width:][:width], out)
-		}
-	}
+	vectors kernel.Sparse // The factors of the terms that are sums of outer products.
+	gram    []float64     // The Schur terms of a small block, computed ahead in parallel.
+	target  *schur        // Where the batches add up.
 }
 
 func (t *terms) cliques(visit func([]int32, int)) { visit(t.vars, -1) }
@@ -69,7 +36,7 @@ func (t *terms) traceScratch() int { return len(t.places) + t.dense }
 func (t *terms) traces(w *worker, a, out []float64) {
 	n, values := t.n, w.scratch[:len(t.places)]
 	for k, p := range t.places {
-		values[k] = a[int(p.row)*n+int(p.col)] + a[int(p.col)*n+int(p.row)]
+		values[k] = a[int(p.Row)*n+int(p.Col)] + a[int(p.Col)*n+int(p.Row)]
 	}
 	t.contract(w, values, out)
 }
@@ -80,7 +47,7 @@ func (t *terms) contract(w *worker, values, out []float64) {
 		w.Gemv(blas.NoTrans, 1, general(t.dense, len(values), t.packed), values, 0, out[:t.dense])
 	}
 	for i := range out[t.dense:] {
-		index, value := t.sparse.row(i)
+		index, value := t.sparse.Row(i)
 		var sum float64
 		for k, p := range index {
 			sum += value[k] * values[p]
@@ -102,7 +69,7 @@ func (t *terms) combine(w *worker, scale float64) []float64 {
 		clear(values)
 	}
 	for i, variable := range t.vars[t.dense:] {
-		index, value := t.sparse.row(i)
+		index, value := t.sparse.Row(i)
 		v := scale * w.vector[variable]
 		for k, p := range index {
 			values[p] += v * value[k]
@@ -115,7 +82,7 @@ func (t *terms) combine(w *worker, scale float64) []float64 {
 func (t *terms) addTerms(w *worker, scale float64, a []float64) {
 	n, values := t.n, t.combine(w, scale)
 	for k, p := range t.places {
-		a[int(p.row)*n+int(p.col)] += values[k]
-		a[int(p.col)*n+int(p.row)] += values[k]
+		a[int(p.Row)*n+int(p.Col)] += values[k]
+		a[int(p.Col)*n+int(p.Row)] += values[k]
 	}
 }

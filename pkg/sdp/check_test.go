@@ -72,13 +72,14 @@ func TestRays(t *testing.T) {
 		y   []float64
 		ray bool
 	}{
-		"true":            {interval(1, 1, 2, -1, -1), []float64{3, 3}, true},
-		"wrong sign":      {interval(1, 1, 1, -1, -2), []float64{3, 3}, false},
-		"indefinite":      {interval(1, 1, 2, 1, 1), []float64{1, -1}, false},
-		"large constant":  {interval(1, 1, 1e12, 1, 0), []float64{1, 0}, false},
-		"small row":       {interval(1, 1e-12, 1, 1, 0), []float64{1, 0}, false},
-		"within rounding": {interval(1, 1, 1+2e-16, -1, -1), []float64{1, 1}, false},
-		"not finite":      {interval(1, 1, 2, -1, -1), []float64{math.Inf(1), 1}, false},
+		"true":             {interval(1, 1, 2, -1, -1), []float64{3, 3}, true},
+		"wrong sign":       {interval(1, 1, 1, -1, -2), []float64{3, 3}, false},
+		"indefinite":       {interval(1, 1, 2, 1, 1), []float64{1, -1}, false},
+		"large constant":   {interval(1, 1, 1e12, 1, 0), []float64{1, 0}, false},
+		"small row":        {interval(1, 1e-12, 1, 1, 0), []float64{1, 0}, false},
+		"within rounding":  {interval(1, 1, 1+2e-16, -1, -1), []float64{1, 1}, false},
+		"lost in rounding": {interval(1, 1, 1+1e-11, -1, -1), []float64{1, 1}, false},
+		"not finite":       {interval(1, 1, 2, -1, -1), []float64{math.Inf(1), 1}, false},
 	} {
 		if got, err := c.p.PrimalInfeasibility([]mat.Symmetric{mat.NewDiagDense(2, c.y)}); err != nil || (got <= RayTol) != c.ray {
 			t.Errorf("Y, %s: error %g, %v", name, got, err)

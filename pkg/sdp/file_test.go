@@ -32,6 +32,7 @@ func TestReadAcceptsFilesAsTheyOccur(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":            cleanFile,
 		"Windows":          "\ufeff" + strings.ReplaceAll(cleanFile, "\n", "\r\n"),
+		"carriage returns": strings.ReplaceAll(cleanFile, "\n", "\r"),
 		"UTF-16":           utf16,
 		"tabs, blank rows": strings.NewReplacer(" ", "\t", "\n", " \n\n").Replace(cleanFile),
 		"comments, braces": "\"title\n* more\n 2 = mDIM\n2=nBLOCK\n(2, -1) = bLOCKsTRUCT\n{+1.0,+.5}\n" + entries + "* end",

@@ -29,6 +29,15 @@ type Block struct {
 	Terms []Term
 }
 
+// Elements returns how many numbers a full matrix of the block's shape holds.
+// It is a float64 because a declared size can overflow an int when squared.
+func (b *Block) Elements() float64 {
+	if b.Diagonal {
+		return float64(b.Size)
+	}
+	return float64(b.Size) * float64(b.Size)
+}
+
 // Term is the coefficient of one variable in one block.
 type Term struct {
 	// Var indexes Problem.C, from 0.

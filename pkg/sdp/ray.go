@@ -3,6 +3,7 @@ package sdp
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/kernel"
@@ -14,6 +15,9 @@ const RayTol = 1e-8
 // rounding is the share of a sum's terms below which its sign is not trusted.
 const rounding = 1e-13
 
+// epsilon times a ray's size is the least violation that can be told from none.
+const epsilon = 0x1p-52
+
 // PrimalInfeasibility measures how far y is from proving that no x is feasible,
 // which takes Y ⪰ 0, every ⟨Fᵢ, Y⟩ = 0 and ⟨F₀, Y⟩ > 0. It returns
 //
@@ -21,7 +25,8 @@ const rounding = 1e-13
 //
 // for the data as [Problem.Equilibrate] scales it, where |F| is a largest
 // magnitude, or +Inf if ⟨F₀, Y⟩ is not clearly positive. An error ε shows that
-// any feasible x is about 1/ε times as large as the data. The problem must be valid.
+// any feasible x is about 1/ε times as large as the data. No violation
+// counts as less than the rounding of Y. The problem must be valid.
 func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 	if err := p.checkBlocks("Y", y); err != nil {
 		return 0, err
@@ -43,6 +48,7 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 			traces[t.Var] += a.inner(t.Entries)
 		}
 		a.congruence(scaling.Rows[k], -1)
+		violation = max(violation, epsilon*floats.Norm(a.data, math.Inf(1)))
 		violation = max(violation, w.negativity(a))
 	}
 	for i, trace := range traces {
@@ -60,7 +66,8 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 //	max(0, −λmin(ΣxᵢFᵢ)) · maxᵢ(|cᵢ| / |Fᵢ|) / |c'x|
 //
 // for the data as [Problem.Equilibrate] scales it, or +Inf if c'x is not
-// clearly negative. The problem must be valid.
+// clearly negative. No violation counts as less than the rounding of x. The
+// problem must be valid.
 func (p *Problem) DualInfeasibility(x []float64) (float64, error) {
 	if err := p.checkPoint(x); err != nil {
 		return 0, err
@@ -74,6 +81,9 @@ func (p *Problem) DualInfeasibility(x []float64) (float64, error) {
 		return math.Inf(1), nil
 	}
 	scaling := p.Equilibrate()
+	for i, v := range x {
+		violation = max(violation, epsilon*math.Abs(v)/scaling.Vars[i])
+	}
 	w := checker{engine: kernel.New(1)}
 	for k := range p.Blocks {
 		b := &p.Blocks[k]

@@ -25,7 +25,21 @@ type scanner struct {
 func newScanner(r io.Reader) *scanner {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 1<<14), maxLine)
+	lines.Split(scanLines)
 	return &scanner{lines: lines}
+}
+
+// scanLines is [bufio.ScanLines], with a lone carriage return as a line end too.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	for i, c := range data {
+		if c == '\n' {
+			break
+		}
+		if c == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+			return i + 1, data[:i], nil
+		}
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func (s *scanner) errorf(format string, args ...any) error {
