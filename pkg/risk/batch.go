@@ -1,0 +1,140 @@
+package risk
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/pkg/certify"
+)
+
+// MaxBatches limits the batch sizes in one call of [CriticalBatch].
+const MaxBatches = 10_000
+
+// CriticalBatch is [StepsTo] at each batch size, and finds the critical one.
+// It ignores the batch size of p. Nil batches mean the powers of two, and the full
+// batch is always included. It is an error if the noise floor of every batch size
+// is above the target.
+func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal, s Settings) (*Scaling, error) {
+	p.Batch = 0
+	r, err := g.prepare(p, s)
+	if err != nil {
+		return nil, err
+	}
+	if batches, err = listBatches(batches, r.Loss.Samples()); err != nil {
+		return nil, err
+	}
+	if err := r.checkRank(1); err != nil {
+		return nil, err
+	}
+	done, total := 0, len(batches)+1
+	var mu sync.Mutex
+	advance := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if done++; s.Progress != nil {
+			s.Progress(done, total)
+		}
+	}
+	r.Progress = nil
+	result := &Scaling{Goal: g, Points: make([]Point, len(batches)), Setup: r.setup()}
+	full := &result.Points[len(batches)-1]
+	if *full, err = r.solve(ctx, g); err != nil {
+		return nil, err
+	}
+	if full.Outcome == Floor {
+		return nil, belowFloor(g, *full)
+	}
+	if advance(); full.Outcome == TooSlow {
+		g.MaxSteps = 1 // Noise only adds to the loss, so no smaller batch gets there either.
+	}
+	group, shared := errgroup.WithContext(ctx)
+	group.SetLimit(r.concurrentRuns())
+	for i, batch := range batches[:len(batches)-1] {
+		group.Go(func() (err error) {
+			defer advance()
+			one := r.withBatch(batch)
+			if r.concurrentRuns() > 1 {
+				one.Threads = 1
+			}
+			result.Points[i], err = one.solve(shared, g)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if result.Critical, err = r.critical(ctx, result); err != nil {
+		return nil, err
+	}
+	advance()
+	return result, nil
+}
+
+// concurrentRuns is how many batch sizes run at once. A run on data of high rank
+// has threads of its own, and needs much memory.
+func (r *run) concurrentRuns() int {
+	if r.Loss.Rows() != nil && len(r.h) > 200 {
+		return 1
+	}
+	return kernel.New(r.Threads).Threads()
+}
+
+func (r *run) withBatch(batch int) *run {
+	other := *r
+	other.Batch = batch
+	return &other
+}
+
+// listBatches returns the batch sizes in rising order, without repeats.
+func listBatches(batches []int, samples int) ([]int, error) {
+	switch {
+	case samples == 0:
+		return nil, fault.Input("batch sizes need the sample count, which the spectrum does not give")
+	case len(batches) > MaxBatches:
+		return nil, fault.Input("%d batch sizes are listed; at most %d are allowed", len(batches), MaxBatches)
+	}
+	list := append(slices.Clone(batches), samples)
+	for b := 1; len(batches) == 0 && b < samples; b *= 2 {
+		list = append(list, b)
+	}
+	for _, b := range list {
+		if b < 1 || b > samples {
+			return nil, fault.Input("the batch size is %d; it must be between 1 and the sample count, %d", b, samples)
+		}
+	}
+	slices.Sort(list)
+	return slices.Compact(list), nil
+}
+
+// critical bisects below the first listed batch size that needs at most twice the fewest steps.
+func (r *run) critical(ctx context.Context, s *Scaling) (Point, error) {
+	g, fewest := s.Goal, s.Fewest()
+	if fewest == 0 {
+		return Point{}, nil
+	}
+	g.MaxSteps = 2 * fewest
+	first := slices.IndexFunc(s.Points, func(p Point) bool { return p.Outcome == Reached && p.Steps <= g.MaxSteps })
+	low, high := 0, s.Points[first]
+	if first > 0 {
+		low = s.Points[first-1].Batch
+	}
+	for high.Batch-low > max(1, low/100) {
+		middle := max(low+1, int(math.Sqrt(float64(low)*float64(high.Batch))))
+		p, err := r.withBatch(middle).solve(ctx, g)
+		if err != nil {
+			return p, err
+		}
+		if p.Outcome == Reached {
+			high = p
+		} else {
+			low = middle
+		}
+	}
+	return high, nil
+}

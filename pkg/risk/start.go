@@ -1,0 +1,109 @@
+package risk
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/rows"
+	"github.com/optcert/optcert/pkg/certify"
+)
+
+// Start is the first θ, measured from the optimum. The optimizer is at rest there.
+// The zero value is all ones: in every coordinate of data, or along every
+// eigenvector of a spectrum, so that a mode with count n has n of them.
+type Start struct {
+	// Theta has a value for each column of the data, or for each of Eigenvalues.
+	// Nil means all ones.
+	Theta []float64
+	// Eigenvalues and Counts say which modes of a spectrum Theta's values belong to.
+	// Pass what [certify.Spectrum] was given, in any order. For a mode with a count,
+	// the value is the root mean square of its coordinates.
+	Eigenvalues, Counts []float64
+	// Data is the matrix that the loss was made from. It is needed only if that is
+	// too large for a proof, because the loss then does not keep it.
+	Data mat.Matrix
+}
+
+// whitened returns √h·θ for each mode.
+func (s Start) whitened(loss *certify.Loss) (y []float64, err error) {
+	for i, v := range s.Theta {
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return nil, fault.Input("value %d of the start is %v; it must be finite", i+1, v)
+		}
+	}
+	if model := loss.Rows(); model != nil {
+		y, err = s.onData(model)
+	} else {
+		y, err = s.onSpectrum(loss.Eigenvalues())
+	}
+	if err == nil && !(kernel.Dot(y, y) < 1e250) {
+		return nil, fault.Input("the loss at the start is above 1e250; rescale the start")
+	}
+	return y, err
+}
+
+func (s Start) onData(model *rows.Model) ([]float64, error) {
+	n, cols := model.Size()
+	theta, kept := s.Theta, model.State().Data
+	if theta == nil {
+		theta = slices.Repeat([]float64{1}, cols)
+	}
+	row := func(i int) []float64 { return kept[i] }
+	switch {
+	case len(theta) != cols:
+		return nil, fault.Input("the start has %d values; it needs one for each of the data's %d columns", len(theta), cols)
+	case kept == nil && s.Data == nil:
+		return nil, fault.Input("a loss does not keep %d × %d data, so the start needs it again; set Start.Data", n, cols)
+	case kept == nil:
+		if r, c := s.Data.Dims(); r != n || c != cols {
+			return nil, fault.Input("the start's data is %d × %d, but the loss was made from %d × %d", r, c, n, cols)
+		}
+		line := make([]float64, cols)
+		row = func(i int) []float64 { return mat.Row(line, i, s.Data) }
+	}
+	outputs := make([]float64, n)
+	for i := range outputs {
+		outputs[i] = kernel.Dot(row(i), theta)
+	}
+	return model.Whiten(kernel.New(1), outputs), nil
+}
+
+func (s Start) onSpectrum(values, counts []float64) ([]float64, error) {
+	squares := slices.Clone(counts)
+	if s.Theta != nil {
+		if len(s.Theta) != len(s.Eigenvalues) || s.Counts != nil && len(s.Counts) != len(s.Theta) {
+			return nil, fault.Input("the start has %d values for %d eigenvalues and %d counts; give one value for each eigenvalue, and one count each or none", len(s.Theta), len(s.Eigenvalues), len(s.Counts))
+		}
+		clear(squares)
+		found := make([]float64, len(values))
+		for j, theta := range s.Theta {
+			// Binning rounds eigenvalues down, and zeros are below every mode.
+			i := sort.Search(len(values), func(i int) bool { return values[i] <= s.Eigenvalues[j] })
+			if i > 0 && (i == len(values) || values[i] != s.Eigenvalues[j]) && s.Eigenvalues[j] >= values[i-1]*(1-1e-12) {
+				i--
+			}
+			count := 1.0
+			if s.Counts != nil {
+				count = s.Counts[j]
+			}
+			if i < len(values) {
+				squares[i] += count * theta * theta
+				found[i] += count
+			}
+		}
+		for i := range found {
+			if found[i] != counts[i] {
+				return nil, fault.Input("the start has %v coordinates with eigenvalue %v, but the loss has %v; give it the loss's own eigenvalues and counts", found[i], values[i], counts[i])
+			}
+		}
+	}
+	for i, h := range values {
+		squares[i] = math.Sqrt(h * squares[i] / counts[i])
+	}
+	return squares, nil
+}
