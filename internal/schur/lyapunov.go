@@ -12,7 +12,7 @@ import (
 // Lyapunov solves AX + XAᵀ + Q = 0, or AXAᵀ − X + Q = 0 if discrete, for a
 // symmetric Q by the method of Bartels and Stewart. It reports whether the
 // result is finite; the caller checks from the eigenvalues that it is unique.
-func (f Form) Lyapunov(e *kernel.Engine, q blas64.General, discrete bool) (blas64.General, bool) {
+func (f *Form) Lyapunov(e *kernel.Engine, q blas64.General, discrete bool) (blas64.General, bool) {
 	x := Product(e, blas.NoTrans, blas.Trans, Product(e, blas.NoTrans, blas.NoTrans, f.Zt, q), f.Zt)
 	f.substitute(x, discrete)
 	e.Gemm(blas.Trans, blas.NoTrans, 1, f.Zt, Product(e, blas.NoTrans, blas.NoTrans, x, f.Zt), 0, x)
@@ -21,7 +21,7 @@ func (f Form) Lyapunov(e *kernel.Engine, q blas64.General, discrete bool) (blas6
 }
 
 // blockBefore is the first row of the diagonal block that ends before row end.
-func (f Form) blockBefore(end int) int {
+func (f *Form) blockBefore(end int) int {
 	if end > 1 && f.blockAt(end-2) == 2 {
 		return end - 2
 	}
@@ -30,7 +30,7 @@ func (f Form) blockBefore(end int) int {
 
 // substitute overwrites Q with the solution for T, block by block from the last.
 // X is kept symmetric, so that every sum runs along rows.
-func (f Form) substitute(x blas64.General, discrete bool) {
+func (f *Form) substitute(x blas64.General, discrete bool) {
 	n, t := f.T.Rows, f.T
 	tx := New(2, n) // The current block row of TX.
 	for iEnd := n; iEnd > 0; iEnd = f.blockBefore(iEnd) {
@@ -39,20 +39,20 @@ func (f Form) substitute(x blas64.General, discrete bool) {
 			j := f.blockBefore(jEnd)
 			p, q := iEnd-i, jEnd-j
 			var s smallSystem
-			known := dots(t, i, p, x, j, q, iEnd)
-			for a := range p {
-				copy(tx.Data[a*n+j:a*n+jEnd], known[2*a:])
-			}
+			known := dots(&t, i, p, &x, j, q, iEnd)
 			if discrete {
-				known = dots(tx, 0, p, t, j, q, j)
+				for a := range p {
+					tx.Data[a*n+jEnd-1], tx.Data[a*n+j] = known[2*a+1], known[2*a]
+				}
+				known = dots(&tx, 0, p, &t, j, q, j)
 			} else {
-				for k, v := range dots(x, i, p, t, j, q, jEnd) {
+				for k, v := range dots(&x, i, p, &t, j, q, jEnd) {
 					known[k] += v
 				}
 			}
 			for a := range p {
 				for b := range q {
-					s.setRow(a, b, Row(t, i+a)[i:iEnd], Row(t, j+b)[j:jEnd], -x.Data[(i+a)*n+j+b]-known[2*a+b], discrete)
+					s.setRow(a, b, t.Data[(i+a)*t.Stride+i:][:p], t.Data[(j+b)*t.Stride+j:][:q], -x.Data[(i+a)*n+j+b]-known[2*a+b], discrete)
 				}
 			}
 			y := s.solve(p * q)
@@ -63,7 +63,7 @@ func (f Form) substitute(x blas64.General, discrete bool) {
 			for a := range p {
 				for b := range q {
 					x.Data[(i+a)*n+j+b], x.Data[(j+b)*n+i+a] = y[a*q+b], y[a*q+b]
-					for c := range p {
+					for c := 0; discrete && c < p; c++ {
 						tx.Data[c*n+j+b] += t.Data[(i+c)*t.Stride+i+a] * y[a*q+b]
 					}
 				}
@@ -74,9 +74,9 @@ func (f Form) substitute(x blas64.General, discrete bool) {
 
 // dots multiplies p rows of a from row i with q rows of b from row j, starting at
 // column from. The products are by rows of a 2×2 matrix.
-func dots(a blas64.General, i, p int, b blas64.General, j, q, from int) [4]float64 {
-	a0, b0 := Row(a, i)[from:], Row(b, j)[from:]
-	a1, b1 := Row(a, i+p-1)[from:], Row(b, j+q-1)[from:]
+func dots(a *blas64.General, i, p int, b *blas64.General, j, q, from int) [4]float64 {
+	a0, b0 := a.Data[i*a.Stride+from:][:a.Cols-from], b.Data[j*b.Stride+from:]
+	a1, b1 := a.Data[(i+p-1)*a.Stride+from:], b.Data[(j+q-1)*b.Stride+from:]
 	if len(a0) > 32 {
 		return [4]float64{kernel.Dot(a0, b0), kernel.Dot(a0, b1), kernel.Dot(a1, b0), kernel.Dot(a1, b1)}
 	}

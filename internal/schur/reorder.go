@@ -22,7 +22,7 @@ type block struct {
 //
 // The caller must check the result: nearly equal eigenvalues on both sides blur it,
 // and if k splits a complex pair, that is taken for a double real eigenvalue.
-func (f Form) Leftmost(k int) (blas64.General, bool) {
+func (f *Form) Leftmost(k int) (blas64.General, bool) {
 	n := f.T.Rows
 	var blocks []*block
 	for i := 0; i < n; i += f.blockAt(i) {

@@ -7,6 +7,7 @@
 package schur
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -32,9 +33,8 @@ type Form struct {
 
 // Decompose returns the Schur form of a, which it leaves unchanged.
 func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, error) {
-	n := a.Rows
-	h, zt := Clone(a), Identity(n)
-	Hessenberg(e, h, zt)
+	n, h := a.Rows, Clone(a)
+	zt := Hessenberg(e, h, true)
 	f, err := iterate(ctx, h, zt)
 	if err != nil {
 		return Form{}, err
@@ -51,13 +51,12 @@ func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, e
 // Eigenvalues returns the eigenvalues of a, which it overwrites.
 func Eigenvalues(ctx context.Context, e *kernel.Engine, a blas64.General) ([]complex128, error) {
 	Balance(a)
-	Hessenberg(e, a, blas64.General{})
-	f, err := iterate(ctx, a, blas64.General{})
+	f, err := iterate(ctx, a, Hessenberg(e, a, false))
 	return f.Values(), err
 }
 
 // Values returns the eigenvalues in the order of T's diagonal.
-func (f Form) Values() []complex128 {
+func (f *Form) Values() []complex128 {
 	n, t := f.T.Stride, f.T.Data
 	values := make([]complex128, f.T.Rows)
 	for i := 0; i < len(values); i++ {
@@ -72,7 +71,7 @@ func (f Form) Values() []complex128 {
 }
 
 // blockAt is the order of the diagonal block that starts at row i.
-func (f Form) blockAt(i int) int {
+func (f *Form) blockAt(i int) int {
 	if i+1 < f.T.Rows && f.T.Data[(i+1)*f.T.Stride+i] != 0 {
 		return 2
 	}
@@ -110,40 +109,54 @@ func Balance(a blas64.General) []float64 {
 	return d
 }
 
-// Hessenberg overwrites a with the upper Hessenberg QᵀAQ, and z with Qᵀz unless z
-// is empty. Q leaves the first coordinate alone.
-func Hessenberg(e *kernel.Engine, a, z blas64.General) {
+// Hessenberg overwrites a with the upper Hessenberg QᵀAQ, and returns Qᵀ if basis is
+// set. Q leaves the first coordinate alone.
+func Hessenberg(e *kernel.Engine, a blas64.General, basis bool) blas64.General {
 	n := a.Rows
-	work := make([]float64, n+max(n, z.Cols))
+	// Reflecting both sides of A subtracts y·vᵀ + v·wᵀ, which is one product of rank two.
+	work := New(4, n)
+	y, v, w, taus := Row(work, 0), Row(work, 1), Row(work, 2), Row(work, 3)
+	var vectors blas64.General
+	if basis {
+		vectors = New(max(0, n-2), n)
+	}
 	for k := 1; k < n-1; k++ {
-		v, w := work[:n-k], work[n:]
-		for i := range v {
-			v[i], a.Data[(k+i)*n+k-1] = a.Data[(k+i)*n+k-1], 0
+		v[k-1] = 0
+		for i := k; i < n; i++ {
+			v[i], a.Data[i*n+k-1] = a.Data[i*n+k-1], 0
 		}
-		beta, tau := gonum.Implementation{}.Dlarfg(len(v), v[0], v[1:], 1)
-		a.Data[k*n+k-1], v[0] = beta, 1
+		beta, tau := gonum.Implementation{}.Dlarfg(n-k, v[k], v[k+1:], 1)
+		a.Data[k*n+k-1], v[k], taus[k-1] = beta, 1, tau
 		if tau == 0 {
 			continue
 		}
 		right := kernel.View(a, 0, k, n, n-k)
-		e.Gemv(blas.NoTrans, 1, right, v, 0, w)
-		rankOne(e, -tau, w, v, right)
-		reflect(e, tau, v, w, kernel.View(a, k, k, n-k, n-k))
-		if z.Rows > 0 {
-			reflect(e, tau, v, w, kernel.View(z, k, 0, n-k, z.Cols))
+		e.Gemv(blas.NoTrans, tau, right, v[k:], 0, y)
+		e.Gemv(blas.Trans, tau, kernel.View(a, k, k, n-k, n-k), v[k:], 0, w[k:])
+		kernel.Axpy(-tau*kernel.Dot(v[k:], y[k:]), v[k:], w[k:])
+		e.Gemm(blas.Trans, blas.NoTrans, -1, kernel.View(work, 0, 0, 2, n), kernel.View(work, 1, k, 2, n-k), 1, right)
+		if basis {
+			copy(Row(vectors, k-1), v)
 		}
 	}
+	if !basis {
+		return blas64.General{}
+	}
+	return accumulate(e, vectors, taus)
 }
 
-// reflect sets a = (I − tau·vvᵀ)a, with w as scratch.
-func reflect(e *kernel.Engine, tau float64, v, w []float64, a blas64.General) {
-	e.Gemv(blas.Trans, 1, a, v, 0, w)
-	rankOne(e, -tau, v, w, a)
-}
-
-// rankOne adds alpha·xyᵀ to a.
-func rankOne(e *kernel.Engine, alpha float64, x, y []float64, a blas64.General) {
-	e.Gemm(blas.NoTrans, blas.NoTrans, alpha,
-		blas64.General{Rows: a.Rows, Cols: 1, Stride: 1, Data: x},
-		blas64.General{Rows: 1, Cols: a.Cols, Stride: a.Cols, Data: y}, 1, a)
+// accumulate multiplies the reflectors I − tau·vvᵀ of the rows of V, last on the left.
+// The product is I − VᵀL⁻¹V, where L is the lower triangle of VVᵀ with 1/tau on its diagonal.
+func accumulate(e *kernel.Engine, vectors blas64.General, taus []float64) blas64.General {
+	product := Identity(vectors.Cols)
+	if vectors.Rows == 0 {
+		return product
+	}
+	lower, solved := Product(e, blas.NoTrans, blas.Trans, vectors, vectors), Clone(vectors)
+	for i := range lower.Rows {
+		Row(lower, i)[i] = 1 / cmp.Or(taus[i], 1)
+	}
+	e.Trsm(blas.Left, blas.Lower, blas.NoTrans, 1, lower, solved)
+	e.Gemm(blas.Trans, blas.NoTrans, -1, vectors, solved, 1, product)
+	return product
 }

@@ -69,7 +69,7 @@ func checkStabilizable(ctx context.Context, e *kernel.Engine, a, b blas64.Genera
 	modes, err := unreachedModes(ctx, e, a, schur.Transposed(e, b))
 	for _, mode := range modes {
 		if excess(mode, discrete) >= -modeSlack(a) {
-			return fault.Input("%w: no input reaches the mode at %s, which is not stable", ErrNotStabilizable, formatRoot(mode))
+			return fault.Input("%w: the mode at %s is not stable, and no input reaches it by more than rounding", ErrNotStabilizable, formatRoot(mode))
 		}
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/schur"
 )
 
@@ -45,17 +46,17 @@ func (s *System) Margins() (*Margins, error) {
 	if err != nil {
 		return nil, err
 	}
-	closed, lead, err := newLocus(loop, s.dt > 0).characteristic(1)
-	if err != nil {
-		return nil, err
-	}
-	m := &Margins{Stable: lead != 0 && allStable(closed, s.dt > 0)}
-	axis := loop.onAxis(s.dt > 0)
+	m, axis := &Margins{}, loop.onAxis(s.dt > 0)
 	if loop.gain != 0 {
 		m.findCrossovers(axis, s.dt)
 	}
 	m.Gain, m.GainFrequency = least(m.PhaseCrossovers, func(gain float64) float64 { return math.Abs(math.Log(gain)) })
 	m.Phase, m.PhaseFrequency = least(m.GainCrossovers, math.Abs)
+	if math.Abs(m.Gain-1) > crossingNoise && !loop.hidesUnstableMode(s.dt > 0) {
+		if m.Stable, err = axis.stabilizes(); err != nil {
+			return nil, err
+		}
+	}
 	if m.Stable && (s.dt > 0 || math.Abs(axis.atInfinity()) < 1) {
 		m.Delay = math.Inf(1)
 		for _, c := range m.GainCrossovers {
@@ -63,6 +64,27 @@ func (s *System) Margins() (*Margins, error) {
 		}
 	}
 	return m, nil
+}
+
+// hidesUnstableMode reports whether a zero cancels a pole that is not stable.
+func (f factored) hidesUnstableMode(discrete bool) bool {
+	return slices.ContainsFunc(f.poles, func(p complex128) bool {
+		return (f.gain == 0 || slices.Contains(f.zeros, p)) && !allStable([]complex128{p}, discrete)
+	})
+}
+
+// stabilizes reports whether the continuous loop f is stable when closed. No pole is
+// moved to 0 here: a tiny gain on an integrator gives a slow loop, but a stable one.
+func (f factored) stabilizes() (bool, error) {
+	if f.gain == 0 {
+		return true, nil // The open loop's poles have been checked.
+	}
+	a, lead := newLocus(f, false).matrix(1)
+	if !isFinite(schur.MaxAbs(a.Data)) {
+		return false, fault.Input("the closed loop overflows; its gain %v is too large", f.gain)
+	}
+	poles, err := eigenvalues(context.Background(), a)
+	return lead != 0 && allStable(poles, false), err
 }
 
 func least(list []Crossover, size func(float64) float64) (margin, frequency float64) {

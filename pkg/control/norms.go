@@ -101,11 +101,11 @@ func (s stateSpace) onAxis(e *kernel.Engine) (stateSpace, bool) {
 
 // hessenbergForm is the same system with a balanced, upper Hessenberg A.
 func (s stateSpace) hessenbergForm(e *kernel.Engine) stateSpace {
-	a, basis, b, c := schur.Clone(s.a), schur.Identity(s.a.Rows), schur.Clone(s.b), schur.Clone(s.c)
+	a, b, c := schur.Clone(s.a), schur.Clone(s.b), schur.Clone(s.c)
 	scale := schur.Balance(a)
 	rescale(b, reciprocals(scale), nil)
 	rescale(c, nil, scale)
-	schur.Hessenberg(e, a, basis)
+	basis := schur.Hessenberg(e, a, true)
 	return stateSpace{a, schur.Product(e, plain, plain, basis, b), schur.Product(e, plain, transposed, c, basis), s.d}
 }
 

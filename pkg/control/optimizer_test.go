@@ -107,7 +107,7 @@ func TestOptimizerMargins(t *testing.T) {
 	}
 	// The largest stable lr·h is known in closed form, at every scale.
 	for _, beta := range []float64{0, 0.5, 0.99, 0.999, 0.999999} {
-		for _, h := range []float64{1e-14, 1e-7, 1e-2, 1, 3, 50} {
+		for _, h := range []float64{1e-20, 1e-14, 1e-7, 1e-2, 1, 3, 50} {
 			for o, edge := range map[*control.Optimizer]float64{
 				new(control.HeavyBall(1, beta)): 2 * (1 + beta),
 				new(control.Nesterov(1, beta)):  2 * (1 + beta) / (1 + 2*beta),
@@ -115,7 +115,7 @@ func TestOptimizerMargins(t *testing.T) {
 				loop := ok(o.Loop(h))
 				m := ok(loop.Margins())
 				wantNear(t, o.String(), m.Gain, edge/h, 1e-9)
-				if h > 1e-14 && h != edge && (m.Stable != (h < edge) || m.Stable && !(m.Phase > 0 && m.Phase <= 90)) {
+				if h != edge && (m.Stable != (h < edge) || m.Stable && !(m.Phase > 0 && m.Phase <= 90)) {
 					t.Errorf("%v at curvature %v: %+v", o, h, m)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -52,6 +53,7 @@ type riccati struct {
 	a, b, q  blas64.General
 	root     blas64.General // The Cholesky factor of R.
 	scale    []float64      // The caller's state is diag(scale) times this one.
+	rough    blas64.General // The last attempt's P, if it had one.
 	discrete bool
 }
 
@@ -76,10 +78,7 @@ func solveRiccati(ctx context.Context, a, b, q, r mat.Matrix, discrete bool, sol
 		return nil, fault.Input("the input weight R must be positive definite, but its least eigenvalue is %.6g", leastEigenvalue(p.e, mat.DenseCopyOf(r).RawMatrix()))
 	}
 	p.e.Trsm(blas.Right, blas.Lower, transposed, 1, p.root, p.b)
-	p.scale = make([]float64, p.a.Rows)
-	for i := range p.scale {
-		p.scale[i] = 1
-	}
+	p.scale = slices.Repeat([]float64{1}, p.a.Rows)
 	return solve(p, ctx)
 }
 
@@ -90,10 +89,13 @@ func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
 	}
 	p.changeState(hamiltonianScale(p.hamiltonian(g)))
 	result, err := p.attempt(ctx)
-	if result == nil && err == nil {
-		// Balancing expects P near √(Q/G). With a small Q and an unstable A it is near A/G.
-		p.changeState(p.inputScale())
-		result, err = p.attempt(ctx)
+	// Balancing expects P near √(Q/G). With a small Q and an unstable A it is near A/G,
+	// and a failed attempt still shows roughly how large it is.
+	for _, scale := range []func() []float64{p.inputScale, p.roughScale, p.roughScale} {
+		if result == nil && err == nil {
+			p.changeState(scale())
+			result, err = p.attempt(ctx)
+		}
 	}
 	if err != nil || result != nil && !result.Marginal {
 		return result, err
@@ -155,6 +157,17 @@ func (p *riccati) inputScale() []float64 {
 	return d
 }
 
+// roughScale is the scaling that makes the diagonal of the last attempt's P near 1.
+func (p *riccati) roughScale() []float64 {
+	d := slices.Repeat([]float64{1}, p.a.Rows)
+	for i := range p.rough.Rows {
+		if size := schur.Row(p.rough, i)[i]; size != 0 {
+			d[i] = math.Ldexp(1, max(-50, min(50, -math.Ilogb(size)/2)))
+		}
+	}
+	return d
+}
+
 // cayley returns (M + L)⁻¹(M − L) for the pencil M − zL = [A 0; −Q I] − z[I G; 0 Aᵀ].
 // It has the pencil's invariant subspaces, with the unit disc mapped to the left
 // half-plane, and needs no inverse of A. Since −A has the same P as A, the sign
@@ -191,6 +204,7 @@ func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
 func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
 	n, g := p.a.Rows, schur.Product(p.e, plain, transposed, p.b, p.b)
 	var h blas64.General
+	p.rough = h
 	ok := true
 	if !p.discrete {
 		h = p.hamiltonian(g)
@@ -210,6 +224,7 @@ func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
 		return nil, nil
 	}
 	schur.Symmetrize(x)
+	p.rough = schur.Clone(x)
 	return p.refine(ctx, x)
 }
 
@@ -281,7 +296,9 @@ func (p *riccati) refine(ctx context.Context, x blas64.General) (*Regulator, err
 		settled := schur.MaxAbs(next.Data) <= 1e-11*schur.MaxAbs(c.x.Data)
 		kernel.Axpy(1, c.x.Data, next.Data)
 		better := p.evaluate(next)
-		if better.residual > c.residual/2 && (!settled || better.residual > rounding) {
+		// From a stabilizing gain Newton's method converges, though the residual may rise at first.
+		far := c.residual > accepted && isFinite(better.residual) && worstExcess(op.poles, p.discrete) < 0
+		if better.residual > c.residual/2 && !far && (!settled || better.residual > rounding) {
 			break
 		}
 		if c = better; settled {

@@ -257,3 +257,19 @@ func TestLyapunov(t *testing.T) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }
+
+// A chain of integrators with weight on its end has the poles of a Butterworth filter (CAREX 4.1).
+func TestChainOfIntegrators(t *testing.T) {
+	for _, n := range []int{3, 10, 21} {
+		a, b, q := mat.NewDense(n, n, nil), mat.NewDense(n, 1, nil), mat.NewDense(n, n, nil)
+		for i := range n - 1 {
+			a.Set(i, i+1, 1)
+		}
+		b.Set(n-1, 0, 1)
+		q.Set(0, 0, 1)
+		got, err := control.LQR(t.Context(), a, b, q, unitMatrix(1))
+		if err != nil || math.Abs(got.P.At(0, n-1)-1) > 1e-6 || math.Abs(cmplx.Abs(got.Poles[n-1])-1) > 1e-5 {
+			t.Errorf("order %d: %+v, %v", n, got, err)
+		}
+	}
+}

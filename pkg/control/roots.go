@@ -39,7 +39,7 @@ func (s stateSpace) zeroDynamics(shift float64) (dynamics blas64.General, gain, 
 	if out[0] == 0 {
 		e := engineFor(n)
 		defer e.Close()
-		schur.Hessenberg(e, m, blas64.General{})
+		schur.Hessenberg(e, m, false)
 		noise := 16 * schur.Eps * float64(n) * floats.Norm(out, 2)
 		for ; r <= n && math.Abs(out[r]) <= noise; r++ {
 			if r < n {

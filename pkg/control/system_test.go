@@ -69,6 +69,7 @@ func TestUnusualMargins(t *testing.T) {
 		"static":            {ratio([]float64{-0.5}, 1), true, 2, inf, inf},
 		"double integrator": {ratio([]float64{1}, 1, 0, 0), false, inf, 0, 0},
 		"all-pass":          {ratio([]float64{-1, 1}, 1, 1), false, 1, 0, 0},
+		"hidden integrator": {ratio([]float64{0.5, 0}, 1, 1, 0), false, inf, inf, 0},
 		"improper":          {ratio([]float64{1, 2}, 1), true, inf, inf, 0},
 		"undamped":          {ratio([]float64{1, 0}, 1, 0, 1), true, inf, -90, math.Pi / (1 + math.Sqrt(5))},
 	} {
@@ -158,6 +159,11 @@ func TestRandomLoopsAgainstAFineGrid(t *testing.T) {
 		}
 		for _, c := range m.GainCrossovers {
 			wantValues(t, "L at a gain crossover", ok(s.Response([]float64{c.Frequency})), []complex128{-cmplx.Rect(1, c.Margin*math.Pi/180)}, 1e-8)
+		}
+		if poles := ok(ok(control.Feedback(s, nil)).Poles()); m.Stable != !slices.ContainsFunc(poles, func(p complex128) bool {
+			return trial%2 == 0 && real(p) >= 0 || trial%2 == 1 && cmplx.Abs(p) >= 1
+		}) {
+			t.Errorf("trial %d: stable is %v with the poles %v", trial, m.Stable, poles)
 		}
 		if ok(s.Stable()) {
 			norm, at, err := s.HInfNorm(t.Context())

@@ -205,8 +205,7 @@ func modelLine(model int) chart.Line {
 }
 
 func samplingLine(k int, sampling simulate.Sampling) chart.Line {
-	name := map[simulate.Sampling]string{simulate.FixedSize: "fixed-size batches", simulate.Shuffled: "shuffled epochs"}[sampling]
-	return chart.Line{Label: "measured, " + cmp.Or(name, "Bernoulli batches"), Color: []chart.Color{chart.Black, chart.Green, chart.Purple}[k%3]}
+	return chart.Line{Label: "measured, " + samplingName(sampling) + " batches", Color: []chart.Color{chart.Black, chart.Green, chart.Purple}[k%3]}
 }
 
 // signedGap is NaN where a model gives no rate of either sign.
