@@ -201,7 +201,6 @@ func (l *lab) command(ctx context.Context, program string, args ...string) *exec
 		"IPYTHONDIR="+l.path("config", "ipython"),
 		"PYTHONNOUSERSITE=1",
 		"CONDA_REGISTER_ENVS=false",
-		"MAMBA_REGISTER_ENVS=false",
 		"CGO_ENABLED=0",
 		// The first cell of a notebook takes the source from here.
 		"OPTCERT="+l.checkout)

@@ -14,9 +14,12 @@ import (
 	"github.com/optcert/optcert/pkg/stability"
 )
 
-// rate is the card of a result, with the given facts first. Only a certified
-// result is green, and only it shows an inequality.
-func (s style) rate(r *certify.Result, first ...certify.Fact) []block {
+// card shows c, which is about the rate r, with the given facts first. Only a
+// certified rate is green, and only it shows an inequality.
+func (s style) card(c Card, r *certify.Result, first ...certify.Fact) []block {
+	if r == nil {
+		return nil
+	}
 	color := chart.Orange
 	switch r.Status {
 	case certify.Certified:
@@ -24,7 +27,7 @@ func (s style) rate(r *certify.Result, first ...certify.Fact) []block {
 	case certify.Unstable:
 		color = chart.Vermilion
 	}
-	blocks := []block{card(color, r.Headline(), append(first, r.Facts()...))}
+	blocks := []block{card(color, c.Headline(), append(first, c.Facts()...))}
 	if m := r.Model; r.Status == certify.Certified {
 		blocks = append(blocks, s.formula(contraction(r.Gap, m.Delta1, m.Delta2, m.LabelNoise))...)
 	}
@@ -32,13 +35,10 @@ func (s style) rate(r *certify.Result, first ...certify.Fact) []block {
 }
 
 func (s style) tuning(t *certify.Tuning) []block {
-	if t.Result == nil {
-		return nil
-	}
 	if t.LR == 0 || t.MaxLR == 0 {
-		return s.rate(t.Result)
+		return s.card(t, t.Result)
 	}
-	return s.rate(t.Result,
+	return s.card(t, t.Result,
 		certify.Fact{Name: "best lr", Text: fmt.Sprint(t.LR)},
 		certify.Fact{Name: "largest lr", Text: round.Down(t.MaxLR, 6) + ", computed but not proved"})
 }
@@ -68,7 +68,7 @@ func (s style) certificate(ctx context.Context, c *certificate.Certificate) ([]b
 	if c.Risk != nil {
 		r.Risk, r.Model.LabelNoise = &certify.Risk{Value: c.Risk.Bound}, c.Risk.LabelNoise
 	}
-	return s.rate(&r, certify.Fact{Name: "checked", Text: "just now, in exact arithmetic"}), nil
+	return s.card(&r, &r, certify.Fact{Name: "checked", Text: "just now, in exact arithmetic"}), nil
 }
 
 // contraction is what a certificate proves about one step.

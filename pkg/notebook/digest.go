@@ -163,12 +163,27 @@ func (d *digester) fields(v reflect.Value) {
 	if v.Type().PkgPath() == "sync" {
 		return // Locks and pools of scratch space hold no input.
 	}
+	t := v.Type()
 	for i := range v.NumField() {
-		field := v.Field(i)
-		if callback := field.Kind() == reflect.Func && v.Type().Field(i).Name == "Progress"; !callback || !d.inputs {
-			d.value(field)
+		if !d.inputs || !inert(t, t.Field(i)) {
+			d.value(v.Field(i))
 		}
 	}
+}
+
+// inert reports whether a field cannot change an answer: it is a progress
+// callback, or a cache of what the other fields determine.
+func inert(t reflect.Type, field reflect.StructField) bool {
+	if field.Name == "Progress" {
+		return field.Type.Kind() == reflect.Func
+	}
+	switch t.String() {
+	case "rows.Model":
+		return field.Name == "moment" || field.Name == "compressed" || field.Name == "seeds"
+	case "train.Data":
+		return field.Name == "digest"
+	}
+	return false
 }
 
 func (d *digester) pointee(v reflect.Value) {

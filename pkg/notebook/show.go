@@ -3,18 +3,18 @@ package notebook
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"reflect"
-
-	"gonum.org/v1/gonum/mat"
+	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/simulate"
 	"github.com/optcert/optcert/pkg/stability"
+	"github.com/optcert/optcert/pkg/train"
 )
 
 // A Card is a result that [Show] displays as a headline above labelled lines.
@@ -48,9 +48,9 @@ type Tabular interface {
 //
 // A rate is a card with its inequality, a sweep is a plot and a table, and a
 // figure is its picture, caption and claims. Show also knows certificates, which
-// it checks first, stability verdicts, pictures, tables and matrices, and any
-// [Card], [Formula], [Drawing] or [Tabular]. Other values are shown as [fmt.Print]
-// writes them.
+// it checks first, designs, stability verdicts, ensembles, training sweeps,
+// pictures and tables, and any [Card], [Formula], [Drawing] or [Tabular]. A slice
+// of results is shown one by one, and anything else as text.
 //
 // A call's results can be passed as they come, error included:
 //
@@ -97,14 +97,16 @@ func (s style) render(value any) (blocks []block, err error) {
 	switch v := value.(type) {
 	case error:
 		return nil, v
-	case []any:
-		for _, each := range v {
-			more, failure := s.render(each)
-			blocks, err = append(blocks, more...), cmp.Or(err, failure)
-		}
-		return blocks, err
+	case *certify.Choice:
+		return s.card(v, v.Result), nil
+	case *certify.Front:
+		return s.drawn(figures.FrontPlot(v))
+	case *simulate.Ensemble:
+		return s.figure(figures.Ensemble("Simulated paths", v))
+	case *train.Table:
+		return s.drawn(figures.TrainingMap(context.Background(), v, nil, certify.Settings{}))
 	case *certify.Result:
-		return s.rate(v), nil
+		return s.card(v, v), nil
 	case *certify.Tuning:
 		return s.tuning(v), nil
 	case *certify.Point:
@@ -123,15 +125,27 @@ func (s style) render(value any) (blocks []block, err error) {
 		return s.picture(*v, "", v.Title)
 	case *figures.Table:
 		return []block{table(*v)}, nil
-	case certify.Result, certify.Tuning, certify.Point, certify.Grid, certificate.Certificate,
-		stability.Verdict, figures.Figure, chart.Picture, figures.Table:
-		pointer := reflect.New(reflect.TypeOf(v))
-		pointer.Elem().Set(reflect.ValueOf(v))
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Struct: // A pointer has all the methods.
+		pointer := reflect.New(v.Type())
+		pointer.Elem().Set(v)
 		return s.render(pointer.Interface())
-	case mat.Matrix:
-		return []block{{text: fmt.Sprintf("%.6g", mat.Formatted(v, mat.Squeeze(), mat.Excerpt(8)))}}, nil
+	case v.Kind() == reflect.Slice && v.NumMethod() == 0 && slices.Contains([]reflect.Kind{reflect.Interface, reflect.Pointer}, v.Type().Elem().Kind()):
+		for i := range v.Len() {
+			more, failure := s.render(v.Index(i).Interface())
+			blocks, err = append(blocks, more...), cmp.Or(err, failure)
+		}
+		return blocks, err
 	}
 	return s.custom(value)
+}
+
+func (s style) drawn(f *figures.Figure, err error) ([]block, error) {
+	if err != nil {
+		return nil, err
+	}
+	return s.figure(f)
 }
 
 // custom renders a value by the interfaces that it has.
@@ -157,7 +171,7 @@ func (s style) custom(value any) (blocks []block, err error) {
 		blocks = append(blocks, table(t))
 	}
 	if blocks == nil && err == nil {
-		blocks = []block{{text: fmt.Sprint(value)}}
+		blocks = []block{{text: describe(value)}}
 	}
 	return blocks, err
 }
@@ -211,11 +225,7 @@ func (s style) sweep(g *certify.Grid) (blocks []block, err error) {
 		return nil, fault.Input("the sweep has no points; certify.Sweep makes one that has")
 	}
 	if s.rich && len(g.Axes) <= 2 {
-		f, err := figures.SweepPlot(g)
-		if err != nil {
-			return nil, err
-		}
-		if blocks, err = s.figure(f); err != nil || s.live {
+		if blocks, err = s.drawn(figures.SweepPlot(g)); err != nil || s.live {
 			return blocks, err
 		}
 	}

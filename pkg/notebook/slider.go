@@ -33,6 +33,10 @@ func Linear(label string, start, from, to float64) *Slider {
 // Log is [Linear] in the logarithm, for positive ends. Its stops have three digits.
 func Log(label string, start, from, to float64) *Slider {
 	s := &Slider{Label: label, Value: start, Stops: []float64{from, to}}
+	if !(from > 0 && to > 0) {
+		s.Stops = []float64{math.NaN()} // Explore reports it.
+		return s
+	}
 	for i := 1; i < intervals; i++ {
 		t := float64(i) / intervals
 		stop := round.Nearest(math.Exp((1-t)*math.Log(from)+t*math.Log(to)), 3)
@@ -66,7 +70,7 @@ func (s *Slider) positions() ([]float64, error) {
 	stops := append(slices.Clone(s.Stops), s.Value)
 	for _, stop := range stops {
 		if math.IsNaN(stop) || math.IsInf(stop, 0) {
-			return nil, fault.Input("slider %q has a stop at %v; its ends must be finite, and positive on a log scale", s.Label, stop)
+			return nil, fault.Input("slider %q is out of range; its start and ends must be finite, and the ends of Log and Whole positive", s.Label)
 		}
 	}
 	slices.Sort(stops)

@@ -1,0 +1,139 @@
+package browser
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+)
+
+func TestJupyterLab(t *testing.T) {
+	l := startLab(t)
+	done := func(p *tab) { p.do(chromedp.Click(".optcert-sliders button", chromedp.ByQuery)) }
+	// Each of the ways to end a cell's sliders is tried.
+	for name, end := range map[string]func(*tab){
+		"1-first-certificate":            done,
+		"3-jacobian-uncertainty":         done,
+		"4-control-view":                 func(p *tab) { p.finish(p.start()) },
+		"6-noise-in-lqr":                 (*tab).interrupt,
+		"7-noise-in-logistic-regression": done,
+	} {
+		t.Run(name, func(t *testing.T) { testSliders(t, l, name, end) })
+	}
+	t.Run("cells", func(t *testing.T) { testCells(t, l) })
+}
+
+// watch times each redraw, from the slider's event to the frame that shows the new output.
+const watch = `(() => {
+	globalThis.redraws = [];
+	let moved = 0;
+	document.addEventListener("input", (event) => { moved = event.timeStamp; }, true);
+	new MutationObserver(async (changes) => {
+		if (!moved || changes.every((change) => change.target.closest?.(".optcert-sliders"))) return;
+		const since = moved;
+		moved = 0;
+		await document.querySelector(".jp-OutputArea img")?.decode().catch(() => {});
+		requestAnimationFrame(() => redraws.push(performance.now() - since));
+	}).observe(%s.querySelector(".jp-OutputArea"), {childList: true, subtree: true});
+})()`
+
+func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
+	cells := codeCells(t, name)
+	sliders := slices.IndexFunc(cells, func(source string) bool { return strings.Contains(source, "notebook.Explore(") })
+	if sliders < 0 {
+		t.Fatal("the notebook has no sliders")
+	}
+	var declarations string
+	for _, source := range cells[:sliders] {
+		declared, _, _ := strings.Cut(source, "%%")
+		declarations += declared + "\n"
+	}
+	p := l.open(t, declarations, cells[sliders], "%%\nnotebook.Show(1)")
+	p.finish(p.start())
+	index := p.start()
+	p.await(`document.querySelector(".optcert-sliders[data-started]") || ` + cell(index) + `.querySelector(".jp-InputPrompt").textContent.match(/\d/)`)
+	result := func() (html string) {
+		p.do(chromedp.Evaluate(cell(index)+`.querySelectorAll(".jp-OutputArea-output")[1]?.innerHTML ?? ""`, &html))
+		return html
+	}
+
+	var box *struct{ Left, Top, Width, Height float64 }
+	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders input")?.getBoundingClientRect().toJSON() ?? null`, &box))
+	if box == nil {
+		t.Fatalf("the cell ended without sliders:\n%s", p.output(index))
+	}
+	p.do(chromedp.Evaluate(fmt.Sprintf(watch, cell(index)), nil))
+	mouse := func(kind input.MouseType, share float64) {
+		p.do(input.DispatchMouseEvent(kind, box.Left+share*box.Width, box.Top+box.Height/2).WithButton(input.Left).WithButtons(1).WithClickCount(1))
+	}
+	const steps = 15
+	for step, kind := 1, input.MousePressed; step <= steps; step, kind = step+1, input.MouseMoved {
+		before := result()
+		mouse(kind, 0.05*float64(step))
+		p.await(fmt.Sprint("redraws.length >= ", step))
+		if result() == before {
+			t.Fatalf("step %d of the drag left the result as it was", step)
+		}
+	}
+	var times []float64
+	p.do(chromedp.Evaluate("redraws", &times))
+	slices.Sort(times)
+	t.Logf("a redraw takes %.0f ms at the median, and %.0f ms at most", times[len(times)/2], times[len(times)-1])
+
+	// After a fast drag out and back, the result must be that of the last position.
+	want := result()
+	for _, share := range []float64{0.7, 0.5, 0.3, 0.1, 0.2, 0.4, 0.6, 0.05 * steps} {
+		mouse(input.MouseMoved, share)
+	}
+	mouse(input.MouseReleased, 0.05*steps)
+	var value string
+	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders output").textContent`, &value))
+	time.Sleep(time.Second) // An interrupt does not wait for the last frame.
+	end(p)
+	text := p.finish(index)
+	if !strings.Contains(text, " = "+value) || strings.Contains(text, "exit status") || result() != want {
+		t.Errorf("the slider ended at %s, and the cell shows another result:\n%s", value, text)
+	}
+}
+
+// testCells covers what only the real kernel shows.
+func testCells(t *testing.T, l *lab) {
+	plot := `%%
+notebook.Show(certify.Sweep(ctx, certify.Problem{Optimizer: control.Nesterov(1, 0.99), Batch: BATCH}, certify.Settings{}, certify.LogAxis(certify.LR, 1e-3, 1, 10)))`
+	kept := `%%
+reports := 0
+r := notebook.Must(notebook.Kept(certify.Tune)(ctx, certify.Problem{Optimizer: control.GD(1), LabelNoise: SEED}, certify.Settings{Progress: func(int, int) { reports++ }}))
+notebook.Show(fmt.Sprint("computed: ", reports > 0), r)`
+	kept = strings.Replace(kept, "SEED", fmt.Sprint(time.Now().UnixMicro()), 1)
+	p := l.open(t, codeCells(t, "1-first-certificate")[0],
+		strings.Replace(plot, "BATCH", "100", 1), strings.Replace(plot, "BATCH", "200", 1),
+		kept, kept+" // Another program.\nprint()",
+		`%%
+notebook.Show(certify.Sweep(ctx, certify.Problem{Optimizer: control.Nesterov(1, 0.99), Batch: 100}, certify.Settings{Progress: notebook.Progress("<b>$a$</b>")}, certify.LogAxis(certify.LR, 1e-3, 1, 500000)))`)
+	p.finish(p.start())
+	p.finish(p.start())
+	start := time.Now()
+	index := p.start()
+	p.finish(index)
+	t.Logf("a warm cell that certifies ten rates and plots them takes %.2f s", time.Since(start).Seconds())
+	p.await(cell(index) + `.querySelector("img")?.naturalWidth`)
+
+	for _, want := range []string{"computed: true", "computed: false"} {
+		if text := p.finish(p.start()); !strings.Contains(text, want) || !strings.Contains(text, "certified") {
+			t.Errorf("want %q in:\n%s", want, text)
+		}
+	}
+	p.await(cell(p.started-1) + `.querySelector("mjx-container") && !document.querySelector("mjx-merror")`)
+
+	index = p.start()
+	p.await(cell(index) + `.querySelector("progress")`)
+	time.Sleep(time.Second)
+	p.interrupt()
+	if text := p.finish(index); !strings.Contains(text, "optcert: interrupted") || strings.Count(text, "<b>$a$</b>: ") != 1 {
+		t.Errorf("an interrupted sweep shows:\n%s", text)
+	}
+}
