@@ -84,12 +84,13 @@ def logistic(samples: int, features: int, steps: int) -> None:
 
 
 def eliminate(system: Array, right: Array) -> Array:
-    """Solves a system with a path along the last axis, unrolled and without pivoting, so that XLA can fuse it."""
-    rows = [jnp.concatenate([row, b[None]]) for row, b in zip(system, right)]
-    for k in range(len(rows)):
-        pivot = rows[k] / rows[k][k]
-        rows = [pivot if i == k else row - row[k] * pivot for i, row in enumerate(rows)]
-    return jnp.stack([row[-1] for row in rows])
+    """Solves a system with a path along the last axis, without pivoting, so that XLA can vectorise it."""
+
+    def clear_column(k: Array, rows: Array) -> Array:
+        pivot = rows[k] / rows[k, k]
+        return (rows - rows[:, k, None] * pivot).at[k].set(pivot)
+
+    return jax.lax.fori_loop(0, len(system), clear_column, jnp.concatenate([system, right[:, None]], axis=1))[:, -1]
 
 
 def lqr(steps: int) -> None:
@@ -112,22 +113,22 @@ def lqr(steps: int) -> None:
     half = np.einsum("ia,ubj->ijuab", np.eye(n), unpack)
     operator = (half + half.transpose(1, 0, 2, 3, 4))[i, j]
 
-    def by_lapack(loop: Array, source: Array) -> Array:
-        upper = jnp.linalg.solve(jnp.einsum("euab,pab->peu", operator, loop), -source[:, i, j, None])
-        return jnp.einsum("pu,uij->pij", upper[..., 0], unpack)
+    # Both equations go in one call, since two batched LAPACK calls at once can deadlock JAX's thread pool.
+    def by_lapack(loops: Array, sources: Array) -> Array:
+        return jnp.linalg.solve(jnp.einsum("euab,spab->speu", operator, loops), -sources[..., i, j, None])[..., 0]
 
     # Elimination needs pivots that are not zero, which this change of the equations gives near the optimum.
-    def unrolled(at_optimum: Array) -> Callable[[Array, Array], Array]:
-        inverse = np.linalg.inv(np.einsum("euab,ab->eu", operator, at_optimum))
-        changed = np.einsum("de,euab->duab", inverse, operator)
-        return lambda loop, source: jnp.einsum(
-            "up,uij->pij", eliminate(jnp.einsum("euab,pab->eup", changed, loop), -inverse @ source[:, i, j].T), unpack
-        )
+    inverse = np.linalg.inv(np.einsum("euab,sab->seu", operator, np.stack([a - f @ best, (a - f @ best).T])))
+    changed = np.einsum("sde,euab->sduab", inverse, operator)
 
-    def gradient(solve_y: Callable[[Array, Array], Array], solve_p: Callable[[Array, Array], Array]) -> Callable[[Array], Array]:
+    def across_paths(loops: Array, sources: Array) -> Array:
+        return jax.vmap(eliminate)(jnp.einsum("seuab,spab->seup", changed, loops), -inverse @ sources[..., i, j].mT).mT
+
+    def gradient(solve: Callable[[Array, Array], Array]) -> Callable[[Array], Array]:
         def at(k: Array) -> Array:
             loop = a - f @ k
-            y, p = solve_y(loop, jnp.broadcast_to(np.eye(n), loop.shape)), solve_p(loop.mT, q + k.mT @ r @ k)
+            upper = solve(jnp.stack([loop, loop.mT]), jnp.stack([jnp.broadcast_to(np.eye(n), loop.shape), q + k.mT @ r @ k]))
+            y, p = jnp.einsum("spu,uij->spij", upper, unpack)
             return 2 * (r @ k - f.T @ p) @ y
 
         return at
@@ -143,8 +144,8 @@ def lqr(steps: int) -> None:
         return np.array(gains)
 
     work, start = "LQR, 4 states, 2 inputs", np.tile(best, (PATHS, 1, 1))
-    variants = [gradient(by_lapack, by_lapack), gradient(unrolled(a - f @ best), unrolled((a - f @ best).T))]
-    seconds, final = min((jax_ensemble(g, start, steps, "threefry2x32") for g in variants), key=lambda run: run[0])
+    runs = [jax_ensemble(gradient(solve), start, steps, "threefry2x32") for solve in (by_lapack, across_paths)]
+    seconds, final = min(runs, key=lambda run: run[0])
     ours = optcert({"A": a, "F": f, "Q": q, "R": r}, steps)
     report(work, "JAX", PATHS * steps / seconds, gaps(final), ours)
     seconds, final = fastest(scipy_loop)

@@ -56,15 +56,20 @@ func compare(t *testing.T, random *rand.Rand, o objective.Objective, count int, 
 	return outside
 }
 
+func randomLQR(t testing.TB, random *rand.Rand, n, m int) *objective.LQR {
+	o, err := objective.NewLQR(t.Context(), randomMatrix(random, n, n), randomMatrix(random, n, m), randomWeight(random, n), randomWeight(random, m))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
 func TestLQRMatchesSchurSolves(t *testing.T) {
 	random, outside := rand.New(rand.NewPCG(1, 1)), 0
 	for _, size := range [][2]int{{1, 1}, {2, 1}, {2, 3}, {3, 1}, {4, 2}, {7, 3}, {maxStates, 8}, {maxStates + 1, 8}} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			n, m := size[0], size[1]
-			o, err := objective.NewLQR(t.Context(), randomMatrix(random, n, n), randomMatrix(random, n, m), randomWeight(random, n), randomWeight(random, m))
-			if err != nil {
-				t.Fatal(err)
-			}
+			o := randomLQR(t, random, n, m)
 			if compiled := newPolicyProgram(o.Cost()) != nil; compiled != (n <= maxStates) {
 				t.Errorf("compiled = %v", compiled)
 			}
@@ -76,7 +81,7 @@ func TestLQRMatchesSchurSolves(t *testing.T) {
 	}
 }
 
-func randomLogistic(t *testing.T, random *rand.Rand, samples, n int) *objective.Logistic {
+func randomLogistic(t testing.TB, random *rand.Rand, samples, n int) *objective.Logistic {
 	y := make([]float64, samples)
 	for i := range y {
 		y[i] = float64(i % 2)

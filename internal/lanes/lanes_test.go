@@ -57,11 +57,11 @@ func TestSigmoidAndSoftplus(t *testing.T) {
 		k.softplus(softplus[:n], x[:n])
 		for i, v := range x[:n] {
 			want := 1 / (1 + math.Exp(-v))
-			near(t, fmt.Sprint("sigmoid ", v), sigmoid[i], want, 1e-15*want+1e-300)
+			near(t, fmt.Sprint("sigmoid ", v), sigmoid[i], want, 1e-15*want+1e-290)
 			if want = v; v < 700 {
 				want = math.Log1p(math.Exp(v))
 			}
-			near(t, fmt.Sprint("softplus ", v), softplus[i], want, 2e-15*want+1e-300)
+			near(t, fmt.Sprint("softplus ", v), softplus[i], want, 2e-15*want+1e-290)
 		}
 		if sigmoid[n] != x[n] || softplus[n] != x[n] {
 			t.Error("wrote past the end")

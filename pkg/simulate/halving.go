@@ -3,7 +3,6 @@ package simulate
 import (
 	"math"
 
-	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/lanes"
 )
@@ -14,8 +13,9 @@ const (
 	maxDepth = 60
 	// entryDepth is the most halvings made to find when a path reaches the level.
 	entryDepth = 12
-	// maxTries bounds the work on one step of one swarm.
-	maxTries = 1 << 24
+	// maxTries bounds the work on one step of one swarm, and patience the work
+	// that may go into passing one hard moment.
+	maxTries, patience = 1 << 26, 1 << 20
 )
 
 // A tier holds what a worker needs for steps that have been halved so many times.
@@ -64,7 +64,7 @@ func (w *worker) tier(depth int) *tier {
 		// ratio, so a tightened tolerance would only waste many halvings.
 		t.limit = w.tolerance * w.tolerance
 		if w.frame.rate(w.n-1)*t.dt < 2 {
-			t.limit /= w.tightening * w.tightening
+			t.limit = max(t.limit/(w.tightening*w.tightening), allowedError)
 		}
 		w.tiers = append(w.tiers, t)
 	}
@@ -94,8 +94,8 @@ func (w *worker) wholeStep(s *swarm, k int) {
 		row := noise[i*s.width():][:s.width()]
 		kernel.Scale(math.Sqrt(top.modes[i].variance), row, row)
 	}
-	w.tries = 0
-	w.advance(s, noise, float64(k)*top.dt, 0, key)
+	w.tries, w.began = 0, float64(k)*top.dt
+	w.advance(s, noise, w.began, 0, key)
 	if w.Level > 0 {
 		inside := s.note(noteInside)
 		for j, h := range s.note(noteH) {
@@ -149,9 +149,11 @@ func (w *worker) advance(s *swarm, noise []float64, t float64, depth int, key ui
 
 // spend counts a try, and looks for reasons to stop.
 func (w *worker) spend(t float64) {
-	if w.tries++; w.tries > maxTries && w.err == nil {
-		w.err = fault.Input("near time %.3g the paths need steps of under %.3g; the system is too stiff for this horizon, or its drift is not smooth, so shorten the time",
-			t, w.tiers[0].dt/maxTries)
+	// The verdict comes early if the steps are far too short for this one to end.
+	w.tries++
+	if done := (t - w.began) / w.tiers[0].dt; float64(w.tries) > patience+done*maxTries {
+		w.refuse("after time %.3g the paths need steps of about %.3g, which is too many; shorten the time, and check that the drift is smooth",
+			w.began, (t-w.began)/float64(w.tries))
 	}
 	if w.work++; w.work%16 == 0 && w.err == nil {
 		w.err = w.ctx.Err()

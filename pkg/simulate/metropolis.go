@@ -112,12 +112,12 @@ func (c *crowd) rejectionRate() float64 {
 
 // probeMetropolis returns the fewest steps of which few are rejected.
 func (j *job) probeMetropolis(ctx context.Context, p plan) (int, error) {
-	const few = 0.04
+	const few, enough = 0.04, 1 << 15
 	for p.steps = j.checkpoints(); p.steps <= MaxSteps; {
 		j.report(0, j.Records)
 		c, err := j.trial(ctx, p, probePaths)
 		if err == nil {
-			err = c.advanceTo(p.steps)
+			err = c.advanceTo(min(p.steps, enough))
 		}
 		if err != nil || c.rejectionRate() <= few {
 			return p.steps, err

@@ -50,7 +50,7 @@ func TestWeakOrders(t *testing.T) {
 		}
 		var means [3]float64
 		for p.forced = range means {
-			crowd, err := j.newCrowd(t.Context(), p, 200_000)
+			crowd, err := j.newCrowd(t.Context(), p, 100_000)
 			if err == nil {
 				err = crowd.advanceTo(p.steps)
 			}

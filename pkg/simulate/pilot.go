@@ -11,7 +11,7 @@ const (
 	// allowedBias is the bias that pilots accept, in standard errors of the real run.
 	allowedBias = 0.5
 	// allowedError is the relative error that they accept however small those are.
-	allowedError = 1e-7
+	allowedError = 2e-7
 	// windows is the number of stretches of time over which they pool evidence.
 	windows   = 4
 	maxPilots = 8
@@ -21,7 +21,7 @@ const (
 func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 	for range maxPilots {
 		if p.steps > MaxSteps {
-			break
+			return p, nil, fault.Input("time %g takes over %g steps of this system; shorten the time", j.Time, float64(MaxSteps))
 		}
 		excess, bias, err := j.runPilot(ctx, p)
 		if err != nil || excess <= 1 {
@@ -47,6 +47,9 @@ func (j *job) order(p plan) float64 {
 // of what is allowed, and the bias of the last mean of h.
 func (j *job) runPilot(ctx context.Context, p plan) (excess float64, last Estimate, err error) {
 	paths := min(max(j.Paths/16, 64), 8192)
+	if j.noiseless() {
+		paths = 2 // All are the same.
+	}
 	halved := p
 	halved.forced, halved.tightening = 1, 2*p.tightening
 	coarse, err := j.trial(ctx, p, paths)

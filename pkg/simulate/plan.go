@@ -29,6 +29,9 @@ const (
 	// Smaller ensembles get the accuracy of fewestPaths.
 	fewestPaths = 256
 	probePaths  = 32
+	// Paths that leave the domain so often, or in so many intervals, are not just
+	// settling from their start.
+	manyExits, manyIntervals = 10_000, 8
 	// maxFrame is the most variables for which Auto forms the Hessian.
 	maxFrame = 500
 )
@@ -68,7 +71,8 @@ func (j *job) cheapest(ctx context.Context, candidates []plan) (best plan, err e
 	for _, p := range candidates {
 		p.probe = &probe{budget: budget}
 		p.steps, err = j.runProbe(ctx, p)
-		if best.steps > 0 && (errors.Is(err, errOverBudget) || errors.Is(err, errWalls)) {
+		// Threads race to name the reason why a later candidate fails, so all count alike.
+		if best.steps > 0 && err != nil && ctx.Err() == nil {
 			continue
 		}
 		if err != nil {
@@ -126,6 +130,7 @@ func (j *job) trial(ctx context.Context, p plan, paths int) (*crowd, error) {
 type probe struct {
 	tries, exits atomic.Int64
 	budget       int64
+	canReflect   bool // Whether Metropolis steps may take over.
 }
 
 // The reasons for which a probe ends early.
@@ -138,22 +143,24 @@ func (p *probe) spend() error {
 	if p.tries.Add(1) > p.budget {
 		return errOverBudget
 	}
+	if p.canReflect && p.exits.Load() > manyExits {
+		return errWalls
+	}
 	return nil
 }
 
 // runProbe returns the fewest steps that seldom need halving.
 func (j *job) runProbe(ctx context.Context, p plan) (int, error) {
-	// Paths that leave in so many intervals are not just settling from their start.
-	const persistent = 8
 	p.steps = j.checkpoints()
-	canReflect := j.Integrator == Auto && j.Level == 0 && j.reversible() && j.walledIn()
+	p.probe.canReflect = j.Integrator == Auto && j.Level == 0 && j.reversible() && j.walledIn()
 	c, err := j.trial(ctx, p, probePaths)
 	for k, intervals := 1, 0; k <= p.steps && err == nil; k++ {
 		j.report(0, j.Records)
-		if err = c.advanceTo(k); p.probe.exits.Swap(0) > 0 {
+		before := p.probe.exits.Load()
+		if err = c.advanceTo(k); p.probe.exits.Load() > before {
 			intervals++
 		}
-		if err == nil && canReflect && intervals >= persistent {
+		if err == nil && p.probe.canReflect && intervals >= manyIntervals {
 			err = errWalls
 		}
 	}

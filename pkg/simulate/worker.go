@@ -24,6 +24,7 @@ type worker struct {
 
 	tries, work  int               // Tries on this step, and in all.
 	passed, left [maxDepth + 1]int // Steps at each depth that passed, and that left the domain.
+	began        float64           // The time at which this step did.
 	rejected     int               // Metropolis steps that stayed put.
 
 	points, slopes, kick, mixed, change []float64 // n rows each.

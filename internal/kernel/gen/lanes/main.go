@@ -35,16 +35,23 @@ func main() {
 
 func inverseFactorial(k int) float64 { return 1 / math.Round(math.Gamma(float64(k+1))) }
 
-// exp returns exp(x) as a fraction and a power of two, with x clamped to ±700.
-func (t x86) exp(x value) (fraction, power value) {
+// exp returns exp(x) = power·above/below, with x clamped to ±680. The fraction is
+// the Padé approximant of degree 6, which needs half the products of a
+// polynomial, and shares the division that its callers have anyway.
+func (t x86) exp(x value) (power, above, below value) {
 	// Adding this rounds to a whole number, and leaves the biased exponent in the low bits.
 	const rounder = 0x1.8p52 + 1023
-	x = t.op(VMINPD, t.number(700), t.op(VMAXPD, t.number(-700), x))
+	x = t.op(VMINPD, t.number(680), t.op(VMAXPD, t.number(-680), x))
 	biased := t.update(VFMADD213PD, t.copy(x), t.number(math.Log2E), t.number(rounder))
 	whole := t.op(VSUBPD, biased, t.number(rounder))
 	t.update(VFNMADD231PD, x, whole, t.number(ln2High))
 	t.update(VFNMADD231PD, x, whole, t.number(ln2Low))
-	return t.polynomial(x, 12, inverseFactorial), t.shift(VPSLLQ, biased, 52)
+	power = t.shift(VPSLLQ, biased, 52)
+	square := t.op(VMULPD, x, x)
+	odd := t.op(VMULPD, x, t.polynomial(square, 2, func(k int) float64 { return []float64{332640, 10080, 42}[k] }))
+	even := t.update(VFMADD213PD, t.op(VADDPD, square, t.number(840)), square, t.number(75600))
+	t.update(VFMADD213PD, even, square, t.number(665280))
+	return power, t.op(VADDPD, even, odd), t.op(VSUBPD, even, odd)
 }
 
 // logRatio returns log((1 + u)/(1 − u)) by its series.
@@ -67,9 +74,8 @@ func (t x86) sigmoid() {
 	t.function("sigmoid", "(x []float64)")
 	x := base("x")
 	t.sweep(length("x"), func(t x86, at func(reg.Register) Mem) {
-		fraction, power := t.exp(t.op(VXORPD, t.load(at(x)), t.bits(signBit)))
-		one := t.number(1)
-		t.store(t.op(VDIVPD, one, t.update(VFMADD213PD, fraction, power, one)), at(x))
+		power, above, below := t.exp(t.op(VXORPD, t.load(at(x)), t.bits(signBit)))
+		t.store(t.op(VDIVPD, below, t.update(VFMADD213PD, above, power, below)), at(x))
 	})
 }
 
@@ -77,9 +83,10 @@ func (t x86) softplus() {
 	t.function("softplus", "(dst, x []float64)")
 	dst, x := base("dst"), base("x")
 	t.sweep(length("x"), func(t x86, at func(reg.Register) Mem) {
-		fraction, power := t.exp(t.op(VORPD, t.load(at(x)), t.bits(signBit)))
-		e := t.op(VMULPD, fraction, power)
-		rest := t.logRatio(t.op(VDIVPD, e, t.op(VADDPD, e, t.number(2))), 15)
+		power, above, below := t.exp(t.op(VORPD, t.load(at(x)), t.bits(signBit)))
+		// For e = exp(−|x|), 1 + e is (1 + u)/(1 − u) with u = e/(2 + e).
+		above = t.op(VMULPD, above, power)
+		rest := t.logRatio(t.op(VDIVPD, above, t.update(VFMADD213PD, below, t.number(2), above)), 15)
 		t.store(t.op(VADDPD, t.op(VMAXPD, t.number(0), t.load(at(x))), rest), at(dst))
 	})
 }
