@@ -77,11 +77,11 @@ func (f *Form) substitute(x blas64.General, discrete bool) {
 func dots(a *blas64.General, i, p int, b *blas64.General, j, q, from int) [4]float64 {
 	a0, b0 := a.Data[i*a.Stride+from:][:a.Cols-from], b.Data[j*b.Stride+from:]
 	a1, b1 := a.Data[(i+p-1)*a.Stride+from:], b.Data[(j+q-1)*b.Stride+from:]
+	a1, b0, b1 = a1[:len(a0)], b0[:len(a0)], b1[:len(a0)]
 	if len(a0) > 32 {
 		return [4]float64{kernel.Dot(a0, b0), kernel.Dot(a0, b1), kernel.Dot(a1, b0), kernel.Dot(a1, b1)}
 	}
 	var s00, s01, s10, s11 float64
-	a1, b0, b1 = a1[:len(a0)], b0[:len(a0)], b1[:len(a0)]
 	for k := range a0 {
 		s00, s01, s10, s11 = s00+a0[k]*b0[k], s01+a0[k]*b1[k], s10+a1[k]*b0[k], s11+a1[k]*b1[k]
 	}

@@ -89,7 +89,7 @@ func (s *System) RootLocus(ctx context.Context, gains ...float64) (*Locus, error
 	t.Branches = make([][]complex128, max(len(f.zeros), len(f.poles)))
 	depth := 0
 	if len(gains) == 0 {
-		gains, depth = t.plan(), 12
+		gains, depth = t.plan(), 20
 	}
 	for _, k := range gains {
 		if err := t.advance(ctx, k, depth); err != nil {

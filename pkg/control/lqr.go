@@ -102,7 +102,7 @@ func unreachedModes(ctx context.Context, e *kernel.Engine, a, inputs blas64.Gene
 		extend(lost * floats.Norm(v, 2))
 	}
 	floor := lost * schur.MaxAbs(a.Data)
-	for i := 0; i < found; i++ {
+	for i := 0; i < found; i++ { //nolint:intrange // The basis grows in the loop.
 		e.Gemv(plain, 1, a, schur.Row(basis, i), 0, v)
 		extend(floor)
 	}

@@ -204,8 +204,8 @@ func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
 func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
 	n, g := p.a.Rows, schur.Product(p.e, plain, transposed, p.b, p.b)
 	var h blas64.General
-	p.rough = h
-	ok := true
+	var ok bool
+	p.rough = blas64.General{}
 	if !p.discrete {
 		h = p.hamiltonian(g)
 	} else if h, ok = p.cayley(g); !ok {
