@@ -58,6 +58,8 @@ func newRoot(a *app) *cobra.Command {
 	root.AddCommand(newRateCommand(a))
 	root.AddCommand(newTuneCommand(a))
 	root.AddCommand(newSweepCommand(a))
+	root.AddCommand(newRiskCommand(a))
+	root.AddCommand(newCriticalBatchCommand(a))
 	root.AddCommand(newDesignCommand(a))
 	root.AddCommand(newVerifyCommand(a))
 	root.AddCommand(newReplayCommand(a))

@@ -17,7 +17,8 @@
 // the pairs i = l close. Under the noise of data all pairs are needed (pairs.go),
 // and most products with the noise operator are avoided (span.go). A full batch
 // leaves the mean free of noise, and it is stepped as a vector, which keeps the
-// digits that its square would lose.
+// digits that its square would lose near a double pole at −1. With constant settings
+// the same goes for the response to label noise.
 //
 // An average ȳ⁺ = ȳ + w(y⁺ − ȳ) feeds nothing back, so it needs only E ȳᵢxᵢ and E ȳᵢ².
 package moments

@@ -23,6 +23,8 @@ type System struct {
 	Averaged bool
 	// Momentum promises that every update has A = [1], or A = [1 *; 0 *] and Rest = [1 0].
 	Momentum bool
+	// Constant promises that all updates have the same A and B.
+	Constant bool
 }
 
 // Update is the matrices of one step. A is stored by rows.
@@ -55,6 +57,10 @@ func newRecursion(e *kernel.Engine, s System, bits int) *Recursion {
 	if s.Isotropic == 0 && s.Rows == nil {
 		r.parts = append(r.parts, newMean(s))
 		if s.Start = make([]float64, len(s.H)); s.Label == 0 {
+			return r
+		}
+		if s.Constant && !s.Averaged {
+			r.parts = append(r.parts, &impulse{System: s})
 			return r
 		}
 	}

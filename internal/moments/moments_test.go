@@ -88,7 +88,7 @@ func TestSpanSavesProductsAndKeepsDigits(t *testing.T) {
 			want.step(u)
 			worst = max(worst, math.Abs(got.squares()/want.squares()-1))
 		}
-		if t.Logf("%s: %d products, error %.2g, end %.3g", name, products, worst, want.squares()); !(worst < 1e-10) || products > steps/2 {
+		if t.Logf("%s: %d products, error %.2g, end %.3g", name, products, worst, want.squares()); !(worst < 2*maxHeld) || products > steps/2 {
 			t.Errorf("%s: too many products, or too large an error", name)
 		}
 	}

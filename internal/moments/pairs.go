@@ -81,6 +81,28 @@ func (m *mean) flush() {
 	flush(tinyMean, m.shown)
 }
 
+// impulse is the share of label noise in a full batch with constant settings: the
+// sum of the squares of the response to one kick.
+type impulse struct {
+	System
+	response *mean
+	sum      float64
+}
+
+func (p *impulse) step(u *Update) {
+	if p.response == nil {
+		kernel.Scale(math.Sqrt(p.Label), p.H, p.Start)
+		p.Rest = u.B
+		p.response = newMean(p.System)
+	} else {
+		p.response.step(u)
+	}
+	p.sum += p.response.squares()
+}
+
+func (p *impulse) squares() float64 { return p.sum }
+func (p *impulse) flush()           { p.response.flush() }
+
 // pairs holds Sᵢₗ with a lane for each pair of modes that is needed.
 type pairs struct {
 	System

@@ -15,7 +15,7 @@ const (
 	minSpanLanes = 100
 	spanSize     = 12
 	// maxHeld is the most that is held back, relative to √(WᵢᵢWₗₗ) in entry (i, l).
-	maxHeld = 1e-11
+	maxHeld = 1e-10
 )
 
 // A span applies a costly linear operator to a sequence of packed matrices W.

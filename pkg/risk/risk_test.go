@@ -140,6 +140,71 @@ func TestKeepsDigitsForAMillionSteps(t *testing.T) {
 	}
 }
 
+// Polyak's tuning gives the steepest mode a double pole near −1, where second moments lose digits.
+func TestPolyakTuningWithLabelNoise(t *testing.T) {
+	const steps = 20_000
+	o := must(control.Standard(control.KindHeavyBall, 1e-8, 1))
+	var want, y, v dd.Float
+	for step := range steps {
+		gradient := y
+		if step == 0 {
+			gradient = dd.Of(1)
+		}
+		v = v.Scale(o.Momentum).Sub(gradient.Scale(o.LR))
+		y = y.Add(v)
+		want = want.Add(y.Mul(y))
+	}
+	p := certify.Problem{Optimizer: o, Loss: must(certify.Spectrum([]float64{1}, nil, 1)), LabelNoise: 2}
+	s := Settings{Start: Start{Theta: []float64{0}, Eigenvalues: []float64{1}}}
+	agree(t, o, must(Losses(t.Context(), p, []int{steps}, s)).Risk, []float64{want.Hi}, 1e-7) // The last bit of lr matters as much.
+}
+
+// Just inside the edge of stability the noise cancels the descent, so any error in it adds up.
+func TestDataKeepsDigitsForAMillionSteps(t *testing.T) {
+	const n, d, batch, doublings = 40, 14, 2, 20
+	x := mat.NewDense(n, d, normals(rand.New(rand.NewPCG(7, 8)), n*d))
+	p := certify.Problem{Optimizer: control.GD(1), Loss: must(certify.Data(t.Context(), x)), Batch: batch}
+	p.Optimizer.LR = (1 - 1e-6) * must(certify.MaxLR(t.Context(), p, certify.Settings{}))
+
+	// The matrix of one step acts on the lower triangle of E θθᵀ.
+	var pairs [][2]int
+	for i := range d {
+		for j := range i + 1 {
+			pairs = append(pairs, [2]int{i, j})
+		}
+	}
+	h, step, lr := dd.NewMatrix(d, d), dd.NewMatrix(len(pairs), len(pairs)), p.Optimizer.LR
+	add := func(weight dd.Float, m dd.Matrix) {
+		for row, to := range pairs {
+			for col, from := range pairs {
+				v := m.At(to[0], from[0]).Mul(m.At(to[1], from[1]))
+				if from[0] != from[1] {
+					v = v.Add(m.At(to[0], from[1]).Mul(m.At(to[1], from[0])))
+				}
+				step.Set(row, col, step.At(row, col).Add(weight.Mul(v)))
+			}
+		}
+	}
+	for j := range n {
+		outer, row := dd.NewMatrix(d, d), dd.VectorOf(x.RawRowView(j))
+		outer.Mul(dd.Matrix{Rows: d, Cols: 1, Data: row}, dd.Matrix{Rows: 1, Cols: d, Data: row})
+		h.Data.AddScaled(dd.Of(1).Div(dd.Of(n)), outer.Data)
+		add(dd.Product(lr, lr).Scale(n-batch).Div(dd.Of(batch*n*n)), outer)
+	}
+	closed := dd.NewMatrix(d, d)
+	closed.SetIdentity()
+	closed.Data.AddScaled(dd.Of(-lr), h.Data)
+	add(dd.Of(1), closed)
+	for range doublings {
+		step.Mul(step.Clone(), step.Clone())
+	}
+	want, ones := 0.0, dd.VectorOf(slices.Repeat([]float64{1}, len(pairs)))
+	for row, at := range pairs {
+		want += step.Row(row).Dot(ones).Mul(h.At(at[0], at[1])).Hi * float64(1+min(1, at[0]-at[1])) / 2
+	}
+	agree(t, "edge", must(Losses(t.Context(), p, []int{1 << doublings}, Settings{})).Risk, []float64{want}, 1e-8)
+}
+
 func TestOptimizerWithoutRest(t *testing.T) {
 	p := certify.Problem{Optimizer: custom(0.1, []float64{0.99}, []float64{-1}, []float64{1}), Loss: must(certify.Spectrum([]float64{2}, nil, 0))}
 	agree(t, "weight decay", must(Losses(t.Context(), p, []int{5, 0, 5}, Settings{})).Risk, []float64{math.Pow(0.79, 10), 1, math.Pow(0.79, 10)}, 1e-14)

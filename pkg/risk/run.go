@@ -128,11 +128,15 @@ type walk struct {
 
 // begin starts a walk, whose engine the caller closes.
 func (r *run) begin(total int) *walk {
-	w := &walk{run: r, engine: kernel.New(r.Threads), total: total}
+	threads := r.Threads
+	if len(r.h) <= 64 { // The products are too brief to share.
+		threads = 1
+	}
+	w := &walk{run: r, engine: kernel.New(threads), total: total}
 	w.rule, _ = newRule(r.Optimizer, r.Momentum != nil) // It was checked.
 	s := moments.System{
 		H: r.h, Counts: r.counts, Start: r.start, Rest: w.rule.rest,
-		Averaged: r.Average.Kind != "", Momentum: w.rule.isMomentum(),
+		Averaged: r.Average.Kind != "", Momentum: w.rule.isMomentum(), Constant: r.settled() == 0,
 	}
 	s.Isotropic, s.Label = r.noise()
 	work := len(r.h)

@@ -1,0 +1,181 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/risk"
+)
+
+func newRiskCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "risk",
+		Short: "Give the exact expected loss after some steps, or the steps to a target",
+		Long: `Give the exact expected loss under Bernoulli minibatches and label noise, from
+θ = all ones at rest: after each of --steps, or until it reaches --target.
+
+A schedule is a list of knots STEP:VALUE[:SHAPE] from step 0, and keeps its last
+value. The shape leads to its knot: linear (the default), cosine, exponential,
+power or jump. A new learning rate acts at once, as in PyTorch's SGD.`,
+		Example: `  optcert risk --optimizer nag --lr 0.01 --momentum 0.9 --batch 32 --steps 0,1,10,1e5
+  optcert risk --lr 0.5 --batch 32 --label-noise 0.1 --steps 1e4 \
+      --lr-schedule 0:0,100:1,1e4:0:cosine --plot risk.png
+  optcert risk --batch 32 --label-noise 0.1 --target 0.05 --best-lr`,
+		Args: cobra.NoArgs,
+	}
+	f := addRiskFlags(cmd)
+	steps := cmd.Flags().String("steps", "0,1,10,100,1000,10000", "`LIST` of step counts, each a number or a log range from:to:count")
+	plots := addPlotFlag(cmd.Flags(), "the loss against the steps")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := plots.check(f.inputs()...); err != nil {
+			return err
+		}
+		if f.flags.Changed("target") {
+			return a.stepsToTarget(cmd.Context(), f, *plots)
+		}
+		return a.losses(cmd.Context(), f, *steps, *plots)
+	}
+	return cmd
+}
+
+func (a *app) losses(ctx context.Context, f *riskFlags, list string, plots plotFiles) error {
+	steps, err := parseSteps(list)
+	if err := cmp.Or(refuse(f.flags, "needs --target, the loss to reach", "best-lr", "max-steps"), err); err != nil {
+		return err
+	}
+	asked := len(steps)
+	if len(plots) > 0 {
+		steps = append(steps, plottedSteps(slices.Max(steps))...)
+	}
+	curve, err := askRisk(ctx, a, f, func(p certify.Problem, s risk.Settings) (*risk.Curve, error) { return risk.Losses(ctx, p, steps, s) })
+	if err != nil {
+		return err
+	}
+	failure := plots.write(func() (*figures.Figure, error) { return figures.RiskPlot(curve) })
+	curve.Steps, curve.Risk = curve.Steps[:asked], curve.Risk[:asked]
+	return cmp.Or(a.print(curve.String(), fields{
+		"steps": curve.Steps, "risk": curve.Risk, "steady_risk": curve.Steady, "diverges": curve.Diverges(), "model": setupFields(curve.Setup),
+	}), failure)
+}
+
+// plottedSteps are enough steps for a smooth curve on either kind of axis.
+func plottedSteps(last int) (steps []int) {
+	const points = 300
+	for i := range points + 1 {
+		share := float64(i) / points
+		steps = append(steps, int(share*float64(last)), min(last, int(math.Pow(float64(last), share))))
+	}
+	return steps
+}
+
+func (a *app) stepsToTarget(ctx context.Context, f *riskFlags, plots plotFiles) error {
+	if err := refuse(f.flags, "cannot be given with --target, which finds the number of steps", "steps"); err != nil {
+		return err
+	}
+	var curve *risk.Curve
+	arrival, err := askRisk(ctx, a, f, func(p certify.Problem, s risk.Settings) (*risk.Arrival, error) {
+		arrival, err := risk.StepsTo(ctx, p, f.goal, s)
+		if err == nil && len(plots) > 0 && arrival.Outcome == risk.Reached {
+			p.Optimizer.LR = arrival.LR
+			curve, err = risk.Losses(ctx, p, plottedSteps(arrival.Steps), s)
+		}
+		return arrival, err
+	})
+	if err != nil {
+		return err
+	}
+	if curve == nil {
+		for _, path := range plots {
+			a.note(path, "not written, because the target is not reached")
+		}
+		plots = nil
+	}
+	failure := plots.write(func() (*figures.Figure, error) { return figures.RiskPlot(curve) })
+	values := arrivalFields(arrival.Point)
+	values["target"], values["model"] = arrival.Goal.Target, setupFields(arrival.Setup)
+	return cmp.Or(a.print(arrival.String(), values), failure)
+}
+
+func newCriticalBatchCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "critical-batch",
+		Short: "Give the steps to a target loss against the batch size",
+		Long: `Find the steps to an expected loss at each batch size of --batch, which takes a
+list, and by default is the powers of two. The full batch is always included.
+
+The critical batch size is the smallest that needs at most twice the fewest steps.
+The other flags are those of the command risk.`,
+		Example: `  optcert critical-batch --target 0.05 --best-lr --plot batch.png
+  optcert critical-batch --optimizer hb --lr 0.05 --momentum 0.9 --label-noise 0.1 \
+      --target 0.05 --batch 1:2000:12`,
+		Args: cobra.NoArgs,
+	}
+	f := addRiskFlags(cmd)
+	plots := addPlotFlag(cmd.Flags(), "the steps against the batch size")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !f.flags.Changed("target") {
+			return fault.Input("--target is missing; give the expected loss to reach")
+		}
+		batches, err := f.takeBatches()
+		if err := cmp.Or(err, plots.check(f.inputs()...)); err != nil {
+			return err
+		}
+		scaling, err := askRisk(cmd.Context(), a, f, func(p certify.Problem, s risk.Settings) (*risk.Scaling, error) {
+			return risk.CriticalBatch(cmd.Context(), p, batches, f.goal, s)
+		})
+		if err != nil {
+			return err
+		}
+		failure := plots.write(func() (*figures.Figure, error) { return figures.CriticalBatchPlot(scaling) })
+		return cmp.Or(a.print(scaling.String(), scalingFields(scaling)), failure)
+	}
+	return cmd
+}
+
+func scalingFields(s *risk.Scaling) fields {
+	model := setupFields(s.Setup)
+	model["sampling"] = "Bernoulli batches"
+	if delete(model, "batch"); s.Goal.BestLR {
+		delete(model, "lr")
+	}
+	var points []fields
+	for _, p := range s.Points {
+		points = append(points, arrivalFields(p))
+	}
+	values := fields{"target": s.Goal.Target, "points": points, "model": model, "critical_batch": nil, "critical_steps": nil, "fewest_steps": nil}
+	if s.Critical.Outcome == risk.Reached {
+		values["critical_batch"], values["critical_steps"], values["fewest_steps"] = s.Critical.Batch, s.Critical.Steps, s.Fewest()
+	}
+	return values
+}
+
+func arrivalFields(p risk.Point) fields {
+	values := fields{"batch": p.Batch, "outcome": p.Outcome, "steady_risk": p.Steady, "lr": nil, "steps": nil}
+	if p.LR > 0 {
+		values["lr"] = p.LR
+	}
+	if p.Outcome == risk.Reached {
+		values["steps"] = p.Steps
+	}
+	return values
+}
+
+func setupFields(s risk.Setup) fields {
+	model, _ := resultFields(&certify.Result{Model: s.Model})["model"].(fields)
+	model["measured_at"] = s.Average.String()
+	for name, schedule := range map[string]risk.Schedule{"lr_schedule": s.LR, "momentum_schedule": s.Momentum} {
+		var knots []fields
+		for _, knot := range schedule {
+			knots = append(knots, fields{"step": knot.Step, "value": knot.Value, "shape": cmp.Or(knot.Shape, risk.Linear)})
+			model[name] = knots
+		}
+	}
+	return model
+}
