@@ -33,12 +33,11 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 		return nil, err
 	}
 	reduced := presolve(p)
-	engine := kernel.New(settings.Threads)
-	defer engine.Close()
-	s, err := newSolver(reduced.Problem, settings, engine)
+	s, err := newSolver(reduced.Problem, settings)
 	if err != nil {
 		return nil, err
 	}
+	defer s.engine.Close()
 	r, err := s.iterate(ctx, deadline)
 	if err != nil {
 		return nil, err
@@ -47,20 +46,25 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 	return r, nil
 }
 
-func newSolver(p *sdp.Problem, settings sdp.Settings, engine *kernel.Engine) (*solver, error) {
+// newSolver analyses the problem and allocates all that iterations need. The caller closes its engine.
+func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
 	memory := budget(settings.MaxMemory)
 	if err := memory.afford(leastSize(p), "its blocks alone"); err != nil {
 		return nil, err
 	}
 	b := newBuilder(p)
 	l := b.layout()
+	if float64(b.totalWork)+l.size < threadedWork {
+		settings.Threads = 1
+	}
+	engine := kernel.New(settings.Threads)
 	// Beside the iterate's matrices, there are the best iterate and the final check.
 	matrices, scratch := b.matrixSize(), b.leadScratch+engine.Threads()*b.scratch
 	if err := memory.afford(float64(matrices+scratch)+2*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
 		return nil, err
 	}
 	schurSize := aligned(l.storage())
-	space := matrixSpace(schurSize + matrices)
+	space := make([]float64, schurSize+matrices)
 	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position}
 	s.schur = newSchur(l, cut(&space, schurSize))
 	b.finish(l, &s.team, space)

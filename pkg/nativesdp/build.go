@@ -12,6 +12,8 @@ const (
 	largeOrder = 96
 	// groupWork is roughly the operations in one group of small cones.
 	groupWork = 1 << 14
+	// Below threadedWork, starting a thread takes longer than it saves.
+	threadedWork = 1 << 16
 )
 
 // A builder turns blocks into cones. It stores the data first, and the matrices
@@ -31,6 +33,7 @@ type builder struct {
 	groups    [][]cone
 	large     []cone
 	work      int // In the last group.
+	totalWork int
 
 	scratch, leadScratch int
 }
@@ -53,6 +56,7 @@ func newBuilder(p *sdp.Problem) *builder {
 // enlist puts a cone in the last group, or in a new one if that is full.
 func (b *builder) enlist(c cone, l *link, work int, large bool) {
 	b.cones, b.links = append(b.cones, c), append(b.links, l)
+	b.totalWork += work
 	if large {
 		b.large, b.work = append(b.large, c), 0
 		return

@@ -15,7 +15,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -163,12 +162,11 @@ func TestInfeasibleProblems(t *testing.T) {
 
 func newTestSolver(t *testing.T, p *sdp.Problem, threads int) *solver {
 	t.Helper()
-	engine := kernel.New(threads)
-	t.Cleanup(engine.Close)
-	s, err := newSolver(p, sdp.Settings{}, engine)
+	s, err := newSolver(p, sdp.Settings{Threads: threads})
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(s.engine.Close)
 	return s
 }
 

@@ -168,7 +168,7 @@ func (s *solver) factor() bool {
 
 // factorSchur assembles and factors M, with the least shift that succeeds.
 func (s *solver) factorSchur() bool {
-	for ; s.shift < 1e-3; s.shift = max(10*s.shift, 1e-15) {
+	for ; s.shift < 1e-3; s.shift = max(10*s.shift, 5e-15) {
 		s.schur.reset()
 		for _, c := range s.cones {
 			c.assemble(&s.lead, s.schur)

@@ -205,9 +205,12 @@ func arrange(p *Problem, chunks [][]record, total int) error {
 
 // appendMatrix appends the nonzero entries of one block of one matrix, in order.
 func appendMatrix(entries []Entry, records []*record) ([]Entry, error) {
-	slices.SortFunc(records, func(a, b *record) int {
-		return cmp.Or(int(a.row-b.row), int(a.col-b.col), a.line-b.line)
-	})
+	key := func(r *record) int64 { return int64(r.row)<<32 | int64(r.col) }
+	for i := 1; i < len(records); i++ {
+		if key(records[i]) < key(records[i-1]) {
+			slices.SortFunc(records, func(a, b *record) int { return cmp.Or(cmp.Compare(key(a), key(b)), a.line-b.line) })
+		}
+	}
 	for i, r := range records {
 		if i > 0 && r.row == records[i-1].row && r.col == records[i-1].col {
 			// Programs disagree on whether a repeat adds or replaces.

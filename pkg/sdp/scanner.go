@@ -31,13 +31,15 @@ func newScanner(r io.Reader) *scanner {
 
 // scanLines is [bufio.ScanLines], with a lone carriage return as a line end too.
 func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	for i, c := range data {
-		if c == '\n' {
-			break
-		}
-		if c == '\r' && i+1 < len(data) && data[i+1] != '\n' {
-			return i + 1, data[:i], nil
-		}
+	line = data
+	if end := bytes.IndexByte(data, '\n'); end >= 0 {
+		line = data[:end]
+	}
+	if i := bytes.IndexByte(line, '\r'); i >= 0 && i+1 < len(line) {
+		return i + 1, data[:i], nil
+	}
+	if len(line) < len(data) {
+		return len(line) + 1, line, nil
 	}
 	return bufio.ScanLines(data, atEOF)
 }
@@ -168,7 +170,12 @@ func parseFloat(field []byte) (float64, bool) {
 
 // parseInt reads a whole number, which programs that save a matrix write as 1.0e+00.
 func parseInt(field []byte) (int, bool) {
-	if i, err := strconv.Atoi(string(field)); err == nil && i != math.MinInt {
+	// Four of an entry's five fields are a few digits.
+	i, plain := 0, len(field) < 10
+	for _, c := range field {
+		i, plain = 10*i+int(c-'0'), plain && c-'0' <= 9
+	}
+	if plain {
 		return i, true
 	}
 	v, ok := parseFloat(field)
