@@ -65,7 +65,7 @@ func (s *simulation) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.dynamics.Tuned, "tuned", false, "make the dynamics underdamped, with the η and c of Theorems 4.4 and 5.2")
 	flags.StringVar(&s.eta, "eta", "1", "the learning rate, a `FORMULA` in h such as 2, 1+h^3 or 1/(1+h)")
 	flags.StringVar(&s.start, "start", "", "start at this `LIST` of numbers: a gain row by row, or coefficients with the intercept last (default: the optimum)")
-	flags.StringVar((*string)(&s.settings.Integrator), "integrator", "auto", "the scheme, `auto|euler|heun|exponential|metropolis|baoab`")
+	flags.StringVar((*string)(&s.settings.Integrator), "integrator", "auto", "the `NAME` of the scheme: auto, euler, heun, exponential, metropolis or baoab")
 	flags.Float64Var(&s.settings.Step, "step", 0, "the longest step `DT` (default: one whose bias is below the standard error)")
 	flags.IntVar(&s.settings.Records, "records", 100, "record `N` times after the start, for --csv and --plot")
 	flags.Float64SliceVar(&s.settings.Quantiles, "quantiles", nil, "report the quantiles of h at this `LIST` of probabilities (default 0.01,0.1,0.5,0.9,0.99)")

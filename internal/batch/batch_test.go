@@ -114,7 +114,8 @@ func TestLogisticGapKeepsItsDigitsNearTheOptimum(t *testing.T) {
 	}
 	Compile(o)(kernel.New(1))(Rows(z, lanes.Unit), lanes.Unit, nil, h)
 	for j, gap := range h {
-		if want := o.Hessian(optimum).At(0, 0) * math.Pow(z[j]-optimum[0], 2) / 2; math.Abs(gap/want-1) > 1e-3 {
+		offset := z[j] - optimum[0]
+		if want := o.Hessian(optimum).At(0, 0) * offset * offset / 2; math.Abs(gap/want-1) > 1e-3 {
 			t.Errorf("h = %v, want %v", gap, want)
 		}
 	}

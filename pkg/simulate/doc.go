@@ -18,7 +18,8 @@
 // the bias that they show is under half a standard error. In addition, a path
 // that meets a steep region halves its own step there. The halves come from a
 // Brownian bridge, so noise is never drawn again, and a path that truly reaches
-// the boundary of the domain is reported as lost.
+// the boundary of the domain is reported as lost. LQR gains that keep coming
+// near that boundary, but cannot reach it, take [Metropolis] steps instead.
 //
 // Noise is a function of the seed, the path's number and the interval of time,
 // so results are the same at any number of threads.

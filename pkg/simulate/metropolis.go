@@ -19,7 +19,7 @@ func (m *model) reversible() bool {
 // cost grows like 1/distance there, which is enough unless η decays.
 func (m *model) walledIn() bool {
 	lqr, ok := m.langevin.Objective.(*objective.LQR)
-	if !ok || lqr.Cost().Optimum().Marginal {
+	if !ok {
 		return false
 	}
 	if rate := m.langevin.Rate; rate != nil {

@@ -16,7 +16,9 @@ type quartic struct{ objective.Objective }
 func (quartic) Dim() int                      { return 1 }
 func (quartic) Optimum() ([]float64, float64) { return []float64{0}, 0 }
 
-func (quartic) Hessian(z []float64) *mat.SymDense { return mat.NewSymDense(1, []float64{1 + z[0]*z[0]}) }
+func (quartic) Hessian(z []float64) *mat.SymDense {
+	return mat.NewSymDense(1, []float64{1 + z[0]*z[0]})
+}
 
 func (quartic) Gap(z, grad []float64) float64 {
 	square := z[0] * z[0]

@@ -14,12 +14,12 @@ const (
 	allowedError = 2e-7
 	// windows is the number of stretches of time over which they pool evidence.
 	windows   = 4
-	maxPilots = 8
+	maxPilots = 10
 )
 
 // refine shortens a plan's steps until a pilot finds no bias that matters.
 func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
-	for range maxPilots {
+	for round := range maxPilots {
 		if p.steps > MaxSteps {
 			return p, nil, fault.Input("time %g takes over %g steps of this system; shorten the time", j.Time, float64(MaxSteps))
 		}
@@ -28,8 +28,10 @@ func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 			return p, &bias, err
 		}
 		factor := math.Ceil(min(1.2*math.Pow(excess, 1/j.order(p)), 16))
-		p.steps *= int(factor)
-		p.tightening *= factor
+		// A bias that outlasts a shorter step lies in the steps that get halved.
+		if p.steps *= int(factor); round > 0 {
+			p.tightening *= factor
+		}
 	}
 	return p, nil, fault.Input("no step down to %.3g makes the bias smaller than the standard error; shorten the time, use fewer paths, or set the step", j.Time/float64(p.steps))
 }

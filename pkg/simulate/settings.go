@@ -16,7 +16,7 @@ type Integrator string
 const (
 	// Auto is BAOAB for underdamped dynamics, and otherwise whichever of
 	// Exponential and Heun needs fewer steps. It is Metropolis for LQR gains that
-	// keep meeting the boundary of stability, and provably never cross it.
+	// keep meeting the boundary of stability, unless η decays and lets them reach it.
 	Auto Integrator = ""
 	// EulerMaruyama has order 1 and a fixed step. It loses the paths that a step
 	// throws out of the domain.
