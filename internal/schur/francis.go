@@ -25,7 +25,7 @@ func iterate(ctx context.Context, h, zt blas64.General) (Form, error) {
 	unit := math.Ldexp(1, max(-1000, min(1000, exponent)))
 	kernel.Scale(1/unit, t, t)
 	for hi, sweeps := h.Rows-1, 0; hi > 0; {
-		floor := 1e-140
+		floor := 1e-300
 		if sweeps > 30 { // The iteration has stalled, so small eigenvalues give up their relative accuracy.
 			floor = Eps
 		}
@@ -56,13 +56,10 @@ func iterate(ctx context.Context, h, zt blas64.General) (Form, error) {
 }
 
 // negligible reports whether the subdiagonal entry of the 2×2 block at t may be
-// dropped. Comparing it with its neighbours keeps small eigenvalues accurate.
+// dropped. The test is that of Ahues and Tisseur, which keeps small eigenvalues accurate.
 func negligible(t []float64, stride int, floor float64) bool {
-	near := math.Abs(t[0]) + math.Abs(t[stride+1])
-	if near == 0 {
-		near = math.Abs(t[1])
-	}
-	return math.Abs(t[stride]) <= Eps*near+floor
+	below, last := math.Abs(t[stride]), math.Abs(t[stride+1])
+	return below <= floor || below <= Eps*(math.Abs(t[0])+last) && below*math.Abs(t[1]) <= Eps*last*math.Abs(t[0]-t[stride+1])
 }
 
 // standardize rotates the 2×2 block at row k to triangular form, or to equal

@@ -52,7 +52,7 @@ func (s *System) Margins() (*Margins, error) {
 	}
 	m.Gain, m.GainFrequency = least(m.PhaseCrossovers, func(gain float64) float64 { return math.Abs(math.Log(gain)) })
 	m.Phase, m.PhaseFrequency = least(m.GainCrossovers, math.Abs)
-	if math.Abs(m.Gain-1) > crossingNoise && !loop.hidesUnstableMode(s.dt > 0) {
+	if math.Abs(m.Gain-1) > crossingNoise && math.Abs(m.Phase) > crossingNoise*degrees && !loop.hidesUnstableMode(s.dt > 0) {
 		if m.Stable, err = axis.stabilizes(); err != nil {
 			return nil, err
 		}
@@ -161,20 +161,50 @@ func gainError(v complex128) float64 { return 1 - 2/(1+real(v)*real(v)+imag(v)*i
 // phaseError has the sign of v's imaginary part, and is bounded.
 func phaseError(v complex128) float64 { return imag(v) / taxicab(v) }
 
-// crossings returns a root of measure(at(w)) for each change of sign along the grid.
+// crossings returns a root of measure(at(w)) for each change of sign along the grid,
+// and two for each dip that turns out to reach across 0.
 func crossings(grid []float64, values []complex128, at func(float64) complex128, measure func(complex128) float64) (roots []float64) {
-	var lastW, last float64
+	f := func(w float64) float64 { return measure(at(w)) }
+	var before, last sample
 	for i, w := range grid {
-		y := measure(values[i])
-		if !(math.Abs(y) > crossingNoise) {
+		next := sample{w, measure(values[i])}
+		if !(math.Abs(next.y) > crossingNoise) {
 			continue
 		}
-		if y*last < 0 {
-			roots = append(roots, refineRoot(func(w float64) float64 { return measure(at(w)) }, lastW, w, last, y))
+		if next.y*last.y < 0 {
+			roots = append(roots, refineRoot(f, last.w, next.w, last.y, next.y))
+		} else if before.y/last.y > 1 && next.y/last.y >= 1 {
+			if deep, ok := descend(f, before, last, next); ok {
+				roots = append(roots, refineRoot(f, before.w, deep.w, before.y, deep.y), refineRoot(f, deep.w, next.w, deep.y, next.y))
+				last = sample{}
+			}
 		}
-		lastW, last = w, y
+		before, last = last, next
 	}
 	return roots
+}
+
+type sample struct{ w, y float64 }
+
+// descend searches a dip of |f| by golden sections for a point of the other sign.
+// It gives up once the dip is shallow beside its distance from 0.
+func descend(f func(float64) float64, left, low, right sample) (sample, bool) {
+	for step := 0; step < 60 && (step < 4 || max(left.y/low.y, right.y/low.y) > 1.1); step++ {
+		near, far := &left, &right
+		if low.w/left.w > right.w/low.w {
+			near, far = far, near
+		}
+		w := low.w * math.Pow(far.w/low.w, 0.382)
+		switch probe := (sample{w, f(w)}); {
+		case probe.y*low.y < 0:
+			return probe, math.Abs(probe.y) > crossingNoise
+		case probe.y/low.y < 1:
+			*near, low = low, probe
+		default:
+			*far = probe
+		}
+	}
+	return low, false
 }
 
 // refineRoot narrows the bracket 0 < a < b by the Illinois method, with geometric

@@ -107,16 +107,16 @@ func TestOptimizerMargins(t *testing.T) {
 	}
 	// The largest stable lr·h is known in closed form, at every scale.
 	for _, beta := range []float64{0, 0.5, 0.99, 0.999, 0.999999} {
-		for _, h := range []float64{1e-20, 1e-14, 1e-7, 1e-2, 1, 3, 50} {
+		for _, h := range []float64{1e-200, 1e-20, 1e-14, 1e-7, 1e-2, 1, 3, 50} {
 			for o, edge := range map[*control.Optimizer]float64{
-				new(control.HeavyBall(1, beta)): 2 * (1 + beta),
-				new(control.Nesterov(1, beta)):  2 * (1 + beta) / (1 + 2*beta),
+				new(control.HeavyBall(h, beta)): 2 * (1 + beta),
+				new(control.Nesterov(h, beta)):  2 * (1 + beta) / (1 + 2*beta),
 			} {
-				loop := ok(o.Loop(h))
+				loop := ok(o.Loop(1))
 				m := ok(loop.Margins())
 				wantNear(t, o.String(), m.Gain, edge/h, 1e-9)
 				if h != edge && (m.Stable != (h < edge) || m.Stable && !(m.Phase > 0 && m.Phase <= 90)) {
-					t.Errorf("%v at curvature %v: %+v", o, h, m)
+					t.Errorf("%v: %+v", o, m)
 				}
 			}
 		}

@@ -225,7 +225,7 @@ func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
 	}
 	schur.Symmetrize(x)
 	p.rough = schur.Clone(x)
-	return p.refine(ctx, x)
+	return p.accept(ctx, x)
 }
 
 // candidate is an approximate solution.
@@ -275,42 +275,61 @@ func (p *riccati) closedLoop(c candidate) blas64.General {
 	return loop
 }
 
-// refine takes Newton steps while they shrink the residual, then checks the result.
-// The first is always taken, since it also corrects the entries that are small.
-func (p *riccati) refine(ctx context.Context, x blas64.General) (*Regulator, error) {
-	const maxSteps, accepted, boundary = 20, 1e-7, 1e-7
-	c, rounding := p.evaluate(x), 16*schur.Eps*float64(x.Rows)
-	if math.IsInf(c.residual, 0) {
-		return nil, nil
+// acceptedResidual is the largest residual of a solution.
+const acceptedResidual = 1e-7
+
+// refine takes Newton steps while they help, and returns the closed loop's poles.
+func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex128, error) {
+	const maxSteps = 20
+	n := c.x.Rows
+	rounding, least := 16*schur.Eps*float64(n), math.Inf(1)
+	for i := range n {
+		least = min(least, math.Abs(c.x.Data[i*n+i]))
 	}
-	var op lyapunovOperator
+	// A small residual says little about entries far below the largest.
+	if c.residual <= 1e-12 && least >= 1e-3*schur.MaxAbs(c.x.Data) {
+		poles, err := schur.Eigenvalues(ctx, p.e, p.closedLoop(c))
+		return c, poles, err
+	}
 	for step := 0; ; step++ {
-		var err error
-		if op, err = newLyapunovOperator(ctx, p.e, p.closedLoop(c), p.discrete); err != nil {
-			return nil, err
+		op, err := newLyapunovOperator(ctx, p.e, p.closedLoop(c), p.discrete)
+		if err != nil {
+			return c, nil, err
 		}
-		next, err := op.solve(p.e, c.defect)
-		if err != nil || step == maxSteps {
-			break // A pole on the boundary leaves no Newton step.
+		next, singular := op.solve(p.e, c.defect)
+		if singular != nil || step == maxSteps {
+			return c, op.poles, nil //nolint:nilerr // A pole on the boundary leaves no Newton step.
 		}
 		settled := schur.MaxAbs(next.Data) <= 1e-11*schur.MaxAbs(c.x.Data)
 		kernel.Axpy(1, c.x.Data, next.Data)
 		better := p.evaluate(next)
 		// From a stabilizing gain Newton's method converges, though the residual may rise at first.
-		far := c.residual > accepted && isFinite(better.residual) && worstExcess(op.poles, p.discrete) < 0
+		far := c.residual > acceptedResidual && isFinite(better.residual) && worstExcess(op.poles, p.discrete) < 0
 		if better.residual > c.residual/2 && !far && (!settled || better.residual > rounding) {
-			break
+			return c, op.poles, nil
 		}
 		if c = better; settled {
-			break // So small a step leaves the poles where they were.
+			return c, op.poles, nil // So small a step leaves the poles where they were.
 		}
 	}
-	poles, slack := op.poles, boundary*min(op.norm, largestModulus(op.poles)+schur.MaxAbs(p.a.Data))
-	if p.discrete {
-		slack = boundary
+}
+
+// accept refines x and returns it in the caller's units, or nil if it fails the checks.
+func (p *riccati) accept(ctx context.Context, x blas64.General) (*Regulator, error) {
+	c := p.evaluate(x)
+	if math.IsInf(c.residual, 0) {
+		return nil, nil
+	}
+	c, poles, err := p.refine(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	slack := 1e-7 // A double eigenvalue on the boundary moves by √eps.
+	if !p.discrete {
+		slack *= largestModulus(poles) + schur.MaxAbs(p.a.Data)
 	}
 	worst := worstExcess(poles, p.discrete)
-	if c.residual > accepted || worst > slack {
+	if c.residual > acceptedResidual || worst > slack {
 		return nil, nil
 	}
 	inverse := reciprocals(p.scale)

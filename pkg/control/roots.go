@@ -13,18 +13,22 @@ import (
 	"github.com/optcert/optcert/internal/schur"
 )
 
-// bordered returns [D C; B A − shift·I], balanced, for one input and one output.
-func (s stateSpace) bordered(shift float64) blas64.General {
+// bordered returns [D C; B A − shift·I], balanced, for one input and one output. B and C
+// are first scaled to A's size, which divides the transfer function by unit.
+func (s stateSpace) bordered(shift float64) (m blas64.General, unit float64) {
 	n := s.a.Rows
-	m := schur.New(n+1, n+1)
+	m = schur.New(n+1, n+1)
 	paste(m, 1, 1, s.a)
 	addToDiagonal(m, -shift)
-	paste(m, 0, 1, s.c)
-	paste(m, 1, 0, s.b)
-	m.Data[0] = 0
+	exponent := func(g blas64.General) int { _, e := math.Frexp(schur.MaxAbs(g.Data)); return e }
+	size := exponent(m)
+	in, out := math.Ldexp(1, exponent(s.b)-size), math.Ldexp(1, exponent(s.c)-size)
+	for i := range n {
+		m.Data[1+i], m.Data[(1+i)*m.Stride] = s.c.Data[i]/out, s.b.Data[i]/in
+	}
 	schur.Balance(m)
-	m.Data[0] = s.d.Data[0]
-	return m
+	m.Data[0] = s.d.Data[0] / in / out
+	return m, in * out
 }
 
 // zeroDynamics returns a matrix whose eigenvalues are the zeros, the gain, and the
@@ -34,8 +38,8 @@ func (s stateSpace) bordered(shift float64) blas64.General {
 // state that the output sees gives the relative degree, and holding the output at
 // zero ties that state to the later ones.
 func (s stateSpace) zeroDynamics(shift float64) (dynamics blas64.General, gain, norm float64) {
-	n, m := s.a.Rows, s.bordered(shift)
-	out, r, gain := schur.Row(m, 0), 0, 1.0
+	m, gain := s.bordered(shift)
+	n, out, r := s.a.Rows, schur.Row(m, 0), 0
 	if out[0] == 0 {
 		e := engineFor(n)
 		defer e.Close()
