@@ -44,11 +44,7 @@ def system_answers(rng: np.random.Generator, order: int, dt: float, size: int) -
             [(w, m, -np.exp(1j * np.radians(m))) for w, m in zip(at_phase, phase, strict=True)],
         ),
     ):
-        answers[name] = [
-            [w, margin]
-            for w, margin, value in found
-            if np.isclose(first(np.exp(1j * w * dt) if dt else 1j * w), value)
-        ]
+        answers[name] = [[w, margin] for w, margin, value in found if np.isclose(first(np.exp(1j * w * dt) if dt else 1j * w), value)]
     return answers
 
 

@@ -105,11 +105,7 @@ func snap(roots []complex128, a blas64.General, at, norm float64) {
 		}
 	}
 	slices.SortFunc(near, func(i, j int) int { return cmp.Compare(taxicab(roots[i]-point), taxicab(roots[j]-point)) })
-	// Nearby eigenvalues make a cluster more sensitive. One that is exact was not rounded at all.
-	slack, exact := 1e4*noise, len(near) == 0 || roots[near[0]] == point
-	if exact {
-		slack = noise
-	}
+	exact := len(near) == 0 || roots[near[0]] == point
 	p, size := [largestCluster + 1]complex128{1}, 0
 	for k, i := range near[:min(len(near), largestCluster)] {
 		var worst float64
@@ -117,8 +113,14 @@ func snap(roots []complex128, a blas64.General, at, norm float64) {
 			p[j] -= p[j-1] * (roots[i] - point) / complex(norm, 0)
 			worst = max(worst, taxicab(p[j]))
 		}
-		splitsPair := k+1 < len(near) && imag(roots[i]) != 0 && taxicab(roots[i]-point) == taxicab(roots[near[k+1]]-point)
-		if worst <= slack && !splitsPair {
+		next := reach
+		if k+1 < len(near) {
+			next = taxicab(roots[near[k+1]]-point) / norm
+		}
+		splitsPair := imag(roots[i]) != 0 && taxicab(roots[i]-point)/norm == next
+		// Other eigenvalues nearby make a cluster more sensitive, but leave it centred.
+		centred := !exact && worst <= 1e4*noise && taxicab(p[1]) <= 1e-7*next
+		if (worst <= noise || centred) && !splitsPair {
 			size = k + 1
 		}
 	}

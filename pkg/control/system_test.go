@@ -244,6 +244,9 @@ func TestNormsInClosedForm(t *testing.T) {
 func TestSlowModesOfAStiffSystemAreKept(t *testing.T) {
 	s := ok(control.StateSpace(matrixOf(3, 0, 1, 0, -1, 0, 0, 0, 0, -1e9), matrixOf(3, 0, 1, 1), matrixOf(1, 1, 0, 1), nil, 0))
 	wantValues(t, "poles", ok(s.Poles()), []complex128{1i, -1i, -1e9}, 1e-12)
+	zeros := []complex128{-0.002, -0.0005 + 0.0003i, -0.0005 - 0.0003i}
+	loop := ok(control.ZeroPoleGain(zeros, []complex128{0.003, -0.004, -0.001, -1}, 1e7, 0))
+	wantValues(t, "poles at high gain", ok(ok(control.Feedback(loop, nil)).Poles())[1:], zeros, 1e-6)
 }
 
 func TestBadSystems(t *testing.T) {
