@@ -206,6 +206,9 @@ func (s *Scaling) Fewest() (steps int) {
 
 // Headline is the answer in one line.
 func (s *Scaling) Headline() string {
+	if !slices.ContainsFunc(s.Points, func(p Point) bool { return p.Outcome != Diverges }) {
+		return "diverges: the expected loss does not converge at any batch size"
+	}
 	if s.Critical.Outcome != Reached {
 		return fmt.Sprintf("no batch size reaches the expected loss %g within %s", s.Goal.Target, countSteps(s.Goal.MaxSteps))
 	}

@@ -58,6 +58,8 @@ func newRun(p certify.Problem, s Settings) (*run, error) {
 	switch kind := p.Optimizer.Kind; {
 	case p.Delta1 > 0 || p.Delta2 > 0:
 		return nil, fault.Input("delta1 is %v and delta2 is %v, but an uncertain Jacobian has no exact expected loss; set both to 0, or ask for the rate, which bounds the loss", p.Delta1, p.Delta2)
+	case p.Loss.IsSmooth():
+		return nil, fault.Input("the exact expected loss needs a quadratic loss, from a spectrum or data; for smooth strongly convex functions, ask for the rate and the sensitivity")
 	case s.Momentum != nil && (kind == control.KindGD || kind == control.KindCustom):
 		return nil, fault.Input("there is a momentum schedule, but optimizer %s takes no momentum; use hb or nag", kind)
 	case s.Threads < 0:

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/optcert/optcert/pkg/certify"
@@ -38,6 +39,13 @@ func TestOutcomes(t *testing.T) {
 		if got.Outcome != want || got.Steps != 0 {
 			t.Errorf("want %s, got %v", want, got)
 		}
+	}
+}
+
+func TestScalingThatDivergesSaysSo(t *testing.T) {
+	s := must(CriticalBatch(t.Context(), certify.Problem{Optimizer: control.GD(3)}, []int{10}, Goal{Target: 0.1}, Settings{}))
+	if s.Critical != (Point{}) || !strings.HasPrefix(s.String(), "diverges") {
+		t.Errorf("got %v", s)
 	}
 }
 
