@@ -31,6 +31,10 @@ type problemFlags struct {
 	samples, divideBy float64
 	bins              int
 	reader            dataset.Options
+
+	mu, lipschitz float64
+	history       int
+	sensitivity   bool
 }
 
 func addProblemFlags(cmd *cobra.Command) *problemFlags {
@@ -57,6 +61,10 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags.Float64Var(&f.divideBy, "divide-by", 1, "divide the data by `X`, such as 255 for pixels")
 	flags.IntVar(&f.bins, "bins", 0, "round the eigenvalues down to `N` log-spaced values")
 	flags.BoolVar(&f.paperModel, "paper-model", false, "use the ten bins of the paper's figures, which understate the noise")
+	flags.Float64Var(&f.mu, "mu", 0, "with --lipschitz, take every `M`-strongly convex function as the loss")
+	flags.Float64Var(&f.lipschitz, "lipschitz", 0, "Lipschitz constant `L` of those functions' gradients")
+	flags.IntVar(&f.history, "history", 1, "let proofs for those functions remember `N` past steps, from 0 to 8")
+	flags.BoolVar(&f.sensitivity, "sensitivity", false, "also bound the effect of additive gradient noise on those functions")
 	addReaderFlags(flags, &f.reader)
 	return f
 }
@@ -66,7 +74,7 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 func (f *problemFlags) problem(ctx context.Context, a *app) (certify.Problem, error) {
 	p := certify.Problem{
 		Delta1: f.first(certify.Delta1), Delta2: f.first(certify.Delta2),
-		RangeOnly: f.rangeOnly, LabelNoise: f.first(certify.LabelNoise),
+		RangeOnly: f.rangeOnly, LabelNoise: f.first(certify.LabelNoise), Sensitivity: f.sensitivity,
 	}
 	err := f.check()
 	if err == nil && f.flags.Changed("batch") {
@@ -111,6 +119,10 @@ func (f *problemFlags) check() error {
 	return cmp.Or(
 		when(f.tuned, "cannot be given, because the learning rate is being tuned", "lr", "standard"),
 		when(f.standard, "cannot be given with --standard, which sets it", "lr", "momentum"),
+		when(!f.flags.Changed("mu"), "needs --mu, the strong convexity", "lipschitz", "history", "sensitivity"),
+		when(!f.flags.Changed("lipschitz"), "needs --lipschitz, the Lipschitz constant of the gradient", "mu"),
+		when(f.flags.Changed("mu"), "belongs to a quadratic loss, so it cannot be given with --mu and --lipschitz",
+			"spectrum", "data", "paper-model", "samples", "bins", "batch", "delta1", "delta2", "range-only", "label-noise"),
 		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
@@ -177,6 +189,8 @@ func readSystem(path string) (control.Optimizer, error) {
 
 func (f *problemFlags) readLoss(ctx context.Context, a *app) (*certify.Loss, error) {
 	switch {
+	case f.flags.Changed("mu"):
+		return certify.SmoothWithHistory(f.mu, f.lipschitz, f.history)
 	case f.paperModel:
 		return certify.PaperModel(), nil
 	case f.data != "":

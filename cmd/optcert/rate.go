@@ -127,6 +127,12 @@ func outcomeFields(r *certify.Result) fields {
 	if r.Risk != nil {
 		values["steady_risk"], values["steady_risk_exact"] = r.Risk.Value, r.Risk.Exact
 	}
+	if r.Sensitivity > 0 {
+		values["sensitivity"] = r.Sensitivity
+	}
+	if r.Model.Offset > 0 {
+		values["offset"] = r.Model.Offset
+	}
 	if r.Backend != "" {
 		values["backend"] = r.Backend
 	}

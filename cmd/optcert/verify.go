@@ -60,6 +60,13 @@ func (a *app) printClaim(c *certificate.Certificate) error {
 	if c.Risk != nil {
 		r.Risk, r.Model.LabelNoise = &certify.Risk{Value: c.Risk.Bound}, c.Risk.LabelNoise
 	}
+	claim := "in mean square"
+	if p.Class != nil {
+		claim, r.Model.Smooth, r.Model.Offset = "from every start", true, p.Class.Offset
+	}
+	if c.Sensitivity != nil {
+		r.Sensitivity = c.Sensitivity.Bound
+	}
 	values := resultFields(r)
 	delete(values, "status")
 	delete(values, "gap_ceiling")
@@ -71,7 +78,7 @@ func (a *app) printClaim(c *certificate.Certificate) error {
 		values["system"] = p.Optimizer
 	}
 	var words strings.Builder
-	fmt.Fprintf(&words, "valid: proves convergence in mean square with ρ ≤ %s (gap ≥ %s)\n", round.Rho(c.Gap), round.Down(c.Gap, 6))
+	fmt.Fprintf(&words, "valid: proves convergence %s with ρ ≤ %s (gap ≥ %s)\n", claim, round.Rho(c.Gap), round.Down(c.Gap, 6))
 	for _, fact := range facts {
 		fmt.Fprintf(&words, "  %-11s %s\n", fact.Name, fact.Text)
 	}
@@ -79,6 +86,9 @@ func (a *app) printClaim(c *certificate.Certificate) error {
 }
 
 func describeLoss(p certificate.Problem) string {
+	if c := p.Class; c != nil {
+		return fmt.Sprintf("every %g-strongly convex, %g-smooth function, with history %d", c.Mu, c.Lipschitz, c.History)
+	}
 	if p.Noise == certificate.Isotropic {
 		return fmt.Sprintf("dimension %.0f, eigenvalues from %.4g to %.4g, isotropic noise", floats.Sum(p.Counts), slices.Min(p.Eigenvalues), slices.Max(p.Eigenvalues))
 	}

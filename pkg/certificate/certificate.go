@@ -22,13 +22,16 @@ type Certificate struct {
 	Proof   Proof   `json:"proof"`
 	// Risk is an optional second claim, with a proof of its own.
 	Risk *Risk `json:"risk,omitempty"`
+	// Sensitivity is the optional second claim about a Class.
+	Sensitivity *Sensitivity `json:"sensitivity,omitempty"`
 }
 
 // Problem states the dynamics that a certificate is about.
 type Problem struct {
 	Optimizer Optimizer `json:"optimizer"`
-	// Noise is Isotropic, with Eigenvalues and Counts, or Rows, with Data.
+	// Noise is Isotropic, with Eigenvalues and Counts, Rows, with Data, or Additive, with Class.
 	Noise string `json:"noise"`
+	Class *Class `json:"class,omitempty"`
 
 	// Eigenvalues are the Hessian's positive eigenvalues, and Counts their multiplicities.
 	Eigenvalues []float64 `json:"eigenvalues,omitempty"`
@@ -46,8 +49,8 @@ type Problem struct {
 	// RangeOnly restricts the Jacobian's perturbation to the other directions.
 	RangeOnly bool `json:"range_only,omitempty"`
 
-	Samples float64 `json:"samples"`
-	Batch   float64 `json:"batch"`
+	Samples float64 `json:"samples,omitempty"`
+	Batch   float64 `json:"batch,omitempty"`
 	Delta1  float64 `json:"delta1"`
 	Delta2  float64 `json:"delta2"`
 }
@@ -66,6 +69,8 @@ type Proof struct {
 	Blocks []Block `json:"blocks"`
 	// Multipliers are λ₁, λ₂ and λ₃. A channel whose δ is 0 is left out of the inequality.
 	Multipliers [3]float64 `json:"multipliers"`
+	// Weights, for a Class, are c, a₁…aₙ and b₁…bₙ of its interpolation inequalities.
+	Weights []float64 `json:"weights,omitempty"`
 }
 
 // Block is the matrix Tᵀ(P + PLow)T, with T = Basis. Each is square and stored by rows.

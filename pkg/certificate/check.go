@@ -40,6 +40,9 @@ type model func(*inequality) (trace, denominator matrix, err error)
 
 func (w *workspace) check(c *Certificate) error {
 	p := &c.Problem
+	if p.Class != nil {
+		return w.checkClass(c)
+	}
 	holds, err := w.model(p)
 	if err != nil {
 		return err

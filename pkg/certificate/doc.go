@@ -12,6 +12,9 @@
 // quadratic loss under Bernoulli minibatches, with a Jacobian that is perturbed
 // to first order. docs/certificates.md has the format and the exact claims.
 //
+// A certificate can instead be about a [Class]: every smooth strongly convex
+// function. Its mathematics is in smooth.go.
+//
 // The package imports only the standard library and shares no code with the
 // search for proofs. To review it, read check.go, inequality.go, isotropic.go and
 // rows.go for the mathematics, matrix.go and definite.go for the arithmetic, and

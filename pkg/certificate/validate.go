@@ -41,6 +41,8 @@ func (c *Certificate) allowance() (work int64, widest int) {
 func (p *Problem) shape() (blocks, order int) {
 	k := len(p.Optimizer.B)
 	switch {
+	case p.Class != nil:
+		return 1, p.liftedOrder(true)
 	case p.Noise != Rows:
 		return len(p.Eigenvalues), k
 	case len(p.Subspace) > 0:
@@ -78,6 +80,9 @@ func (c *Certificate) validate() error {
 	if !(0 < c.Gap && c.Gap <= 1) {
 		return reject("gap is %v; it must be above 0 and at most 1", c.Gap)
 	}
+	if c.Problem.Noise == Additive || c.Problem.Class != nil || c.Sensitivity != nil {
+		return c.validateClass()
+	}
 	if err := c.Problem.validate(); err != nil {
 		return err
 	}
@@ -105,7 +110,7 @@ func (p *Problem) validate() error {
 	case Rows:
 		return p.validateData()
 	}
-	return reject("noise is %.40q; it must be %q or %q", p.Noise, Isotropic, Rows)
+	return reject("noise is %.40q; it must be %q, %q or %q", p.Noise, Isotropic, Rows, Additive)
 }
 
 func (o Optimizer) validate() error {
@@ -179,6 +184,13 @@ func (p *Proof) validate(name string, blocks, order int) error {
 			return fmt.Errorf("%w (in %s)", err, name)
 		}
 	}
+	if len(p.Weights) > 0 {
+		return reject("%s has weights, which only a class takes", name)
+	}
+	return p.validateBlocks(name, blocks, order)
+}
+
+func (p *Proof) validateBlocks(name string, blocks, order int) error {
 	if len(p.Blocks) != blocks {
 		return reject("%s has %d blocks; it must have %d", name, len(p.Blocks), blocks)
 	}

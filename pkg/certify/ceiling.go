@@ -11,6 +11,10 @@ import (
 // which is exact, and by the slowest run found. A run that diverges settles
 // what the theorem left open.
 func (t *task) addCeiling(r *Result) {
+	if r.Model.Smooth {
+		t.addSmoothCeiling(r)
+		return
+	}
 	c := t.setting
 	if r.Status == Unstable {
 		c = c.Nominal()

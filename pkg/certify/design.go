@@ -108,6 +108,9 @@ func (f *Front) String() string {
 }
 
 func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choices int) (*designer, error) {
+	if capped && p.Loss != nil && p.Loss.IsSmooth() {
+		return nil, fault.Input("a cap on the risk needs a quadratic loss, from a spectrum or data, with label noise")
+	}
 	if capped && p.LabelNoise == 0 {
 		return nil, fault.Input("the steady-state risk is 0 without label noise; give the label noise to trade it against the rate")
 	}

@@ -20,7 +20,7 @@ type Programs struct {
 	// RateProgram is the inequality at Gap, or if Undecided, the last that was
 	// tried. It is nil if there was nothing to prove, or the problem is too large.
 	RateProgram *sdp.Problem
-	// RiskProgram is the inequality behind the certificate's bound on the risk, or nil without one.
+	// RiskProgram is the inequality behind the certificate's bound on the risk or the sensitivity, or nil without one.
 	RiskProgram *sdp.Problem
 }
 
@@ -42,15 +42,15 @@ func Export(ctx context.Context, p Problem, s Settings) (*Programs, error) {
 		return nil, err
 	}
 	last := spy.last.Swap(nil)
-	if p.LabelNoise == 0 || last == nil {
+	if p.LabelNoise == 0 && !p.Sensitivity || last == nil {
 		return &Programs{Result: r, RateProgram: last}, nil
 	}
 	// The risk is bounded after the rate, so its programs came last.
 	out := &Programs{Result: r}
-	if r.Certificate != nil && r.Certificate.Risk != nil {
+	if r.Certificate != nil && (r.Certificate.Risk != nil || r.Certificate.Sensitivity != nil) {
 		out.RiskProgram = last
 	}
-	p.LabelNoise = 0
+	p.LabelNoise, p.Sensitivity = 0, false
 	if _, err := Rate(ctx, p, s); err != nil {
 		return nil, err
 	}

@@ -146,6 +146,9 @@ func logBins(largest, smallest float64, n int) []float64 {
 // of the given number of log-spaced values, which keep their counts, and the
 // noise is isotropic. A certificate then covers the binned spectrum only.
 func (l *Loss) Binned(bins int) (*Loss, error) {
+	if l.IsSmooth() {
+		return nil, fault.Input("bins need a spectrum or data; smooth strongly convex functions have no fixed eigenvalues")
+	}
 	if bins < 2 || bins > MaxEigenvalues {
 		return nil, fault.Input("the number of bins is %d; it must be between 2 and %d", bins, MaxEigenvalues)
 	}

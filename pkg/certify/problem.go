@@ -28,6 +28,8 @@ type Problem struct {
 	// LabelNoise V adds Jᵀε to the gradient, with Cov ε = V·I/b. It leaves the
 	// rate as it is, and sets the steady-state risk.
 	LabelNoise float64
+	// Sensitivity asks for [Result.Sensitivity]. It needs a loss from [Smooth].
+	Sensitivity bool
 }
 
 // Method says where proofs come from.
@@ -89,7 +91,11 @@ func (p Problem) validate() error {
 	samples := p.Loss.samples
 	switch {
 	case p.Loss.model == nil:
-		return fault.Input("the loss is empty; make one with Spectrum or Data")
+		return fault.Input("the loss is empty; make one with Spectrum, Data or Smooth")
+	case p.Loss.IsSmooth():
+		return p.validateSmooth()
+	case p.Sensitivity:
+		return fault.Input("the sensitivity is for smooth strongly convex functions; for a spectrum or data, give label noise")
 	case samples == 0 && (p.Batch != 0 || p.LabelNoise != 0):
 		return fault.Input("a batch size or label noise needs the sample count, which the spectrum does not give")
 	case p.Batch < 0 || p.Batch > samples:

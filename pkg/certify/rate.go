@@ -29,6 +29,9 @@ func (t *task) rate(ctx context.Context) (*Result, error) {
 	if err == nil && r.Converges() && t.LabelNoise > 0 {
 		err = t.addRisk(ctx, r)
 	}
+	if err == nil && r.Converges() && t.Sensitivity {
+		err = t.addSensitivity(ctx, r)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +43,7 @@ func (t *task) newResult() *Result {
 	m := Model{
 		Optimizer: t.Optimizer, Loss: t.Loss.String(), Samples: t.Loss.samples, ZeroModes: t.Loss.zeros,
 		Delta1: t.Delta1, Delta2: t.Delta2, RangeOnly: t.RangeOnly, LabelNoise: t.LabelNoise,
+		Smooth: t.Loss.IsSmooth(), Offset: t.offset(),
 	}
 	if m.Samples > 0 {
 		m.Batch = t.setting.Batch
@@ -52,6 +56,9 @@ const zeroModesReason = "δ₂ > 0 couples the directions of zero curvature to t
 
 // locate computes the gap, and leaves r Estimated if there is one to prove.
 func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
+	if r.Model.Smooth {
+		return t.locateSmooth(ctx, r)
+	}
 	at, err := t.Loss.model.Locate(ctx, t.setting.Nominal(), t.locating())
 	if err == nil && at.Gap == 0 && t.gain()*t.Loss.values[len(t.Loss.values)-1] < 1e10*search.Tiny {
 		r.Reason = "the steps are too small to tell the rate from 1"
@@ -138,7 +145,11 @@ func (t *task) claim(gap float64, proof certificate.Proof) *certificate.Certific
 	for i, k := 0, system.Order(); i < k; i++ {
 		p.Optimizer.A = append(p.Optimizer.A, system.A[i*k:(i+1)*k])
 	}
-	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(t.setting.Batch), t.Delta1, t.Delta2, t.RangeOnly
+	if p.Class != nil {
+		p.Class.Offset = t.offset()
+	} else {
+		p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(t.setting.Batch), t.Delta1, t.Delta2, t.RangeOnly
+	}
 	return &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: p, Proof: proof}
 }
 

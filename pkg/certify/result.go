@@ -49,6 +49,10 @@ type Result struct {
 	// Risk is the steady-state loss under the problem's label noise, or nil
 	// without label noise or convergence.
 	Risk *Risk
+	// Sensitivity bounds the long-run RMS distance to the minimiser, per unit of RMS
+	// gradient noise. It is proved if the rate is. It is 0 unless it was asked for
+	// and there is a rate, and +Inf if no bound was found.
+	Sensitivity float64
 	// UndecidedProbes are the gaps that were tried and neither proved nor refuted.
 	UndecidedProbes []float64
 	// Backend names the SDP solver that found the proof. It is empty if none was needed.
@@ -80,6 +84,9 @@ type Model struct {
 	Delta1, Delta2 float64
 	RangeOnly      bool
 	LabelNoise     float64
+	// Smooth is true for a loss from [Smooth], and Offset is then [certificate.Class.Offset].
+	Smooth bool
+	Offset float64
 }
 
 // Converges reports whether Gap is a rate of convergence, proved or estimated.
@@ -146,6 +153,7 @@ func (r *Result) Facts() []Fact {
 	if r.Risk != nil {
 		facts = append(facts, Fact{"risk", fmt.Sprintf("%s under label noise %g", r.Risk, r.Model.LabelNoise)})
 	}
+	facts = append(facts, r.smoothFacts()...)
 	facts = append(facts, r.Model.facts()...)
 	if r.Backend != "" {
 		facts = append(facts, Fact{"backend", r.Backend})
@@ -180,6 +188,9 @@ func (r *Risk) String() string {
 
 // Sampling names the batches that the result assumes.
 func (m Model) Sampling() string {
+	if m.Smooth {
+		return "exact gradients"
+	}
 	if m.Batch == m.Samples {
 		return "full batch"
 	}

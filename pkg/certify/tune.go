@@ -95,6 +95,8 @@ func (t *task) untunable(ctx context.Context, failure error) (Tuning, error) {
 	switch {
 	case failure != nil:
 		r.Reason = failure.Error()
+	case r.Model.Smooth:
+		r.Status, r.Reason = NoCertificate, "no Lyapunov function with this history proves a rate below 1 at any learning rate"
 	case newCurve(ctx, &nominal).edge() == 0:
 		r.Status, r.Reason = Unstable, "no learning rate converges, even with a fixed Jacobian"
 	case t.couplesZeroModes():

@@ -12,4 +12,7 @@
 //
 // A witness's gap is computed to 32 digits from the matrix of one period. It is
 // not checked in exact arithmetic, as a certificate is.
+//
+// For smooth strongly convex functions, [FindSmooth] also tries a [Cycle] or a
+// spiral in the plane, which is checked in float64 and replayed on a [Function].
 package witness

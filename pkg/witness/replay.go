@@ -20,12 +20,17 @@ type Run struct {
 	LogDistance []float64
 	// Gap is 1 less the mean factor a step over the whole run. It tends to the witness's.
 	Gap float64
+	// X and Y are a cycle's point in the plane at every step.
+	X, Y []float64
 }
 
 // Steps is a length of replay that shows the rate: a thousandfold change, in whole periods.
 func (w *Witness) Steps() int {
 	period := w.Period()
 	steps := max(math.Log(1000)/math.Abs(math.Log1p(-min(w.Gap, 0.5))), 20)
+	if w.Cycle != nil {
+		return int(min(steps, 2000, float64(w.longestCycle())))
+	}
 	return int(min(period*math.Ceil(steps/period), 1e7))
 }
 
@@ -34,6 +39,9 @@ func (w *Witness) Steps() int {
 func (w *Witness) Replay(ctx context.Context, steps int) (*Run, error) {
 	if err := w.validate(); err != nil {
 		return nil, err
+	}
+	if w.Cycle != nil {
+		return w.replayCycle(ctx, steps)
 	}
 	if steps < 1 || steps > MaxSteps {
 		return nil, fault.Input("the replay has %d steps; it must have 1 to %d", steps, MaxSteps)

@@ -36,14 +36,16 @@ type Witness struct {
 	Gap       float64             `json:"gap"`
 	Optimizer control.Realization `json:"optimizer"`
 	// Eigenvalues are the one or two modes that move.
-	Eigenvalues []float64 `json:"eigenvalues"`
+	Eigenvalues []float64 `json:"eigenvalues,omitempty"`
 	Delta1      float64   `json:"delta1"`
 	Delta2      float64   `json:"delta2"`
 	// Run r holds phase r mod len(Phases) for Runs[r] steps. Then the runs repeat.
-	Phases []Phase   `json:"phases"`
-	Runs   []float64 `json:"runs"`
+	Phases []Phase   `json:"phases,omitempty"`
+	Runs   []float64 `json:"runs,omitempty"`
 	// Start is the first state, with the states of each mode together.
-	Start []float64 `json:"start"`
+	Start []float64 `json:"start,omitempty"`
+	// Cycle, for a function that is not quadratic, takes the place of the fields from Eigenvalues on.
+	Cycle *Cycle `json:"cycle,omitempty"`
 }
 
 // Phase is a perturbation of the Jacobian. M and N are stored by rows.
@@ -76,6 +78,12 @@ func (w *Witness) validate() error {
 		return err
 	}
 	n := len(w.Eigenvalues)
+	if w.Cycle != nil {
+		if n+len(w.Phases)+len(w.Runs)+len(w.Start) > 0 || w.Delta1 != 0 || w.Delta2 != 0 {
+			return fault.Input("a cycle takes no eigenvalues, uncertainty, phases, runs or start")
+		}
+		return w.Cycle.validate(w.Gap)
+	}
 	switch {
 	case n < 1 || n > 2 || !(slices.Min(w.Eigenvalues) > 0):
 		return fault.Input("the eigenvalues are %v; there must be one or two, and positive", w.Eigenvalues)
@@ -98,9 +106,13 @@ func (w *Witness) validate() error {
 }
 
 // Check returns nil if every phase is within the bounds and the run is at least as slow as claimed.
+// For a cycle, it returns nil if a function of the class interpolates all its points.
 func (w *Witness) Check() error {
 	if err := w.validate(); err != nil {
 		return err
+	}
+	if w.Cycle != nil {
+		return w.checkCycle()
 	}
 	for i, p := range w.Phases {
 		if size := norm(symmetrised(p.M)); !(size <= w.Delta1) {
@@ -132,8 +144,13 @@ func norm(m []float64) float64 {
 	return (math.Hypot(m[0]+m[3], m[1]-m[2]) + math.Hypot(m[0]-m[3], m[1]+m[2])) / 2
 }
 
-// Period is the number of steps after which the perturbation repeats.
-func (w *Witness) Period() float64 { return floats.Sum(w.Runs) }
+// Period is the number of steps after which the perturbation repeats, or that a cycle takes for one turn.
+func (w *Witness) Period() float64 {
+	if c := w.Cycle; c != nil {
+		return float64(c.Period) / float64(c.Turns)
+	}
+	return floats.Sum(w.Runs)
+}
 
 // Diverges reports whether the run grows without bound.
 func (w *Witness) Diverges() bool { return w.Gap < 0 }
@@ -142,6 +159,9 @@ func (w *Witness) Diverges() bool { return w.Gap < 0 }
 func (w *Witness) String() string {
 	if w.validate() != nil {
 		return "an invalid witness"
+	}
+	if w.Cycle != nil {
+		return w.Cycle.describe(w.Gap)
 	}
 	modes := fmt.Sprintf("the mode with eigenvalue %.4g", w.Eigenvalues[0])
 	if len(w.Eigenvalues) == 2 {
