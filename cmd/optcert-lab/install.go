@@ -133,7 +133,10 @@ func (l *lab) installJupyter(ctx context.Context) error {
 			return fmt.Errorf("%s: %w\nSee its message above, then run this command again. It needs the network, and either micromamba, mamba or conda, or Python 3.11 or later with venv", strings.Join(step, " "), err)
 		}
 	}
-	return nil
+	// This spares the reader a pop-up that offers Jupyter's news.
+	settings := l.path("python", "share", "jupyter", "lab", "settings")
+	return errors.Join(os.MkdirAll(settings, 0o755),
+		os.WriteFile(filepath.Join(settings, "overrides.json"), []byte(`{"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}`), 0o644))
 }
 
 // jupyterSteps returns the commands that install JupyterLab into prefix, with the first installer found.

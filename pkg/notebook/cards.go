@@ -101,5 +101,15 @@ func (s style) verdict(v *stability.Verdict) []block {
 	}
 	text := v.String()
 	headline, body, _ := strings.Cut(text, "\n")
-	return []block{{text: text, html: frame(color, headline, `<pre style="margin:0;white-space:pre-wrap">`+escape(body)+"</pre>")}}
+	var page strings.Builder
+	for line := range strings.SplitSeq(body, "\n") {
+		look := ""
+		if line == "" {
+			look = "height:0.6em"
+		} else if strings.HasPrefix(line, " ") { // Indented lines are aligned in columns.
+			look = "white-space:pre-wrap;font-family:monospace"
+		}
+		fmt.Fprintf(&page, `<div style="%s">%s</div>`, look, escape(line))
+	}
+	return []block{{text: text, html: frame(color, headline, page.String())}}
 }

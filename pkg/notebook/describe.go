@@ -11,9 +11,12 @@ import (
 // excerpt is how much of a matrix or a list is shown from each end.
 const excerpt = 6
 
+// topDepth is how many levels of a value are shown.
+const topDepth = 4
+
 // describe writes a value that has no display of its own: a struct field by
 // field, and the ends of a long list or matrix.
-func describe(value any) string { return describeTo(4, reflect.ValueOf(value)) }
+func describe(value any) string { return describeTo(topDepth, reflect.ValueOf(value)) }
 
 // describeTo stops at a depth, so that it ends on a cycle.
 func describeTo(depth int, v reflect.Value) string {
@@ -28,6 +31,10 @@ func describeTo(depth int, v reflect.Value) string {
 	}
 	var parts []string
 	switch kind := v.Kind(); {
+	case v.CanFloat() || v.CanComplex():
+		if depth < topDepth { // A number shown by itself keeps all its digits.
+			return fmt.Sprintf("%.6g", v.Interface())
+		}
 	case depth < 0:
 		return "…"
 	case kind == reflect.Pointer || kind == reflect.Interface:

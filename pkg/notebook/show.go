@@ -12,6 +12,7 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/risk"
 	"github.com/optcert/optcert/pkg/simulate"
 	"github.com/optcert/optcert/pkg/stability"
 	"github.com/optcert/optcert/pkg/train"
@@ -48,9 +49,9 @@ type Tabular interface {
 //
 // A rate is a card with its inequality, a sweep is a plot and a table, and a
 // figure is its picture, caption and claims. Show also knows certificates, which
-// it checks first, designs, stability verdicts, ensembles, training sweeps,
-// pictures and tables, and any [Card], [Formula], [Drawing] or [Tabular]. A slice
-// of results is shown one by one, and anything else as text.
+// it checks first, designs, loss curves, stability verdicts, ensembles,
+// training sweeps, pictures and tables, and any [Card], [Formula], [Drawing] or
+// [Tabular]. A slice of results is shown one by one, and anything else as text.
 //
 // A call's results can be passed as they come, error included:
 //
@@ -103,6 +104,10 @@ func (s style) render(value any) (blocks []block, err error) {
 		return s.drawn(figures.FrontPlot(v))
 	case *simulate.Ensemble:
 		return s.figure(figures.Ensemble("Simulated paths", v))
+	case *risk.Curve:
+		return s.plotted(v, func() (*figures.Figure, error) { return figures.RiskPlot(v) })
+	case *risk.Scaling:
+		return s.plotted(v, func() (*figures.Figure, error) { return figures.CriticalBatchPlot(v) })
 	case *train.Table:
 		return s.drawn(figures.TrainingMap(context.Background(), v, nil, certify.Settings{}))
 	case *certify.Result:
@@ -146,6 +151,21 @@ func (s style) drawn(f *figures.Figure, err error) ([]block, error) {
 		return nil, err
 	}
 	return s.figure(f)
+}
+
+// plotted adds a picture to a result's own display, for a type whose package
+// lies below package figures and so cannot be a [Drawing] of it.
+func (s style) plotted(value any, plot func() (*figures.Figure, error)) ([]block, error) {
+	blocks, err := s.custom(value)
+	if err != nil || !s.rich {
+		return blocks, err
+	}
+	f, err := plot()
+	if err != nil {
+		return blocks, err
+	}
+	picture, err := s.picture(f.Picture, f.Name, f.Title)
+	return slices.Insert(blocks, 1, picture...), err
 }
 
 // custom renders a value by the interfaces that it has.
@@ -211,7 +231,7 @@ func (s style) picture(p chart.Picture, figure, title string) ([]block, error) {
 
 func (s style) figure(f *figures.Figure) ([]block, error) {
 	blocks, err := s.picture(f.Picture, f.Name, f.Title)
-	if err != nil || s.live {
+	if err != nil || s.live || s.rich && f.Claims == nil && f.Caption == f.Picture.Footnote {
 		return blocks, err
 	}
 	if !s.rich {

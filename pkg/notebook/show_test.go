@@ -17,6 +17,7 @@ import (
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/risk"
 )
 
 // page is a screen that holds outputs as a notebook does.
@@ -227,5 +228,12 @@ func TestProgressUpdatesInPlaceAndGoes(t *testing.T) {
 	}
 	if b.update(10, 10); p.outputs[0].text+p.outputs[0].html != "" {
 		t.Errorf("the finished bar is %+v", p.outputs)
+	}
+}
+
+func TestALossCurveHasACardAPictureAndATable(t *testing.T) {
+	got := rendered(t, Must(risk.Losses(t.Context(), smallProblem(1), []int{0, 1, 10}, risk.Settings{})))
+	if len(got) != 3 || got[1].png == nil || !strings.Contains(got[2].html, "<td>0.625</td>") {
+		t.Errorf("got %d outputs, ending in %q", len(got), got[len(got)-1].html)
 	}
 }
