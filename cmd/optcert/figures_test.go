@@ -57,7 +57,7 @@ func TestFiguresAndPlotNameBadInput(t *testing.T) {
 		"figures fig99":                       "choose from fig01",
 		"figures --format jpg":                "png, svg or pdf",
 		"figures --preset slow":               "quick or paper",
-		"plot":                                "sweep, tune",
+		"plot":                                "sweep, bounds, tune",
 		"plot sweep --lr 0.1":                 "needs 1 or 2",
 		"plot sweep --lr 0.1,0.2 --show risk": "--label-noise",
 		"plot spectrum --lr 0.1":              "no use",

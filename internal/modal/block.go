@@ -32,7 +32,7 @@ type assembler struct {
 }
 
 func (l *loop) newAssembler(at *anchor, tau, tauSlack dd.Float) *assembler {
-	k := l.transfer.k
+	k := l.transfer.K
 	order := k + len(l.openChannels(nil, 1))
 	packed := order * (order + 1) / 2
 	return &assembler{

@@ -11,7 +11,7 @@
 // where a = (1/b − 1/N)·d/(d + 2). The work has three steps.
 //
 // Locate: the smallest w follows from G on the circle |z| = ρ, with no matrices
-// (circle.go, factor.go). So one gap is tested by a sum if δ = 0 (nominal.go), and
+// (factor.go). So one gap is tested by a sum if δ = 0 (nominal.go), and
 // otherwise by a convex search over log λ (uncertain.go). Bisection finds the best.
 //
 // Anchor: a little below that gap, each mode's Lyapunov or Riccati equation is

@@ -1,6 +1,12 @@
 package modal
 
-import "math"
+import (
+	"math"
+
+	"github.com/optcert/optcert/internal/transfer"
+)
+
+const maxTerms = transfer.MaxTerms
 
 // response is one mode's G = num/den on a circle, rounded to float64. The
 // rounding is harmless: what cancels has already cancelled in double-double.

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
@@ -60,8 +61,8 @@ func TestCircleFormulasMatchQuadrature(t *testing.T) {
 	for k := 1; k <= control.MaxOptimizerOrder; k++ {
 		system := randomSystem(rng, k)
 		r := newRobust(New([]float64{h}, []float64{1}, 0, 1).newLoop(t.Context(), search.Case{Optimizer: system, Batch: 1, Delta1: 1}, search.Options{}))
-		c := r.transfer.onCircle(gap)
-		energy, stable := c.energy(h)
+		c := r.transfer.On(gap, 1)
+		energy, stable := c.Energy(dd.Of(h))
 		if !stable {
 			t.Fatalf("order %d: the seed must give a stable system", k)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/transfer"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
@@ -18,6 +19,8 @@ type Model struct {
 	values, counts     []float64
 	zeros              int
 	samples, dimension float64
+	// fixedNoise, if positive, is a whatever the batch size.
+	fixedNoise float64
 }
 
 // New takes positive eigenvalues, largest first, with their counts, the number
@@ -58,13 +61,27 @@ func (m *Model) Reaches(ctx context.Context, c search.Case, gap float64, o searc
 	return gap < 1 && l.reaches(gap) && (!c.Uncertain() || newRobust(l).reaches(gap)), ctx.Err()
 }
 
+// WithMargin returns the spectrum under noise of another strength: that which c,
+// with a fixed Jacobian, would just survive if it were margin times stronger.
+// Such a model locates gaps, but its proofs fit no certificate.
+func (m *Model) WithMargin(ctx context.Context, c search.Case, margin float64, o search.Options) (*Model, error) {
+	l := m.newLoop(ctx, c, o)
+	most, _, err := search.Bisect(ctx, search.Tiny, 1/search.Tiny, o.Tol, func(noise float64) bool {
+		l.noise = dd.Of(noise)
+		return l.reaches(0)
+	})
+	other := *m
+	other.fixedNoise = most / margin
+	return &other, err
+}
+
 // loop is a spectrum in feedback with one optimizer.
 type loop struct {
 	*Model
 	search.Case
 	ctx      context.Context
 	options  search.Options
-	transfer transfer
+	transfer transfer.Function
 	// noise is a = (1/b − 1/N)·d/(d + 2).
 	noise dd.Float
 }
@@ -78,7 +95,10 @@ func (m *Model) newLoop(ctx context.Context, c search.Case, o search.Options) *l
 	}
 	b := float64(c.Batch)
 	noise := dd.Product(m.samples-b, m.dimension).Div(dd.Product(m.samples, b).Scale(m.dimension + 2))
-	return &loop{Model: m, Case: c, ctx: ctx, options: o, transfer: newTransfer(c.Optimizer), noise: noise}
+	if m.fixedNoise > 0 {
+		noise = dd.Of(m.fixedNoise)
+	}
+	return &loop{Model: m, Case: c, ctx: ctx, options: o, transfer: transfer.Of(c.Optimizer), noise: noise}
 }
 
 // chunk is the number of modes in one piece of work. It is fixed, so that sums

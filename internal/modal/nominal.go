@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/optcert/optcert/internal/dd"
+	"github.com/optcert/optcert/internal/transfer"
 )
 
 // errInfeasible means that the inequality has no solution at the gap asked for.
@@ -11,8 +12,8 @@ var errInfeasible = errors.New("the inequality has no solution at this gap")
 
 // gain returns r = h²E/(1 − 2a·h²E), where E is the mode's energy, and whether
 // it is finite. With δ = 0 the smallest w is r·(aτ + ½ of any weight on the loss).
-func (l *loop) gain(c *circle, h float64) (dd.Float, bool) {
-	energy, stable := c.energy(h)
+func (l *loop) gain(c *transfer.Circle, h float64) (dd.Float, bool) {
+	energy, stable := c.Energy(dd.Of(h))
 	energy = energy.Scale(h).Scale(h)
 	room := dd.Of(1).Sub(energy.Mul(l.noise).Scale(2))
 	return energy.Div(room), stable && room.Hi > 0
@@ -20,7 +21,7 @@ func (l *loop) gain(c *circle, h float64) (dd.Float, bool) {
 
 // totalGain returns Σ n·r, and whether every r is finite.
 func (l *loop) totalGain(gap float64) (dd.Float, bool) {
-	c := l.transfer.onCircle(gap)
+	c := l.transfer.On(gap, 1)
 	var total dd.Float
 	// Most gaps that fail do so at the flattest mode, which the loop reaches last.
 	if _, ok := l.gain(&c, l.values[len(l.values)-1]); !ok {
@@ -53,7 +54,7 @@ func (l *loop) reaches(gap float64) bool {
 
 // weigh is the [weigher] for δ = 0.
 func (l *loop) weigh(gap float64, w dd.Vector) int {
-	c := l.transfer.onCircle(gap)
+	c := l.transfer.On(gap, 1)
 	for i := len(l.values) - 1; i >= 0; i-- {
 		r, ok := l.gain(&c, l.values[i])
 		if !ok {

@@ -57,8 +57,8 @@ func (l *loop) equation(at *anchor, i int) equation {
 		e.gamma = e.gamma.Add(dd.Product(c.gain, c.gain).Div(dd.Product(lambda, c.penalty)))
 	}
 	if e.q.Hi == 0 { // Theorem 1 leaves each P's scale free. This one makes Σ n·w about ½.
-		c := l.transfer.onCircle(e.gap)
-		energy, _ := c.energy(h)
+		c := l.transfer.On(e.gap, 1)
+		energy, _ := c.Energy(dd.Of(h))
 		e.q = dd.Of(1 / (2 * l.dimension * h * cmp.Or(energy.Hi, 1)))
 	}
 	return e
@@ -97,7 +97,7 @@ func (m *Model) Propose(ctx context.Context, c search.Case, located search.Estim
 		proof, _, err := l.solveProgram(at)
 		return proof, err
 	}
-	blocks := newBlocks(len(m.values), l.transfer.k, at.step)
+	blocks := newBlocks(len(m.values), l.transfer.K, at.step)
 	err := l.eachChunk(func(from, to int) error {
 		f := newRiccati(c.Optimizer)
 		for i := from; i < to; i++ {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/transfer"
 )
 
 // robust searches Theorem 3's multipliers, with τ = 1.
@@ -28,7 +29,7 @@ type robust struct {
 }
 
 func newRobust(l *loop) *robust {
-	n, terms := len(l.values), l.transfer.k+1
+	n, terms := len(l.values), l.transfer.K+1
 	r := &robust{
 		loop: l, active: l.channels(),
 		num: make([]float64, terms), den: make([]float64, n*terms), peak: make([]float64, n), limit: make([]float64, n),
@@ -49,9 +50,9 @@ func (r *robust) restart() {
 	first, last := r.values[0], r.values[len(r.values)-1]
 	middle := math.Sqrt(first) * math.Sqrt(last)
 	center := search.Point{-math.Log(r.Delta1), -math.Log(r.Delta2 * middle), math.Log(middle / r.Delta2)}
-	c, total := r.transfer.onCircle(0), search.Tiny
+	c, total := r.transfer.On(0, 1), search.Tiny
 	for i, h := range r.values {
-		energy, _ := c.energy(h)
+		energy, _ := c.Energy(dd.Of(h))
 		total += r.counts[i] * h * energy.Hi * (r.Delta1*h + r.Delta2*(h*h/middle+middle))
 	}
 	for l := range center {
@@ -83,13 +84,13 @@ func (r *robust) mode(i int) response {
 
 // moveTo puts every mode on the circle of a gap at which all are stable.
 func (r *robust) moveTo(gap float64) {
-	c := r.transfer.onCircle(gap)
+	c := r.transfer.On(gap, 1)
 	for j := range r.num {
-		r.num[j] = c.num[j].Hi
+		r.num[j] = c.Num[j].Hi
 	}
-	var d polynomial
+	var d transfer.Polynomial
 	for i, h := range r.values {
-		c.closedLoop(h, &d)
+		c.Closed(dd.Of(h), &d)
 		g := r.mode(i)
 		for j := range g.den {
 			g.den[j] = d[j].Hi

@@ -34,7 +34,7 @@ func (m *Model) edge(ctx context.Context, v *subspace, c search.Case, tol float6
 	}
 	for {
 		p, err := f.crossing(ctx, v, noise)
-		if f.pole = p; err == nil && l.k > 2 {
+		if f.pole = p; err == nil && l.K > 2 {
 			f.pole, err = m.earlierCrossing(ctx, v.e, f, noise)
 		}
 		if err != nil || f.pole == p {

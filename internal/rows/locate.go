@@ -15,6 +15,9 @@ func (m *Model) Locate(ctx context.Context, c search.Case, o search.Options) (se
 	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
+	if m.needsSurrogate(c) {
+		return m.locateBySurrogate(ctx, e, c, o)
+	}
 	if c.Uncertain() {
 		return m.locateUncertain(ctx, e, c, o.Tol)
 	}
@@ -65,7 +68,14 @@ func (m *Model) Reaches(ctx context.Context, c search.Case, gap float64, o searc
 	if err != nil || !ok || !c.Uncertain() {
 		return ok, err
 	}
-	return m.reachesUncertain(ctx, e, c, gap, o.Tol)
+	if !m.needsSurrogate(c) {
+		return m.reachesUncertain(ctx, e, c, gap, o.Tol)
+	}
+	s, err := m.surrogate(ctx, e, c, o)
+	if err != nil {
+		return false, err
+	}
+	return s.Reaches(ctx, c, gap, o)
 }
 
 func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c search.Case, gap float64) (bool, error) {

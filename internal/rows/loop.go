@@ -7,113 +7,32 @@ import (
 	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/transfer"
 	"github.com/optcert/optcert/pkg/control"
 )
 
-const maxOrder = control.MaxOptimizerOrder
-
-// A polynomial holds its coefficients from the constant up.
-type polynomial [maxOrder + 1]dd.Float
-
-// times returns p·(c0 + c1·s), for p of the given degree.
-func (p *polynomial) times(degree int, c0, c1 dd.Float) (q polynomial) {
-	for j, v := range p[:degree+1] {
-		q[j] = q[j].Add(v.Mul(c0))
-		q[j+1] = v.Mul(c1)
-	}
-	return q
-}
-
-// bilinear substitutes w = ρ(1 + s)/(1 − s) − 1 and clears the denominator,
-// which maps the disc |1 + w| < ρ to the left half of the s plane.
-func (p *polynomial) bilinear(degree int, gap float64) polynomial {
-	one := dd.Of(1)
-	sum, power := polynomial{p[degree]}, polynomial{one}
-	for j := range degree {
-		sum = sum.times(j, dd.Of(-gap), dd.Sum(2, -gap))
-		power = power.times(j, one, one.Neg())
-		dd.Vector(sum[:j+2]).AddScaled(p[degree-1-j], power[:j+2])
-	}
-	return sum
-}
-
-// hurwitz is Routh's test that all roots lie in the open left half plane.
-func (p polynomial) hurwitz(degree int) bool {
-	for n := degree; n > 0; n-- {
-		if !(p[n].Hi > 0 && p[n-1].Hi > 0) {
-			return false
-		}
-		for j := n - 2; j > 0; j -= 2 {
-			p[j] = p[j].Sub(p[j-1].Mul(p[n].Div(p[n-1])))
-		}
-	}
-	return true
-}
-
-// A loop is an optimizer closed around each mode. Its transfer function
-// C(zI − A)⁻¹B is num/den in w = z − 1, so mode i has the poles of den − hᵢ·num.
+// A loop is an optimizer closed around each mode.
 type loop struct {
-	k        int
-	num, den polynomial
-	h        dd.Vector
+	transfer.Function
+	h dd.Vector
 }
 
-// shifted returns A − I.
-func shifted(r control.Realization) dd.Matrix {
-	k := r.Order()
-	e := dd.Matrix{Rows: k, Cols: k, Data: dd.VectorOf(r.A)}
-	for i := range k {
-		e.Set(i, i, dd.Sum(r.A[i*k+i], -1))
-	}
-	return e
-}
+func newLoop(r control.Realization, h dd.Vector) loop { return loop{transfer.Of(r), h} }
 
-// newLoop finds the transfer function by Faddeev and LeVerrier's recursion.
-func newLoop(r control.Realization, h dd.Vector) loop {
-	k := r.Order()
-	l := loop{k: k, h: h}
-	e, b := shifted(r), dd.VectorOf(r.B)
-	adjugate, next := dd.NewMatrix(k, k), dd.NewMatrix(k, k)
-	l.den[k] = dd.Of(1)
-	for j := k - 1; j >= 0; j-- {
-		for i := range k {
-			adjugate.Set(i, i, adjugate.At(i, i).Add(l.den[j+1]))
-			l.num[j] = l.num[j].Add(adjugate.Row(i).Dot(b).Scale(r.C[i]))
-		}
-		next.Mul(e, adjugate)
-		adjugate, next = next, adjugate
-		for i := range k {
-			l.den[j] = l.den[j].Sub(adjugate.At(i, i))
-		}
-		l.den[j] = l.den[j].Div(dd.Of(float64(k - j)))
-	}
-	return l
-}
-
-// A response is a loop in the s plane of one gap. The whitened noise reaches
-// mode i through (1 − s)·hᵢ·num / (den − hᵢ·feedback).
+// A response is a loop on the circle of one gap. The whitened noise reaches
+// mode i through hᵢ·Num/(Den − hᵢ·Num).
 type response struct {
-	k                  int
-	num, den, feedback polynomial
-	h                  dd.Vector
+	transfer.Circle
+	h dd.Vector
 }
 
 // at returns the response at a gap, with B times factor.
-func (l loop) at(gap, factor float64) response {
-	r := response{k: l.k, num: l.num.bilinear(l.k-1, gap), den: l.den.bilinear(l.k, gap), h: l.h}
-	dd.Vector(r.num[:l.k]).Scale(dd.Of(factor))
-	r.feedback = r.num.times(l.k-1, dd.Of(1), dd.Of(-1))
-	return r
-}
+func (l loop) at(gap, factor float64) response { return response{l.On(gap, factor), l.h} }
 
-// closed returns the characteristic polynomial of mode i.
-func (r *response) closed(i int) polynomial {
-	p := r.den
-	dd.Vector(p[:r.k+1]).AddScaled(r.h[i].Neg(), r.feedback[:r.k+1])
-	return p
+func (r *response) stable(i int) bool {
+	_, stable := r.Energy(r.h[i])
+	return stable
 }
-
-func (r *response) stable(i int) bool { return r.closed(i).hurwitz(r.k) }
 
 // response is at, and reports whether every mode's mean contracts faster than the gap.
 func (l loop) response(gap, factor float64) (response, bool) {
@@ -157,7 +76,7 @@ func (l loop) gainMargin(ctx context.Context) (float64, error) {
 		return r.stable(0)
 	}
 	size := 0.0
-	for _, v := range l.num {
+	for _, v := range l.Num {
 		size = max(size, math.Abs(v.Hi)*l.h[0].Hi)
 	}
 	if size == 0 {
@@ -186,11 +105,11 @@ func (l loop) gainMargin(ctx context.Context) (float64, error) {
 // With diagonal, it leaves the entries off the diagonal as they are.
 func (r *response) gains(e *kernel.Engine, out []float64, scale float64, diagonal bool) {
 	d := len(r.h)
-	closed, weight := make([]polynomial, d), make([]float64, d)
+	closed, weight := make([]transfer.Polynomial, d), make([]float64, d)
 	for i := range d {
-		closed[i] = r.closed(i)
-		inverse := dd.Of(1).Div(closed[i][r.k])
-		dd.Vector(closed[i][:r.k+1]).Scale(inverse)
+		r.Closed(r.h[i], &closed[i])
+		inverse := dd.Of(1).Div(closed[i][r.K])
+		dd.Vector(closed[i][:r.K+1]).Scale(inverse)
 		weight[i] = r.h[i].Mul(inverse).Hi
 	}
 	// The closed forms add only positive terms, so float64 is enough for them.
@@ -198,14 +117,14 @@ func (r *response) gains(e *kernel.Engine, out []float64, scale float64, diagona
 	for i := range d {
 		a[i], b[i] = closed[i][1].Hi, closed[i][0].Hi
 	}
-	p, q := r.num[1].Hi, r.num[0].Hi
+	p, q := r.Reduced[1].Hi, r.Reduced[0].Hi
 	fill := func(_ *kernel.Engine, i int) {
 		line, own := out[pairIndex(i, 0):pairIndex(i+1, 0)], 2*scale*weight[i]
 		first := 0
 		if diagonal {
 			first = i
 		}
-		switch r.k {
+		switch r.K {
 		case 1: // q/(s + b)
 			for l := first; l <= i; l++ {
 				line[l] = (own * q) * (weight[l] * q) / (b[i] + b[l])
@@ -216,13 +135,13 @@ func (r *response) gains(e *kernel.Engine, out []float64, scale float64, diagona
 				line[l] = own * weight[l] * (p*p*cross + q*q*sum) / (apart*apart + sum*cross)
 			}
 		default:
-			system, x := dd.NewMatrix(2*r.k, 2*r.k), dd.NewMatrix(2*r.k, 1)
+			system, x := dd.NewMatrix(2*r.K, 2*r.K), dd.NewMatrix(2*r.K, 1)
 			for l := first; l <= i; l++ {
 				line[l] = own * weight[l] * r.inner(&closed[i], &closed[l], system, x)
 			}
 		}
 	}
-	if d*r.k*r.k >= 256 && !diagonal {
+	if d*r.K*r.K >= 256 && !diagonal {
 		e.For(d, fill)
 		return
 	}
@@ -233,8 +152,8 @@ func (r *response) gains(e *kernel.Engine, out []float64, scale float64, diagona
 
 // inner is the H₂ inner product of num/f and num/g, for monic f and g. It is the
 // leading coefficient of x in x(s)·g(−s) + y(s)·f(s) = num(s)·num(−s).
-func (r *response) inner(f, g *polynomial, system, x dd.Matrix) float64 {
-	k := r.k
+func (r *response) inner(f, g *transfer.Polynomial, system, x dd.Matrix) float64 {
+	k := r.K
 	clear(system.Data)
 	clear(x.Data)
 	for j := range k + 1 {
@@ -242,7 +161,7 @@ func (r *response) inner(f, g *polynomial, system, x dd.Matrix) float64 {
 		for i := range k {
 			system.Set(i+j, i, f[j])
 			system.Set(i+j, k+i, g[j].Scale(sign))
-			x.Data[i+j] = x.Data[i+j].Add(r.num[i].Mul(r.num[j]).Scale(sign))
+			x.Data[i+j] = x.Data[i+j].Add(r.Reduced[i].Mul(r.Reduced[j]).Scale(sign))
 		}
 	}
 	if !system.Solve(x) {

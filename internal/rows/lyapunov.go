@@ -6,6 +6,7 @@ import (
 
 	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/transfer"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -35,7 +36,7 @@ func newSystem(r control.Realization, h dd.Vector, gap float64) (*system, error)
 		return nil, errNotFeasible
 	}
 	for i := range h {
-		m := mode{e: shifted(r), basis: dd.NewMatrix(k, k), b: dd.VectorOf(r.B), c: dd.VectorOf(r.C)}
+		m := mode{e: transfer.Shifted(r), basis: dd.NewMatrix(k, k), b: dd.VectorOf(r.B), c: dd.VectorOf(r.C)}
 		m.basis.SetIdentity()
 		m.b.Scale(h[i])
 		for a := range k {

@@ -33,6 +33,9 @@ func (m *Model) checkProofSize(c search.Case) error {
 
 // Propose tries to prove gap, a little below at.Gap, where at comes from Locate.
 func (m *Model) Propose(ctx context.Context, c search.Case, at search.Estimate, gap float64, o search.Options) (certificate.Proof, error) {
+	if m.needsSurrogate(c) {
+		return certificate.Proof{}, errSurrogate
+	}
 	if err := m.checkProofSize(c); err != nil {
 		return certificate.Proof{}, err
 	}

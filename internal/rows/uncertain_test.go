@@ -286,7 +286,8 @@ func TestFailuresAreErrors(t *testing.T) {
 	if _, err := m.Risk(t.Context(), c, native(1e-6), func(float64, certificate.Proof) bool { return false }); err == nil {
 		t.Error("a risk bound was returned that nothing accepted")
 	}
-	if _, err := mustNew(t, randomData(rng, 500, 100, 3, 1), 1).Locate(t.Context(), c, native(1e-6)); !errors.Is(err, search.ErrOutOfReach) {
+	large := mustNew(t, randomData(rng, 500, 100, 3, 1), 1)
+	if _, err := large.Propose(t.Context(), c, locate(t, large, c, 1e-6), 1e-6, native(1e-6)); !errors.Is(err, search.ErrOutOfReach) {
 		t.Errorf("at rank 100 the error is %v", err)
 	}
 }
