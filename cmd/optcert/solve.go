@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,8 +30,6 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 		Example: "  optcert solve examples/lyapunov.dat-s --log",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// Nearly all that a solve allocates stays in use, so collecting only takes a core from it.
-			defer debug.SetGCPercent(debug.SetGCPercent(400))
 			solver, err := choice.open()
 			if err != nil {
 				return err

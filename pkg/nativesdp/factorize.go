@@ -23,6 +23,17 @@ func newFactorizer(n int) *factorizer {
 	return &factorizer{n: n, vectors: kernel.Sparse{First: []int32{0}}, degree: make([]int32, n), column: make([]float64, n)}
 }
 
+// reserve makes room for the vectors of the terms that are likely to be factored.
+func (f *factorizer) reserve(terms []sdp.Term) {
+	size := 0
+	for _, t := range terms {
+		if len(t.Entries) <= 4*f.n {
+			size += len(t.Entries) + 4
+		}
+	}
+	f.vectors.Index, f.vectors.Value = make([]int32, 0, size), make([]float64, 0, size)
+}
+
 // endVector closes the vector that was being pushed, and returns its index.
 func (f *factorizer) endVector() int32 {
 	f.vectors.EndRow()

@@ -44,6 +44,7 @@ func (b *builder) setTerms(t *terms, n int, given []sdp.Term) {
 
 	plans := make([]plan, len(given))
 	f := newFactorizer(n)
+	f.reserve(given)
 	for i, term := range given {
 		p := &plans[i]
 		p.Term = sdp.Term{Var: term.Var, Entries: canonical(term.Entries)}
@@ -52,7 +53,9 @@ func (b *builder) setTerms(t *terms, n int, given []sdp.Term) {
 	}
 	slices.SortStableFunc(plans, func(p, q plan) int { return cmp.Compare(q.class(), p.class()) })
 
-	t.vectors.First = []int32{0}
+	// A vector of a cover is used on both sides.
+	used := 2 * len(f.vectors.Index)
+	t.vectors = kernel.Sparse{First: []int32{0}, Index: make([]int32, 0, used), Value: make([]float64, 0, used)}
 	for i := range plans {
 		t.vars[i] = int32(plans[i].Var)
 		if plans[i].dense {

@@ -49,18 +49,48 @@ func presolve(p *sdp.Problem) reduction {
 // A splitter numbers a block's rows as its entries touch them, so that its work
 // follows the entries and not the declared size.
 type splitter struct {
-	number  []int32 // For each row, 1 + its place in touched.
+	near    []int32       // For each row, 1 + its place in touched.
+	far     map[int]int32 // The same, for rows from farRow on.
 	touched []splitRow
 	sets    unionFind
 	joins   int
 }
 
+const farRow = 1 << 20
+
+// touch returns a row's place in touched, adding it if it is new.
 func (s *splitter) touch(row int) int32 {
-	if s.number[row] == 0 {
-		s.touched, s.sets = append(s.touched, splitRow{row: int32(row)}), append(s.sets, -1)
-		s.number[row] = int32(len(s.touched))
+	if row < farRow && s.near[row] != 0 {
+		return s.near[row] - 1
 	}
-	return s.number[row] - 1
+	id, known := s.far[row]
+	if known {
+		return id
+	}
+	id = int32(len(s.touched))
+	s.touched, s.sets = append(s.touched, splitRow{row: int32(row)}), append(s.sets, -1)
+	if row < farRow {
+		s.near[row] = id + 1
+	} else {
+		s.far[row] = id
+	}
+	return id
+}
+
+// reset prepares for a block of the given size.
+func (s *splitter) reset(size int) {
+	for _, t := range s.touched {
+		if t.row < farRow {
+			s.near[t.row] = 0
+		}
+	}
+	if len(s.near) < min(size, farRow) {
+		s.near = make([]int32, min(2*size, farRow))
+	}
+	if s.far = nil; size > farRow {
+		s.far = map[int]int32{}
+	}
+	s.touched, s.sets, s.joins = s.touched[:0], s.sets[:0], 0
 }
 
 // connect joins the rows that the entries tie together, and reports whether the block is known to stay whole.
@@ -77,13 +107,7 @@ func (s *splitter) connect(b *sdp.Block, entries []sdp.Entry) bool {
 }
 
 func (s *splitter) split(b *sdp.Block) (parts []sdp.Block, rows []splitRow, whole bool) {
-	for _, t := range s.touched {
-		s.number[t.row] = 0
-	}
-	if len(s.number) < b.Size {
-		s.number = make([]int32, b.Size)
-	}
-	s.touched, s.sets, s.joins = s.touched[:0], s.sets[:0], 0
+	s.reset(b.Size)
 	if s.connect(b, b.Constant) || slices.ContainsFunc(b.Terms, func(t sdp.Term) bool { return s.connect(b, t.Entries) }) {
 		return nil, nil, true
 	}
@@ -92,7 +116,7 @@ func (s *splitter) split(b *sdp.Block) (parts []sdp.Block, rows []splitRow, whol
 	rows = slices.SortedFunc(slices.Values(s.touched), func(a, b splitRow) int { return cmp.Compare(a.row, b.row) })
 	partOf := make([]int32, len(rows)+1) // By root, and last for the diagonal part; 1 + the part.
 	for i := range rows {
-		id := s.number[rows[i].row] - 1
+		id := s.touch(int(rows[i].row))
 		root := s.sets.find(id)
 		alone := s.sets[root] == -1
 		if alone {
@@ -108,7 +132,7 @@ func (s *splitter) split(b *sdp.Block) (parts []sdp.Block, rows []splitRow, whol
 		part.Size++
 	}
 	move := func(e sdp.Entry) (*sdp.Block, sdp.Entry) {
-		row, col := s.touched[s.number[e.Row]-1], s.touched[s.number[e.Col]-1]
+		row, col := s.touched[s.touch(e.Row)], s.touched[s.touch(e.Col)]
 		return &parts[row.part], sdp.Entry{Row: int(row.index), Col: int(col.index), Value: e.Value}
 	}
 	for _, e := range b.Constant {

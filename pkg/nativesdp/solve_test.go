@@ -245,8 +245,8 @@ func TestOversizedProblemsAreRefused(t *testing.T) {
 		}
 	}
 	// A declared order that fits costs only what its entries touch.
-	r, err := Backend{}.Solve(t.Context(), parse(t, "1;1;100000;1;0 1 7 99999 2;1 1 7 7 1;1 1 99999 99999 1"), sdp.Settings{MaxMemory: 1 << 40})
-	if err != nil || math.Abs(r.X[0]-2) > 1e-6 || math.Abs(r.Y[0].At(6, 99998)-0.5) > 1e-6 || r.Y[0].At(6, 7) != 0 {
+	r, err := Backend{}.Solve(t.Context(), parse(t, "1;1;10000000;1;0 1 7 9999999 2;1 1 7 7 1;1 1 9999999 9999999 1"), sdp.Settings{MaxMemory: 1 << 60})
+	if err != nil || math.Abs(r.X[0]-2) > 1e-6 || math.Abs(r.Y[0].At(6, 9999998)-0.5) > 1e-6 || r.Y[0].At(6, 7) != 0 {
 		t.Errorf("got %v, %v", r, err)
 	}
 }
