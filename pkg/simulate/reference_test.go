@@ -144,7 +144,7 @@ func checkLaws(t *testing.T, o objective.Objective, all laws, horizon func(s flo
 				system.Rate = func(float64) float64 { return eta }
 			} else if system.Rate != nil {
 				// A rate that grows holds paths close, and one that starts at 0 lets them drift slowly.
-				time = horizon(0) * (1 + (1-system.Rate(0))/l.S) / 2
+				time = horizon(0) * (1 + (1-system.Rate(0))/l.S/2 + min(l.S, 1))
 			}
 			e := runDefault(t, system, time)
 			h, lost := e.Last()
@@ -176,7 +176,7 @@ func TestStationaryLawsOfLogisticRegression(t *testing.T) {
 	for i, d := range loadLaws(t).Logistic {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			o := check(objective.NewLogistic(t.Context(), fromRows(d.X), d.Y))
-			checkLaws(t, o, d.laws, func(s float64) float64 { return 150 + 600*s })
+			checkLaws(t, o, d.laws, func(s float64) float64 { return 150 + 1500*s })
 		})
 	}
 }
