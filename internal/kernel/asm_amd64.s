@@ -10109,6 +10109,7 @@ TEXT ·tileProduct32AVX2(SB), NOSPLIT, $0-8
 	MOVQ 16(AX), SI
 	MOVQ 24(AX), DI
 	MOVQ 56(AX), R8
+	XORQ R9, R9
 
 row:
 	VXORPS  X0, X0, X0
@@ -10120,7 +10121,7 @@ row:
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	CMPQ    72(AX), $+0
-	JE      start
+	JE      started_0
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
@@ -10130,16 +10131,16 @@ row:
 	VMOVUPS 192(SI), Y6
 	VMOVUPS 224(SI), Y7
 
-start:
+started_0:
 	MOVQ  (DI), R9
 	TESTQ R9, R9
 	JZ    summed
 
-term:
+term_1:
 	TZCNTQ       R9, R10
 	VBROADCASTSS (DX)(R10*4), Y8
 	SHLQ         $0x08, R10
-	LEAQ         (BX)(R10*1), R10
+	ADDQ         BX, R10
 	VFMADD231PS  (R10), Y8, Y0
 	VFMADD231PS  32(R10), Y8, Y1
 	VFMADD231PS  64(R10), Y8, Y2
@@ -10150,7 +10151,7 @@ term:
 	VFMADD231PS  224(R10), Y8, Y7
 	LEAQ         -1(R9), R10
 	ANDQ         R10, R9
-	JNZ          term
+	JNZ          term_1
 
 summed:
 	VMOVUPS Y0, (SI)
@@ -10193,6 +10194,7 @@ TEXT ·tileGradient32AVX2(SB), NOSPLIT, $0-8
 	MOVQ 16(AX), BX
 	MOVQ 24(AX), SI
 	MOVQ 56(AX), DI
+	XORQ R8, R8
 
 row:
 	VXORPS  X0, X0, X0
@@ -10204,7 +10206,7 @@ row:
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	CMPQ    72(AX), $+0
-	JE      start
+	JE      started_0
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
 	VMOVUPS 64(BX), Y2
@@ -10214,16 +10216,16 @@ row:
 	VMOVUPS 192(BX), Y6
 	VMOVUPS 224(BX), Y7
 
-start:
+started_0:
 	MOVQ  (SI), R8
 	TESTQ R8, R8
 	JZ    summed
 
-term:
+term_1:
 	TZCNTQ       R8, R9
 	SHLQ         $0x08, R9
 	VBROADCASTSS (CX)(R9*1), Y8
-	LEAQ         (DX)(R9*1), R9
+	ADDQ         DX, R9
 	VFMADD231PS  (R9), Y8, Y0
 	VFMADD231PS  32(R9), Y8, Y1
 	VFMADD231PS  64(R9), Y8, Y2
@@ -10234,7 +10236,7 @@ term:
 	VFMADD231PS  224(R9), Y8, Y7
 	LEAQ         -1(R8), R9
 	ANDQ         R9, R8
-	JNZ          term
+	JNZ          term_1
 
 summed:
 	VMOVUPS Y0, (BX)
@@ -10269,6 +10271,7 @@ TEXT ·tileUpdate32AVX2(SB), NOSPLIT, $0-8
 	MOVQ         16(AX), DI
 	MOVQ         24(AX), R8
 	MOVQ         56(AX), R9
+	XORQ         R10, R10
 
 row:
 	VXORPS  X0, X0, X0
@@ -10280,7 +10283,7 @@ row:
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	CMPQ    72(AX), $+0
-	JE      start
+	JE      started_0
 	VMOVUPS (DI), Y0
 	VMOVUPS 32(DI), Y1
 	VMOVUPS 64(DI), Y2
@@ -10290,16 +10293,16 @@ row:
 	VMOVUPS 192(DI), Y6
 	VMOVUPS 224(DI), Y7
 
-start:
+started_0:
 	MOVQ  (R8), R10
 	TESTQ R10, R10
 	JZ    summed
 
-term:
+term_1:
 	TZCNTQ       R10, R11
 	SHLQ         $0x08, R11
 	VBROADCASTSS (BX)(R11*1), Y8
-	LEAQ         (SI)(R11*1), R11
+	ADDQ         SI, R11
 	VFMADD231PS  (R11), Y8, Y0
 	VFMADD231PS  32(R11), Y8, Y1
 	VFMADD231PS  64(R11), Y8, Y2
@@ -10310,7 +10313,7 @@ term:
 	VFMADD231PS  224(R11), Y8, Y7
 	LEAQ         -1(R10), R11
 	ANDQ         R11, R10
-	JNZ          term
+	JNZ          term_1
 
 summed:
 	PREFETCHT0  2048(CX)
@@ -15615,7 +15618,7 @@ rows_end:
 	RET
 
 // func tileProduct32AVX512(j *byte)
-// Requires: AVX, AVX512F, BMI, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, BMI, MMX+
 TEXT ·tileProduct32AVX512(SB), NOSPLIT, $0-8
 	MOVQ j+0(FP), AX
 	MOVQ 48(AX), CX
@@ -15624,6 +15627,7 @@ TEXT ·tileProduct32AVX512(SB), NOSPLIT, $0-8
 	MOVQ 16(AX), SI
 	MOVQ 24(AX), DI
 	MOVQ 56(AX), R8
+	XORQ R10, R10
 
 row:
 	VXORPS  X0, X0, X0
@@ -15635,40 +15639,103 @@ row:
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	CMPQ    72(AX), $+0
-	JE      start
+	JE      started_0
 	VMOVUPS (SI), Z0
 	VMOVUPS 64(SI), Z1
 	VMOVUPS 128(SI), Z2
 	VMOVUPS 192(SI), Z3
 
-start:
-	MOVQ  (DI), R9
-	TESTQ R9, R9
-	JZ    summed
+started_0:
+	MOVQ    (DI), R9
+	TESTQ   R9, R9
+	JZ      summed
+	CMPQ    R8, $+1
+	JE      term_1
+	CMPQ    R9, 8(DI)
+	JNE     term_1
+	INCQ    R10
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	CMPQ    72(AX), $+0
+	JE      started_1
+	VMOVUPS 256(SI), Z16
+	VMOVUPS 320(SI), Z17
+	VMOVUPS 384(SI), Z18
+	VMOVUPS 448(SI), Z19
 
-term:
-	TZCNTQ       R9, R10
-	VBROADCASTSS (DX)(R10*4), Z8
-	SHLQ         $0x08, R10
-	LEAQ         (BX)(R10*1), R10
-	VFMADD231PS  (R10), Z8, Z0
-	VFMADD231PS  64(R10), Z8, Z1
-	VFMADD231PS  128(R10), Z8, Z2
-	VFMADD231PS  192(R10), Z8, Z3
-	LEAQ         -1(R9), R10
-	ANDQ         R10, R9
+started_1:
+term_2:
+	TZCNTQ       R9, R11
+	VBROADCASTSS (DX)(R11*4), Z8
+	VBROADCASTSS 256(DX)(R11*4), Z9
+	SHLQ         $0x08, R11
+	ADDQ         BX, R11
+	VMOVUPS      (R11), Z24
+	VFMADD231PS  Z24, Z8, Z0
+	VFMADD231PS  Z24, Z9, Z16
+	VMOVUPS      64(R11), Z24
+	VFMADD231PS  Z24, Z8, Z1
+	VFMADD231PS  Z24, Z9, Z17
+	VMOVUPS      128(R11), Z24
+	VFMADD231PS  Z24, Z8, Z2
+	VFMADD231PS  Z24, Z9, Z18
+	VMOVUPS      192(R11), Z24
+	VFMADD231PS  Z24, Z8, Z3
+	VFMADD231PS  Z24, Z9, Z19
+	LEAQ         -1(R9), R11
+	ANDQ         R11, R9
 	JZ           summed
-	TZCNTQ       R9, R10
-	VBROADCASTSS (DX)(R10*4), Z8
-	SHLQ         $0x08, R10
-	LEAQ         (BX)(R10*1), R10
-	VFMADD231PS  (R10), Z8, Z4
-	VFMADD231PS  64(R10), Z8, Z5
-	VFMADD231PS  128(R10), Z8, Z6
-	VFMADD231PS  192(R10), Z8, Z7
-	LEAQ         -1(R9), R10
-	ANDQ         R10, R9
-	JNZ          term
+	TZCNTQ       R9, R11
+	VBROADCASTSS (DX)(R11*4), Z8
+	VBROADCASTSS 256(DX)(R11*4), Z9
+	SHLQ         $0x08, R11
+	ADDQ         BX, R11
+	VMOVUPS      (R11), Z24
+	VFMADD231PS  Z24, Z8, Z4
+	VFMADD231PS  Z24, Z9, Z20
+	VMOVUPS      64(R11), Z24
+	VFMADD231PS  Z24, Z8, Z5
+	VFMADD231PS  Z24, Z9, Z21
+	VMOVUPS      128(R11), Z24
+	VFMADD231PS  Z24, Z8, Z6
+	VFMADD231PS  Z24, Z9, Z22
+	VMOVUPS      192(R11), Z24
+	VFMADD231PS  Z24, Z8, Z7
+	VFMADD231PS  Z24, Z9, Z23
+	LEAQ         -1(R9), R11
+	ANDQ         R11, R9
+	JNZ          term_2
+	JMP          summed
+
+term_1:
+	TZCNTQ       R9, R11
+	VBROADCASTSS (DX)(R11*4), Z8
+	SHLQ         $0x08, R11
+	ADDQ         BX, R11
+	VFMADD231PS  (R11), Z8, Z0
+	VFMADD231PS  64(R11), Z8, Z1
+	VFMADD231PS  128(R11), Z8, Z2
+	VFMADD231PS  192(R11), Z8, Z3
+	LEAQ         -1(R9), R11
+	ANDQ         R11, R9
+	JZ           summed
+	TZCNTQ       R9, R11
+	VBROADCASTSS (DX)(R11*4), Z8
+	SHLQ         $0x08, R11
+	ADDQ         BX, R11
+	VFMADD231PS  (R11), Z8, Z4
+	VFMADD231PS  64(R11), Z8, Z5
+	VFMADD231PS  128(R11), Z8, Z6
+	VFMADD231PS  192(R11), Z8, Z7
+	LEAQ         -1(R9), R11
+	ANDQ         R11, R9
+	JNZ          term_1
 
 summed:
 	VADDPS  Z4, Z0, Z0
@@ -15694,16 +15761,30 @@ fetch:
 	JGE        fetch
 
 fetch_end:
-	ADDQ $+256, DX
-	ADDQ $+256, SI
-	ADDQ $+8, DI
-	DECQ R8
-	JNZ  row
+	ADDQ    $+256, DX
+	ADDQ    $+256, SI
+	ADDQ    $+8, DI
+	DECQ    R8
+	JZ      done
+	TESTQ   R10, R10
+	JZ      row
+	DECQ    R10
+	VMOVAPS Z16, Z0
+	VMOVAPS Z17, Z1
+	VMOVAPS Z18, Z2
+	VMOVAPS Z19, Z3
+	VMOVAPS Z20, Z4
+	VMOVAPS Z21, Z5
+	VMOVAPS Z22, Z6
+	VMOVAPS Z23, Z7
+	JMP     summed
+
+done:
 	VZEROUPPER
 	RET
 
 // func tileGradient32AVX512(j *byte)
-// Requires: AVX, AVX512F, BMI
+// Requires: AVX, AVX512DQ, AVX512F, BMI
 TEXT ·tileGradient32AVX512(SB), NOSPLIT, $0-8
 	MOVQ j+0(FP), AX
 	MOVQ (AX), CX
@@ -15711,6 +15792,7 @@ TEXT ·tileGradient32AVX512(SB), NOSPLIT, $0-8
 	MOVQ 16(AX), BX
 	MOVQ 24(AX), SI
 	MOVQ 56(AX), DI
+	XORQ R9, R9
 
 row:
 	VXORPS  X0, X0, X0
@@ -15722,40 +15804,103 @@ row:
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	CMPQ    72(AX), $+0
-	JE      start
+	JE      started_0
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
 	VMOVUPS 128(BX), Z2
 	VMOVUPS 192(BX), Z3
 
-start:
-	MOVQ  (SI), R8
-	TESTQ R8, R8
-	JZ    summed
+started_0:
+	MOVQ    (SI), R8
+	TESTQ   R8, R8
+	JZ      summed
+	CMPQ    DI, $+1
+	JE      term_1
+	CMPQ    R8, 8(SI)
+	JNE     term_1
+	INCQ    R9
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	CMPQ    72(AX), $+0
+	JE      started_1
+	VMOVUPS 256(BX), Z16
+	VMOVUPS 320(BX), Z17
+	VMOVUPS 384(BX), Z18
+	VMOVUPS 448(BX), Z19
 
-term:
-	TZCNTQ       R8, R9
-	SHLQ         $0x08, R9
-	VBROADCASTSS (CX)(R9*1), Z8
-	LEAQ         (DX)(R9*1), R9
-	VFMADD231PS  (R9), Z8, Z0
-	VFMADD231PS  64(R9), Z8, Z1
-	VFMADD231PS  128(R9), Z8, Z2
-	VFMADD231PS  192(R9), Z8, Z3
-	LEAQ         -1(R8), R9
-	ANDQ         R9, R8
+started_1:
+term_2:
+	TZCNTQ       R8, R10
+	SHLQ         $0x08, R10
+	VBROADCASTSS (CX)(R10*1), Z8
+	VBROADCASTSS 4(CX)(R10*1), Z9
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z24
+	VFMADD231PS  Z24, Z8, Z0
+	VFMADD231PS  Z24, Z9, Z16
+	VMOVUPS      64(R10), Z24
+	VFMADD231PS  Z24, Z8, Z1
+	VFMADD231PS  Z24, Z9, Z17
+	VMOVUPS      128(R10), Z24
+	VFMADD231PS  Z24, Z8, Z2
+	VFMADD231PS  Z24, Z9, Z18
+	VMOVUPS      192(R10), Z24
+	VFMADD231PS  Z24, Z8, Z3
+	VFMADD231PS  Z24, Z9, Z19
+	LEAQ         -1(R8), R10
+	ANDQ         R10, R8
 	JZ           summed
-	TZCNTQ       R8, R9
-	SHLQ         $0x08, R9
-	VBROADCASTSS (CX)(R9*1), Z8
-	LEAQ         (DX)(R9*1), R9
-	VFMADD231PS  (R9), Z8, Z4
-	VFMADD231PS  64(R9), Z8, Z5
-	VFMADD231PS  128(R9), Z8, Z6
-	VFMADD231PS  192(R9), Z8, Z7
-	LEAQ         -1(R8), R9
-	ANDQ         R9, R8
-	JNZ          term
+	TZCNTQ       R8, R10
+	SHLQ         $0x08, R10
+	VBROADCASTSS (CX)(R10*1), Z8
+	VBROADCASTSS 4(CX)(R10*1), Z9
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z24
+	VFMADD231PS  Z24, Z8, Z4
+	VFMADD231PS  Z24, Z9, Z20
+	VMOVUPS      64(R10), Z24
+	VFMADD231PS  Z24, Z8, Z5
+	VFMADD231PS  Z24, Z9, Z21
+	VMOVUPS      128(R10), Z24
+	VFMADD231PS  Z24, Z8, Z6
+	VFMADD231PS  Z24, Z9, Z22
+	VMOVUPS      192(R10), Z24
+	VFMADD231PS  Z24, Z8, Z7
+	VFMADD231PS  Z24, Z9, Z23
+	LEAQ         -1(R8), R10
+	ANDQ         R10, R8
+	JNZ          term_2
+	JMP          summed
+
+term_1:
+	TZCNTQ       R8, R10
+	SHLQ         $0x08, R10
+	VBROADCASTSS (CX)(R10*1), Z8
+	ADDQ         DX, R10
+	VFMADD231PS  (R10), Z8, Z0
+	VFMADD231PS  64(R10), Z8, Z1
+	VFMADD231PS  128(R10), Z8, Z2
+	VFMADD231PS  192(R10), Z8, Z3
+	LEAQ         -1(R8), R10
+	ANDQ         R10, R8
+	JZ           summed
+	TZCNTQ       R8, R10
+	SHLQ         $0x08, R10
+	VBROADCASTSS (CX)(R10*1), Z8
+	ADDQ         DX, R10
+	VFMADD231PS  (R10), Z8, Z4
+	VFMADD231PS  64(R10), Z8, Z5
+	VFMADD231PS  128(R10), Z8, Z6
+	VFMADD231PS  192(R10), Z8, Z7
+	LEAQ         -1(R8), R10
+	ANDQ         R10, R8
+	JNZ          term_1
 
 summed:
 	VADDPS  Z4, Z0, Z0
@@ -15770,7 +15915,21 @@ summed:
 	ADDQ    $+256, BX
 	ADDQ    $+8, SI
 	DECQ    DI
-	JNZ     row
+	JZ      done
+	TESTQ   R9, R9
+	JZ      row
+	DECQ    R9
+	VMOVAPS Z16, Z0
+	VMOVAPS Z17, Z1
+	VMOVAPS Z18, Z2
+	VMOVAPS Z19, Z3
+	VMOVAPS Z20, Z4
+	VMOVAPS Z21, Z5
+	VMOVAPS Z22, Z6
+	VMOVAPS Z23, Z7
+	JMP     summed
+
+done:
 	VZEROUPPER
 	RET
 
@@ -15790,6 +15949,7 @@ TEXT ·tileUpdate32AVX512(SB), NOSPLIT, $0-8
 	MOVQ         16(AX), DI
 	MOVQ         24(AX), R8
 	MOVQ         56(AX), R9
+	XORQ         R11, R11
 
 row:
 	VXORPS  X0, X0, X0
@@ -15801,40 +15961,103 @@ row:
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	CMPQ    72(AX), $+0
-	JE      start
+	JE      started_0
 	VMOVUPS (DI), Z0
 	VMOVUPS 64(DI), Z1
 	VMOVUPS 128(DI), Z2
 	VMOVUPS 192(DI), Z3
 
-start:
-	MOVQ  (R8), R10
-	TESTQ R10, R10
-	JZ    summed
+started_0:
+	MOVQ    (R8), R10
+	TESTQ   R10, R10
+	JZ      summed
+	CMPQ    R9, $+1
+	JE      term_1
+	CMPQ    R10, 8(R8)
+	JNE     term_1
+	INCQ    R11
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	CMPQ    72(AX), $+0
+	JE      started_1
+	VMOVUPS 256(DI), Z16
+	VMOVUPS 320(DI), Z17
+	VMOVUPS 384(DI), Z18
+	VMOVUPS 448(DI), Z19
 
-term:
-	TZCNTQ       R10, R11
-	SHLQ         $0x08, R11
-	VBROADCASTSS (BX)(R11*1), Z8
-	LEAQ         (SI)(R11*1), R11
-	VFMADD231PS  (R11), Z8, Z0
-	VFMADD231PS  64(R11), Z8, Z1
-	VFMADD231PS  128(R11), Z8, Z2
-	VFMADD231PS  192(R11), Z8, Z3
-	LEAQ         -1(R10), R11
-	ANDQ         R11, R10
+started_1:
+term_2:
+	TZCNTQ       R10, R12
+	SHLQ         $0x08, R12
+	VBROADCASTSS (BX)(R12*1), Z8
+	VBROADCASTSS 4(BX)(R12*1), Z9
+	ADDQ         SI, R12
+	VMOVUPS      (R12), Z24
+	VFMADD231PS  Z24, Z8, Z0
+	VFMADD231PS  Z24, Z9, Z16
+	VMOVUPS      64(R12), Z24
+	VFMADD231PS  Z24, Z8, Z1
+	VFMADD231PS  Z24, Z9, Z17
+	VMOVUPS      128(R12), Z24
+	VFMADD231PS  Z24, Z8, Z2
+	VFMADD231PS  Z24, Z9, Z18
+	VMOVUPS      192(R12), Z24
+	VFMADD231PS  Z24, Z8, Z3
+	VFMADD231PS  Z24, Z9, Z19
+	LEAQ         -1(R10), R12
+	ANDQ         R12, R10
 	JZ           summed
-	TZCNTQ       R10, R11
-	SHLQ         $0x08, R11
-	VBROADCASTSS (BX)(R11*1), Z8
-	LEAQ         (SI)(R11*1), R11
-	VFMADD231PS  (R11), Z8, Z4
-	VFMADD231PS  64(R11), Z8, Z5
-	VFMADD231PS  128(R11), Z8, Z6
-	VFMADD231PS  192(R11), Z8, Z7
-	LEAQ         -1(R10), R11
-	ANDQ         R11, R10
-	JNZ          term
+	TZCNTQ       R10, R12
+	SHLQ         $0x08, R12
+	VBROADCASTSS (BX)(R12*1), Z8
+	VBROADCASTSS 4(BX)(R12*1), Z9
+	ADDQ         SI, R12
+	VMOVUPS      (R12), Z24
+	VFMADD231PS  Z24, Z8, Z4
+	VFMADD231PS  Z24, Z9, Z20
+	VMOVUPS      64(R12), Z24
+	VFMADD231PS  Z24, Z8, Z5
+	VFMADD231PS  Z24, Z9, Z21
+	VMOVUPS      128(R12), Z24
+	VFMADD231PS  Z24, Z8, Z6
+	VFMADD231PS  Z24, Z9, Z22
+	VMOVUPS      192(R12), Z24
+	VFMADD231PS  Z24, Z8, Z7
+	VFMADD231PS  Z24, Z9, Z23
+	LEAQ         -1(R10), R12
+	ANDQ         R12, R10
+	JNZ          term_2
+	JMP          summed
+
+term_1:
+	TZCNTQ       R10, R12
+	SHLQ         $0x08, R12
+	VBROADCASTSS (BX)(R12*1), Z8
+	ADDQ         SI, R12
+	VFMADD231PS  (R12), Z8, Z0
+	VFMADD231PS  64(R12), Z8, Z1
+	VFMADD231PS  128(R12), Z8, Z2
+	VFMADD231PS  192(R12), Z8, Z3
+	LEAQ         -1(R10), R12
+	ANDQ         R12, R10
+	JZ           summed
+	TZCNTQ       R10, R12
+	SHLQ         $0x08, R12
+	VBROADCASTSS (BX)(R12*1), Z8
+	ADDQ         SI, R12
+	VFMADD231PS  (R12), Z8, Z4
+	VFMADD231PS  64(R12), Z8, Z5
+	VFMADD231PS  128(R12), Z8, Z6
+	VFMADD231PS  192(R12), Z8, Z7
+	LEAQ         -1(R10), R12
+	ANDQ         R12, R10
+	JNZ          term_1
 
 summed:
 	VADDPS      Z4, Z0, Z0
@@ -15899,7 +16122,21 @@ summed:
 	ADDQ        $+256, DI
 	ADDQ        $+8, R8
 	DECQ        R9
-	JNZ         row
+	JZ          done
+	TESTQ       R11, R11
+	JZ          row
+	DECQ        R11
+	VMOVAPS     Z16, Z0
+	VMOVAPS     Z17, Z1
+	VMOVAPS     Z18, Z2
+	VMOVAPS     Z19, Z3
+	VMOVAPS     Z20, Z4
+	VMOVAPS     Z21, Z5
+	VMOVAPS     Z22, Z6
+	VMOVAPS     Z23, Z7
+	JMP         summed
+
+done:
 	VZEROUPPER
 	RET
 

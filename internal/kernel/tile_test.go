@@ -35,7 +35,7 @@ func TestTileProducts(t *testing.T) {
 		for _, rows := range []int{0, 1, 7, 64} {
 			for _, add := range []bool{false, true} {
 				a, b, old, w, v := r.randomTile(), r.randomTile(), r.randomTile(), r.randomTile(), r.randomTile()
-				masks, depth := []uint64{math.MaxUint64, 0, 1, 1 << 63}, TileSize-rows%2*5
+				masks, depth := []uint64{math.MaxUint64, math.MaxUint64, math.MaxUint64, 0, 1, 1, 7, 7, 1 << 63}, TileSize-rows%2*5
 				for len(masks) < TileSize {
 					masks = append(masks, r.rng.Uint64())
 				}

@@ -55,61 +55,105 @@ func (t x86) storeRow(c reg.Register) {
 }
 
 // maskedProduct sums, for each row, the rows of B that its mask names, and
-// calls use with the sum in the first registers.
+// calls use with the sum in the first registers. With AVX-512, two rows with
+// the same mask, as dense data has, share their loads of B.
 func (t x86) maskedProduct(transposed bool, use func(c reg.Register)) {
-	vectors := rowBytes / t.width
-	sets := 8 / vectors // Eight independent sums hide the latency of the multiply-add.
+	const sums, factor, second, shared = 8, 8, 16, 24 // Eight independent sums hide the latency of the multiply-add.
+	vectors, aRow := rowBytes/t.width, rowBytes
+	if transposed {
+		aRow = 4
+	}
 	a, b, c := clone(t.field(tileA)), clone(t.field(tileB)), clone(t.field(tileC))
-	masks, rows := clone(t.field(tileMasks)), clone(t.field(tileRows))
+	masks, rows, mask, waiting := clone(t.field(tileMasks)), clone(t.field(tileRows)), GP64(), GP64()
+	start := func(row int) {
+		for i := range sums {
+			if row == 0 {
+				t.zero(i)
+			} else {
+				VXORPS(t.v(second+i), t.v(second+i), t.v(second+i))
+			}
+		}
+		CMPQ(t.field(tileAdd), imm(0))
+		JE(label("started", row))
+		for i := range vectors {
+			VMOVUPS(at(c, row*rowBytes+i*t.width), t.v(row*second+i))
+		}
+		mark(label("started", row))
+	}
+	terms := func(count int) {
+		mark(label("term", count))
+		for set := range sums / vectors {
+			index, rest := GP64(), GP64()
+			TZCNTQ(mask, index)
+			scale := uint8(4)
+			if transposed {
+				SHLQ(U8(rowShift), index)
+				scale = 1
+			}
+			for row := range count {
+				t.broadcast(Mem{Base: a, Index: index, Scale: scale, Disp: row * aRow}, t.v(factor+row))
+			}
+			if !transposed {
+				SHLQ(U8(rowShift), index)
+			}
+			ADDQ(b, index)
+			for i := range vectors {
+				var x Op = at(index, i*t.width)
+				if count > 1 {
+					VMOVUPS(x, t.v(shared))
+					x = t.v(shared)
+				}
+				for row := range count {
+					t.fma(x, t.v(factor+row), t.v(row*second+set*vectors+i))
+				}
+			}
+			LEAQ(at(mask, -1), rest)
+			ANDQ(rest, mask)
+			if set+1 < sums/vectors {
+				JZ(LabelRef("summed"))
+			}
+		}
+		JNZ(label("term", count))
+	}
+
+	XORQ(waiting, waiting)
 	Label("row")
-	for i := range 8 {
-		t.zero(i)
-	}
-	CMPQ(t.field(tileAdd), imm(0))
-	JE(LabelRef("start"))
-	for i := range vectors {
-		VMOVUPS(at(c, i*t.width), t.v(i))
-	}
-	Label("start")
-	mask := clone(at(masks, 0))
+	start(0)
+	MOVQ(at(masks, 0), mask)
 	TESTQ(mask, mask)
 	JZ(LabelRef("summed"))
-	Label("term")
-	for set := range sets {
-		index, rest, row := GP64(), GP64(), GP64()
-		TZCNTQ(mask, index)
-		if !transposed {
-			t.broadcast(Mem{Base: a, Index: index, Scale: 4}, t.v(8))
-		}
-		SHLQ(U8(rowShift), index)
-		if transposed {
-			t.broadcast(Mem{Base: a, Index: index, Scale: 1}, t.v(8))
-		}
-		LEAQ(Mem{Base: b, Index: index, Scale: 1}, row)
-		for i := range vectors {
-			t.fma(at(row, i*t.width), t.v(8), t.v(set*vectors+i))
-		}
-		LEAQ(at(mask, -1), rest)
-		ANDQ(rest, mask)
-		if set < sets-1 {
-			JZ(LabelRef("summed"))
-		}
+	if t.width == 64 {
+		CMPQ(rows, imm(1))
+		JE(label("term", 1))
+		CMPQ(mask, at(masks, 8))
+		JNE(label("term", 1))
+		INCQ(waiting)
+		start(1)
+		terms(2)
+		JMP(LabelRef("summed"))
 	}
-	JNZ(LabelRef("term"))
+	terms(1)
 	Label("summed")
-	for i := vectors; i < 8; i++ {
+	for i := vectors; i < sums; i++ {
 		t.add(t.v(i), t.v(i-vectors), t.v(i-vectors))
 	}
 	use(c)
-	if transposed {
-		ADDQ(imm(4), a)
-	} else {
-		ADDQ(imm(rowBytes), a)
-	}
+	ADDQ(imm(aRow), a)
 	ADDQ(imm(rowBytes), c)
 	ADDQ(imm(8), masks)
 	DECQ(rows)
-	JNZ(LabelRef("row"))
+	if t.width == 64 {
+		JZ(LabelRef("done"))
+		TESTQ(waiting, waiting)
+		JZ(LabelRef("row"))
+		DECQ(waiting)
+		for i := range sums {
+			VMOVAPS(t.v(second+i), t.v(i))
+		}
+		JMP(LabelRef("summed"))
+	} else {
+		JNZ(LabelRef("row"))
+	}
 	finish()
 }
 
