@@ -66,6 +66,11 @@ func (w *worker) tier(depth int) *tier {
 		if w.frame.rate(w.n-1)*t.dt < 2 {
 			t.limit = max(t.limit/(w.tightening*w.tightening), allowedError)
 		}
+		// A rough path that nears the boundary makes an error at every scale on its
+		// way, and their sum decides whether it arrives.
+		if d > 0 && w.mayDiffuseOut() {
+			t.limit /= float64(2 * min(d, 8))
+		}
 		w.tiers = append(w.tiers, t)
 	}
 	return w.tiers[depth]

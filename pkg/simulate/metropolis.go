@@ -30,6 +30,15 @@ func (m *model) walledIn() bool {
 	return true
 }
 
+// mayDiffuseOut reports whether noise might carry a path out of the domain.
+func (m *model) mayDiffuseOut() bool {
+	switch m.langevin.Objective.(type) {
+	case *objective.Quadratic, *objective.Logistic:
+		return false
+	}
+	return !m.underdamped() && !m.noiseless() && !m.walledIn()
+}
+
 // metropolis proposes an Euler step whose drift is capped near the size of the
 // noise, and stays put with the probability that keeps detailed balance. That
 // reflects paths at a wall too thin to resolve.

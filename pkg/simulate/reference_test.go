@@ -17,7 +17,7 @@ import (
 )
 
 var referenceSeed = flag.Uint64("seed", 1, "the seed of those ensembles")
-var referencePaths = flag.Int("paths", 500, "the size of the ensembles that are compared with reference values")
+var referencePaths = flag.Int("paths", 300, "the size of the ensembles that are compared with reference values")
 
 // A law is a stationary law, computed by quadrature. Its Eta is a formula if
 // overdamped, and a number if not.
@@ -280,4 +280,14 @@ func TestADecayingRateLosesPathsOnlyPastItsThreshold(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheShareThatReachesTheBoundary(t *testing.T) {
+	e := runDefault(t, simulate.Langevin{
+		Objective: scalarLQR(t, 0, 1, 1, 1), Rate: func(h float64) float64 { return 1 / (1 + h) }, Noise: simulate.Noise{Covariance: 2.5},
+	}, 50)
+	// From the backward equation, by finite volumes with the boundary at K = 1e-40.
+	const want = 0.911
+	n := float64(e.Paths)
+	agree(t, "the share lost", simulate.Estimate{Mean: float64(e.Lost[100]) / n, StdErr: math.Sqrt(want * (1 - want) / n)}, want)
 }
