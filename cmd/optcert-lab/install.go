@@ -145,7 +145,7 @@ func jupyterSteps(prefix string, find func(string) (string, error)) ([][]string,
 	for _, name := range []string{"micromamba", "mamba", os.Getenv("MAMBA_EXE"), "conda", os.Getenv("CONDA_EXE")} {
 		if program, err := find(name); err == nil {
 			return [][]string{{
-				program, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge",
+				program, "create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge",
 				"python=" + pythonVersion, "jupyterlab=" + jupyterLabVersion, "nbconvert-core=" + nbconvertVersion,
 			}}, nil
 		}
