@@ -30,7 +30,7 @@ type Step struct {
 // A tileJob is the argument of the tile kernels. gen/tile.go holds its offsets.
 type tileJob struct {
 	a, b, c *Tile
-	masks   *Masks
+	masks   *uint64
 	w, v    *Tile
 	next    *Tile // To be prefetched,
 	rows    int
@@ -106,7 +106,7 @@ func (j *tileJob) run(s isa, k tileKernel, masks []uint64, add bool) {
 		return
 	}
 	_ = j.c[len(masks)-1] // The assembly checks no bounds.
-	j.masks, j.rows, j.tiny = (*Masks)(unsafe.Pointer(&masks[0])), len(masks), Tiny
+	j.masks, j.rows, j.tiny = &masks[0], len(masks), Tiny
 	if add {
 		j.add = 1
 	}
