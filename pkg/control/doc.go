@@ -14,7 +14,7 @@
 // are plain factors. Feedback is negative, so the critical point is −1.
 //
 // Zeros, responses, margins and root loci need one input and one output. They are
-// computed from poles and zeros in floating point, and are not proofs.
+// computed in floating point, and are not proofs.
 //
 // # Matrix equations
 //

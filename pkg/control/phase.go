@@ -15,23 +15,31 @@ import (
 // differentiator, less 180° if the low-frequency gain is negative, and is
 // continuous from there. An undamped root counts as slightly damped.
 func (s *System) Bode(frequencies []float64) (magnitude, phase []float64, err error) {
-	values, err := s.Response(frequencies)
+	f, err := s.scalarForm()
 	if err != nil {
 		return nil, nil, err
 	}
-	f, _ := s.factors()
 	p := newPhaser(f.onAxis(s.dt > 0))
-	magnitude, phase = make([]float64, len(values)), make([]float64, len(values))
-	for i, w := range frequencies {
-		if w < 0 || w*s.dt > math.Pi*(1+1e-12) {
+	magnitude, phase = make([]float64, len(frequencies)), make([]float64, len(frequencies))
+	first, done := p.fill(magnitude, phase, frequencies, s.dt)
+	places, rest := make([]int, 0, len(frequencies)-done), make([]float64, 0, len(frequencies)-done)
+	for i := first; i < len(frequencies); i++ {
+		if w := frequencies[i]; w < 0 || w*s.dt > math.Pi*(1+1e-12) {
 			return nil, nil, fault.Input("frequency %v is out of range; it must be from 0 to %v", w, math.Pi/s.dt)
-		}
-		re, im := real(values[i]), imag(values[i])
-		if magnitude[i] = math.Sqrt(re*re + im*im); !(1e-150 < magnitude[i] && magnitude[i] < 1e150) {
-			magnitude[i] = math.Hypot(re, im)
+		} else if i >= done || math.IsNaN(magnitude[i]) {
+			places, rest = append(places, i), append(rest, w)
 		}
 	}
-	p.fill(phase, values, frequencies, s.dt)
+	if len(rest) == 0 {
+		return magnitude, phase, nil
+	}
+	values, err := s.respond(newProduct(f, origin(s.dt > 0)), rest)
+	if err != nil {
+		return nil, nil, err
+	}
+	for j, i := range places {
+		magnitude[i], phase[i] = cmplx.Abs(values[j]), p.at(rest[j], s.dt)
+	}
 	return magnitude, phase, nil
 }
 
@@ -64,110 +72,90 @@ func (f factored) onAxis(discrete bool) factored {
 	return factored{zeros, poles, f.gain * top / bottom}
 }
 
-// phaser gives the continuous phase of a continuous system. Each factor is scaled
-// to be positive at frequency 0, and then turns one way by less than 180°.
+// phaser gives the continuous phase of a continuous system with one arctangent. It
+// multiplies the numerator's factors and the conjugates of the denominator's, and
+// counts how often the product crosses the real axis.
 type phaser struct {
-	start     float64
-	lead, lag []section
+	start, gain   float64
+	tops, bottoms []arc
+}
+
+// arc is a section at iω that is positive at ω = 0 and then turns one way, by at
+// most half a turn. That is ±180, with the sign of b even where b is zero.
+type arc struct {
+	section
+	half float64
 }
 
 func newPhaser(f factored) phaser {
-	var p phaser
+	p := phaser{gain: math.Abs(f.gain), tops: arcs(f.zeros, 1), bottoms: arcs(f.poles, -1)}
 	negative := f.gain < 0
-	for side, roots := range [][]complex128{f.zeros, f.poles} {
+	for _, roots := range [][]complex128{f.zeros, f.poles} {
 		for _, r := range roots {
-			re, im := real(r), imag(r)
-			s := section{0, 1, math.Abs(re)}
-			switch {
-			case r == 0:
-				p.start += 90 * float64(1-2*side)
-				continue
-			case im < 0:
-				continue
-			case im > 0:
-				s = section{1, 2 * math.Abs(re), re*re + im*im}
-			case re > 0:
-				negative = !negative
-			}
-			// Rounding moves a double root on the axis by √eps.
-			if right := re > 1e-7*im; right == (side == 1) {
-				p.lead = append(p.lead, s)
-			} else {
-				p.lag = append(p.lag, s)
-			}
+			negative = negative != (imag(r) == 0 && real(r) > 0)
 		}
 	}
 	if negative {
-		p.start -= 180
+		p.start = -180
 	}
 	return p
 }
 
-// at also returns the sum of all the factors' turns, which grows with the frequency.
-func (p phaser) at(w, dt float64) (phase, travel float64) {
-	if dt > 0 {
-		w = math.Tan(min(w*dt, math.Pi) / 2)
+// arcs turns the roots on the left in the given direction, and the others against it.
+func arcs(roots []complex128, direction float64) []arc {
+	list, mirrored := make([]arc, 0, len(roots)/2+2), make([]complex128, 0, len(roots))
+	for _, sign := range []float64{direction, -direction} {
+		mirrored = mirrored[:0]
+		for _, r := range roots {
+			// Rounding moves a double root on the axis by √eps.
+			if right := real(r) > 1e-7*math.Abs(imag(r)); right == (sign != direction) {
+				mirrored = append(mirrored, complex(-math.Abs(real(r)), imag(r)))
+			}
+		}
+		for _, s := range sections(mirrored, 0) {
+			list = append(list, arc{section{s.a, math.Copysign(s.b, sign), s.c}, 180 * sign})
+		}
 	}
-	lead, lag := turn(p.lead, w)*degrees, turn(p.lag, w)*degrees
-	return p.start + lead - lag, lead + lag
+	return list
 }
 
 const degrees = 180 / math.Pi
 
-// fill sets the phases. Where the factors turn less than 80° in all across a
-// stretch of frequencies, the responses' own angles leave no doubt.
-func (p phaser) fill(phase []float64, values []complex128, frequencies []float64, dt float64) {
-	const stretch = 64
-	if n := len(phase); n > 2 && n <= stretch {
-		lo, hi := frequencies[0], frequencies[0]
-		for _, w := range frequencies {
-			if w < lo {
-				lo = w
-			} else if w > hi {
-				hi = w
+func (p *phaser) at(w, dt float64) float64 {
+	if dt > 0 {
+		w = math.Tan(min(w*dt, math.Pi) / 2)
+	}
+	w = min(math.Abs(w), 1e150)
+	value, phase := complex(1, 0), p.start
+	for _, list := range [][]arc{p.tops, p.bottoms} {
+		for _, s := range list {
+			factor := complex(s.c-s.a*w*w, s.b*w)
+			switch {
+			case factor != 0:
+			case s.c != 0: // An undamped root has not turned yet at its own frequency.
+				continue
+			case s.b != 0: // Roots at the origin have.
+				factor = complex(0, s.b)
+			default:
+				factor = complex(-1, s.b)
 			}
-		}
-		base, before := p.at(lo, dt)
-		if _, after := p.at(hi, dt); after-before < 80 {
-			back := cmplx.Rect(1, -base/degrees)
-			for i, v := range values {
-				if v *= back; real(v) > 1e-290 && real(v) < 1e290 {
-					phase[i] = base + math.Atan(imag(v)/real(v))*degrees
-				} else {
-					phase[i], _ = p.at(frequencies[i], dt)
-				}
+			next := moderate(value * moderate(factor))
+			if math.Signbit(imag(next)) != math.Signbit(imag(value)) {
+				phase += s.half
 			}
-			return
+			value = next
 		}
 	}
-	if half := len(phase) / 2; half > 1 {
-		p.fill(phase[:half], values[:half], frequencies[:half], dt)
-		p.fill(phase[half:], values[half:], frequencies[half:], dt)
-		return
+	if math.Signbit(real(value)) != math.Signbit(imag(value)) {
+		phase += 180
 	}
-	for i, w := range frequencies {
-		phase[i], _ = p.at(w, dt)
-	}
+	return phase + math.Atan(imag(value)/real(value))*degrees
 }
 
-// turn sums the angles of sections at iw with one arctangent: it multiplies them,
-// and takes out half a turn whenever the product leaves the upper half-plane.
-func turn(list []section, w float64) float64 {
-	value, halves := complex(1, 0), 0.0
-	for _, s := range list {
-		factor := complex(s.c-s.a*w*w, s.b*w)
-		if imag(factor) == 0 {
-			if real(factor) < 0 {
-				halves++
-			}
-			continue
-		}
-		if value *= factor; imag(value) < 0 {
-			value, halves = -value, halves+1
-		}
-		if size := taxicab(value); size < 1e-50 || size > 1e50 {
-			value = complex(real(value)/size, imag(value)/size)
-		}
+// moderate keeps the angle of z, and brings an extreme size to 1.
+func moderate(z complex128) complex128 {
+	if size := taxicab(z); size < 1e-50 || size > 1e50 {
+		return complex(real(z)/size, imag(z)/size)
 	}
-	return halves*math.Pi + math.Atan2(math.Abs(imag(value)), real(value))
+	return z
 }

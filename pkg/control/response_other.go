@@ -2,5 +2,8 @@
 
 package control
 
-// fill leaves all the values to the portable code.
-func (product) fill([]complex128, []float64, float64) (first, done int) { return 0, 0 }
+// These leave all the values to the portable code.
+
+func (*product) fill([]complex128, []float64, float64) (first, done int) { return 0, 0 }
+
+func (*phaser) fill(_, _, _ []float64, _ float64) (first, done int) { return 0, 0 }
