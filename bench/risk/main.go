@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
@@ -31,12 +33,13 @@ func main() {
 	case "averaged":
 		s.Average.Kind = risk.Uniform
 	}
+	var data *mat.Dense
 	if len(os.Args) > 3 {
-		s.Start.Data = must(dataset.ReadMatrix(ctx, os.Args[3], dataset.Options{})).X
+		data = must(dataset.ReadMatrix(ctx, os.Args[3], dataset.Options{})).X
 	}
 	start := time.Now()
-	if s.Start.Data != nil {
-		p.Loss = must(certify.Data(ctx, s.Start.Data))
+	if data != nil {
+		p.Loss = must(certify.Data(ctx, data))
 	}
 	curve := must(risk.Losses(ctx, p, []int{steps}, s))
 	fmt.Println(time.Since(start).Seconds(), curve.Risk[0])

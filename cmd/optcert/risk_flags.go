@@ -28,7 +28,7 @@ type riskFlags struct {
 
 func addRiskFlags(cmd *cobra.Command) *riskFlags {
 	f := &riskFlags{problemFlags: addProblemFlags(cmd), name: cmd.Name()}
-	for _, name := range []string{"delta1", "delta2", "range-only"} {
+	for _, name := range []string{"delta1", "delta2", "range-only", "mu", "lipschitz", "history", "sensitivity"} {
 		f.flags.Lookup(name).Hidden = true // They are kept to explain why they are refused.
 	}
 	f.flags.StringVar(&f.start, "start", "", "`FILE` with the first θ: a value for each column of the data, or each row of the spectrum (default: all ones)")
@@ -114,17 +114,10 @@ func (f *riskFlags) readStart(ctx context.Context, a *app, loss *certify.Loss) (
 			return start, err
 		}
 	}
-	// A loss keeps neither large data nor the order of a spectrum's file.
+	// A loss does not keep the order of a spectrum's file.
 	switch model := loss.Rows(); {
 	case f.data != "" && model == nil && start.Theta != nil:
 		return start, fault.Input("--start cannot be given with --data and --bins, which forgets the data's coordinates")
-	case model != nil && model.State().Data == nil:
-		m, err := dataset.ReadMatrix(ctx, f.data, f.reader)
-		if err != nil {
-			return start, err
-		}
-		m.X.Scale(1/f.divideBy, m.X)
-		start.Data = m.X
 	case model != nil || start.Theta == nil:
 	case f.spectrum != "":
 		s, err := dataset.ReadSpectrum(ctx, f.spectrum, f.reader)

@@ -61,6 +61,7 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, x mat.Matrix, u
 	}
 	m.u = left
 	if !m.provable(1) {
+		m.coordinates = newCoordinates(e, right, used, max(left.Rows*rank, maxKeptAxes))
 		return nil
 	}
 	return m.refine(ctx, e, x, used, right)

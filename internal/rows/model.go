@@ -28,6 +28,8 @@ type Model struct {
 	u blas64.General
 	// exact is what a proof needs. It is nil for data too large for one.
 	exact *exact
+	// coordinates are set if exact is nil.
+	coordinates coordinates
 	// moment is 𝒩 as a matrix, and compressed its factor.
 	moment, compressed func() blas64.General
 	seeds              seedCache

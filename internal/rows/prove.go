@@ -3,7 +3,6 @@ package rows
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/optcert/optcert/internal/kernel"
@@ -102,24 +101,9 @@ func (m *Model) Risk(ctx context.Context, c search.Case, o search.Options, accep
 	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
-	r, stable := newLoop(c.Optimizer, m.h).response(0, 1)
-	if !stable {
-		return math.Inf(1), errNotFeasible
+	_, risk, err := m.SteadyNoise(ctx, e, c)
+	if err != nil || !c.Uncertain() {
+		return risk, err
 	}
-	// The whitened outputs have the covariance K∘(Q + I)/b, and the risk is half its trace.
-	d := len(m.h)
-	gain := make([]float64, packedLen(d))
-	r.gains(e, gain, 1, false)
-	q, err := amplify(ctx, m.factor(e), m.noise(c), gain, packedIdentity(d))
-	if err != nil {
-		return math.Inf(1), err
-	}
-	risk := 0.0
-	for i := range d {
-		risk += gain[pairIndex(i, i)] * (q[pairIndex(i, i)] + 1) / float64(2*c.Batch)
-	}
-	if c.Uncertain() {
-		return m.boundRisk(ctx, e, c, risk, o, accept)
-	}
-	return risk, nil
+	return m.boundRisk(ctx, e, c, risk, o, accept)
 }

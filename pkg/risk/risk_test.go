@@ -210,16 +210,36 @@ func TestOptimizerWithoutRest(t *testing.T) {
 	agree(t, "weight decay", must(Losses(t.Context(), p, []int{5, 0, 5}, Settings{})).Risk, []float64{math.Pow(0.79, 10), 1, math.Pow(0.79, 10)}, 1e-14)
 }
 
-func TestLargeDataIsGivenAgain(t *testing.T) {
-	x := mat.NewDense(260, 210, normals(rand.New(rand.NewPCG(5, 6)), 260*210))
-	p := certify.Problem{Optimizer: control.GD(0.01), Loss: must(certify.Data(t.Context(), x)), Batch: 20}
-	if _, err := Losses(t.Context(), p, []int{0}, Settings{}); !errors.Is(err, fault.ErrInput) {
-		t.Errorf("without the data: %v", err)
+func TestDataTooLargeForAProof(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for _, size := range [][2]int{{260, 215}, {215, 260}} {
+		x := mat.NewDense(size[0], size[1], normals(rng, size[0]*size[1]))
+		x.SetCol(3, make([]float64, size[0]))
+		x.SetCol(7, mat.Col(nil, 8, x))
+		p := certify.Problem{Optimizer: control.GD(0.01), Loss: must(certify.Data(t.Context(), x)), Batch: 20}
+		if p.Loss.Rows().State().Data != nil {
+			t.Fatal("the loss keeps its data")
+		}
+		run := must(simulate.Minibatch(t.Context(), x, simulate.MinibatchSettings{Batch: 20, Steps: 10, Paths: 200}, p.Optimizer))[0]
+		got := must(Losses(t.Context(), p, run.Steps, Settings{}))
+		agree(t, "start", got.Risk, run.Loss[:1], 1e-12)
+		agree(t, "run", got.Risk, run.Loss, 0.01)
+
+		// One step moves θ by lr·Xᵀr/N, and each sample adds a variance of its own.
+		theta, n := mat.NewVecDense(size[1], normals(rng, size[1])), float64(size[0])
+		var r, next mat.VecDense
+		var gram mat.Dense
+		r.MulVec(x, theta)
+		gram.Mul(x, x.T())
+		next.MulVec(&gram, &r)
+		next.AddScaledVec(&r, -0.01/n, &next)
+		after := mat.Dot(&next, &next)
+		for j := range size[0] {
+			after += (n/20 - 1) * math.Pow(0.01/n*r.AtVec(j), 2) * mat.Dot(gram.RowView(j), gram.RowView(j))
+		}
+		got = must(Losses(t.Context(), p, []int{0, 1}, Settings{Start: Start{Theta: theta.RawVector().Data}}))
+		agree(t, "another start", got.Risk, []float64{mat.Dot(&r, &r) / (2 * n), after / (2 * n)}, 1e-11)
 	}
-	run := must(simulate.Minibatch(t.Context(), x, simulate.MinibatchSettings{Batch: 20, Steps: 10, Paths: 200}, p.Optimizer))[0]
-	got := must(Losses(t.Context(), p, run.Steps, Settings{Start: Start{Data: x}}))
-	agree(t, "start", got.Risk, run.Loss[:1], 1e-12)
-	agree(t, "run", got.Risk, run.Loss, 0.01)
 }
 
 func TestDivergenceAndUnderflow(t *testing.T) {

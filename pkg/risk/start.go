@@ -5,11 +5,8 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/rows"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -24,9 +21,6 @@ type Start struct {
 	// Pass what [certify.Spectrum] was given, in any order. For a mode with a count,
 	// the value is the root mean square of its coordinates.
 	Eigenvalues, Counts []float64
-	// Data is the matrix that the loss was made from. It is needed only if that is
-	// too large for a proof, because the loss then does not keep it.
-	Data mat.Matrix
 }
 
 // whitened returns √h·θ for each mode.
@@ -37,7 +31,7 @@ func (s Start) whitened(loss *certify.Loss) (y []float64, err error) {
 		}
 	}
 	if model := loss.Rows(); model != nil {
-		y, err = s.onData(model)
+		y, err = model.Whiten(s.Theta)
 	} else {
 		y, err = s.onSpectrum(loss.Eigenvalues())
 	}
@@ -45,32 +39,6 @@ func (s Start) whitened(loss *certify.Loss) (y []float64, err error) {
 		return nil, fault.Input("the loss at the start is above 1e250; rescale the start")
 	}
 	return y, err
-}
-
-func (s Start) onData(model *rows.Model) ([]float64, error) {
-	n, cols := model.Size()
-	theta, kept := s.Theta, model.State().Data
-	if theta == nil {
-		theta = slices.Repeat([]float64{1}, cols)
-	}
-	row := func(i int) []float64 { return kept[i] }
-	switch {
-	case len(theta) != cols:
-		return nil, fault.Input("the start has %d values; it needs one for each of the data's %d columns", len(theta), cols)
-	case kept == nil && s.Data == nil:
-		return nil, fault.Input("a loss does not keep %d × %d data, so the start needs it again; set Start.Data", n, cols)
-	case kept == nil:
-		if r, c := s.Data.Dims(); r != n || c != cols {
-			return nil, fault.Input("the start's data is %d × %d, but the loss was made from %d × %d", r, c, n, cols)
-		}
-		line := make([]float64, cols)
-		row = func(i int) []float64 { return mat.Row(line, i, s.Data) }
-	}
-	outputs := make([]float64, n)
-	for i := range outputs {
-		outputs[i] = kernel.Dot(row(i), theta)
-	}
-	return model.Whiten(kernel.New(1), outputs), nil
 }
 
 func (s Start) onSpectrum(values, counts []float64) ([]float64, error) {

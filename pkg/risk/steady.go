@@ -39,7 +39,7 @@ func (r *run) steadyAverage(ctx context.Context, p certify.Problem, last float64
 	if model := p.Loss.Rows(); model != nil {
 		e := kernel.New(r.Threads)
 		defer e.Close()
-		if variances, err = model.SteadyNoise(ctx, e, search.Case{Optimizer: system, Batch: r.batch()}); err != nil {
+		if variances, _, err = model.SteadyNoise(ctx, e, search.Case{Optimizer: system, Batch: r.batch()}); err != nil {
 			return 0, err
 		}
 	}
