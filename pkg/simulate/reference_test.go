@@ -240,7 +240,9 @@ func TestMultiplicativeNoise(t *testing.T) {
 	for _, l := range loadLaws(t).Thresholds.Multiplicative.Levels {
 		t.Run(fmt.Sprint(l.S), func(t *testing.T) {
 			system := simulate.Langevin{Objective: o, Noise: simulate.Noise{Covariance: l.S, G: gain}}
-			agree(t, "mean h at 1", runDefault(t, system, 1).H[100], l.MeanAt1)
+			// The tail is heavy, so a few hundred paths understate their own error.
+			settings := simulate.Settings{Time: 1, Paths: max(3000, *referencePaths), Seed: *referenceSeed}
+			agree(t, "mean h at 1", check(simulate.Run(t.Context(), system, settings)).H[100], l.MeanAt1)
 			if l.S < 0.5 {
 				agreeInQuantiles(t, runDefault(t, system, 5+15*l.S), l.Quantiles)
 			}
