@@ -55,7 +55,7 @@ func newFiguresCommand(a *app) *cobra.Command {
 	flags.StringVar((*string)(&o.Preset), "preset", string(figures.Quick), "`quick|paper`: paper uses finer grids and the full sizes")
 	flags.StringSliceVar(&formats, "format", []string{string(chart.PNG)}, "picture formats, any of `png,svg,pdf`")
 	solver = addBackendFlags(flags)
-	flags.StringVar(&o.MNIST, "mnist", "", "`folder` of the four MNIST files (default: the user's cache)")
+	flags.StringVar(&o.MNIST, "mnist", "", "`folder` of the MNIST files (default: the user's cache)")
 	flags.BoolVar(&list, "list", false, "list the figures and write nothing")
 	return cmd
 }

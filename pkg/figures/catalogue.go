@@ -26,7 +26,7 @@ type Options struct {
 	Preset Preset
 	// Backend solves the semidefinite programs. Nil means the native one.
 	Backend sdp.Backend
-	// MNIST is the folder of the four MNIST files. Empty means the user's cache.
+	// MNIST is the folder of the MNIST files. Empty means the user's cache.
 	MNIST string
 	// Progress, if set, hears how much of the named figure is done. It may be
 	// called from several goroutines at once.
@@ -83,6 +83,7 @@ func recipes() []recipe {
 		decayFigures(),
 		boundsFigures(),
 		designFigures(),
+		smoothFigures(),
 		mnistFigures(),
 		noiseFigures(),
 	)
