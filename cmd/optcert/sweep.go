@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,6 +15,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/safefile"
 	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/figures"
 )
 
 func newSweepCommand(a *app) *cobra.Command {
@@ -65,7 +66,7 @@ func (a *app) printGrid(g *certify.Grid, path string) error {
 	}
 	values := fields{"format": "optcert-sweep", "version": 1, "model": model, "points": points}
 	var table strings.Builder
-	if err := writeCSV(&table, columns, points); err != nil {
+	if err := csvTable(columns, points).WriteCSV(&table); err != nil {
 		return err
 	}
 	if path == "" {
@@ -81,7 +82,7 @@ func (a *app) printGrid(g *certify.Grid, path string) error {
 		_ = a.print(table.String(), values) // The work is not lost with the file.
 		return err
 	}
-	return a.print(fmt.Sprintf("wrote %d points to %s: %s", len(points), path, countStatuses(g)), values)
+	return a.print(fmt.Sprintf("wrote %d points to %s: %s", len(points), path, figures.CountStatuses(g)), values)
 }
 
 // tabulate returns each point's fields, and the keys that make the columns of a table.
@@ -89,7 +90,7 @@ func tabulate(g *certify.Grid) (columns []string, points []fields) {
 	for _, axis := range g.Axes {
 		columns = append(columns, strings.ReplaceAll(string(axis.Parameter), "-", "_"))
 	}
-	hasRisk, hasOtherBackend := false, false
+	hasRisk, hasSensitivity, hasOtherBackend := false, false, false
 	for _, point := range g.Points {
 		values := outcomeFields(point.Result)
 		for i, value := range point.Values {
@@ -99,6 +100,7 @@ func tabulate(g *certify.Grid) (columns []string, points []fields) {
 			values["lr"], values["max_lr"] = point.LR, point.MaxLR
 		}
 		points, hasRisk = append(points, values), hasRisk || point.Model.LabelNoise > 0
+		hasSensitivity = hasSensitivity || point.Sensitivity > 0
 		hasOtherBackend = hasOtherBackend || point.Backend != "" && point.Backend != "native"
 	}
 	if g.Tuned {
@@ -108,40 +110,29 @@ func tabulate(g *certify.Grid) (columns []string, points []fields) {
 	if hasRisk {
 		columns = append(columns, "steady_risk")
 	}
+	if hasSensitivity {
+		columns = append(columns, "sensitivity")
+	}
 	if hasOtherBackend {
 		columns = append(columns, "backend")
 	}
 	return columns, points
 }
 
-// writeCSV writes numbers with all their digits, and leaves empty what JSON has as null.
-func writeCSV(w io.Writer, columns []string, points []fields) error {
-	records := [][]string{columns}
+// csvTable leaves empty what JSON has as null.
+func csvTable(columns []string, points []fields) figures.Table {
+	table := figures.Table{Columns: columns}
 	for _, point := range points {
-		record := make([]string, len(columns))
+		row := make([]any, len(columns))
 		for j, column := range columns {
-			switch v := encodable(point[column]).(type) {
-			case float64:
-				record[j] = strconv.FormatFloat(v, 'g', -1, 64)
-			case certify.Status, string:
-				record[j] = fmt.Sprint(v)
+			row[j] = encodable(point[column])
+			if v, ok := row[j].(float64); ok && v >= 1e6 {
+				row[j] = strconv.FormatFloat(v, 'g', -1, 64) // With an exponent, even if it is whole.
+			} else if row[j] == nil {
+				row[j] = math.NaN()
 			}
 		}
-		records = append(records, record)
+		table.Add(row...)
 	}
-	return csv.NewWriter(w).WriteAll(records)
-}
-
-func countStatuses(g *certify.Grid) string {
-	counts := map[certify.Status]int{}
-	for _, point := range g.Points {
-		counts[point.Status]++
-	}
-	var parts []string
-	for _, status := range []certify.Status{certify.Certified, certify.Estimated, certify.Unstable, certify.NoCertificate, certify.Undecided} {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprint(counts[status], " ", status))
-		}
-	}
-	return strings.Join(parts, ", ")
+	return table
 }

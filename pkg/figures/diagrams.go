@@ -7,8 +7,6 @@ import (
 	"math/cmplx"
 	"strings"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
@@ -191,22 +189,11 @@ func polynomial(coefficients []float64) string {
 	return cmp.Or(strings.ReplaceAll(strings.Join(terms, " + "), "+ −", "− "), "0")
 }
 
-// transfer returns C(zI − A)⁻¹B by the recursion of Faddeev and LeVerrier, highest power first.
+// transfer returns the coefficients of the optimizer's transfer function, highest power first.
 func transfer(o control.Optimizer) (num, den []float64, err error) {
-	r, err := o.Realize()
+	g, err := o.Transfer()
 	if err != nil {
 		return nil, nil, fault.Input("%w", err)
 	}
-	k := r.Order()
-	a, m := mat.NewDense(k, k, r.A), mat.NewDense(k, k, nil)
-	den = []float64{1}
-	for step := 1; step <= k; step++ {
-		for i := range k {
-			m.Set(i, i, m.At(i, i)+den[step-1])
-		}
-		num = append(num, mat.Inner(mat.NewVecDense(k, r.C), m, mat.NewVecDense(k, r.B)))
-		m.Mul(a, m)
-		den = append(den, -mat.Trace(m)/float64(step))
-	}
-	return num, den, nil
+	return g.Coefficients()
 }

@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/base64"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/pkg/nativesdp"
 )
 
 //go:embed index.html.tmpl
@@ -33,6 +35,7 @@ type section struct {
 	Name    string   `json:"name"`
 	Title   string   `json:"title"`
 	Preset  Preset   `json:"preset"`
+	Backend string   `json:"backend"`
 	Caption string   `json:"caption,omitempty"`
 	Claims  []Claim  `json:"claims,omitempty"`
 	Files   []string `json:"files,omitempty"`
@@ -42,8 +45,11 @@ type section struct {
 	Image template.URL `json:"-"`
 }
 
-func newSection(out Outcome, preset Preset) section {
-	s := section{Name: out.Name, Title: out.Title, Preset: preset, Files: out.Files}
+func newSection(out Outcome, o Options) section {
+	s := section{Name: out.Name, Title: out.Title, Preset: cmp.Or(o.Preset, Quick), Files: out.Files}
+	if s.Backend = (nativesdp.Backend{}).Name(); o.Backend != nil {
+		s.Backend = o.Backend.Name()
+	}
 	if out.Err != nil {
 		s.Err = out.Err.Error()
 	}
@@ -73,12 +79,12 @@ func earlierSections(dir string) []section {
 
 // writeIndex writes the page of the new outcomes, and of the earlier figures
 // whose PNG is still in the folder. It returns the page's path, if it was written.
-func writeIndex(dir string, all []recipe, outcomes []Outcome, preset Preset) (string, error) {
+func writeIndex(dir string, all []recipe, outcomes []Outcome, o Options) (string, error) {
 	page := index{Format: indexFormat, Version: indexVersion}
 	earlier := earlierSections(dir)
 	for _, r := range all {
 		if i := slices.IndexFunc(outcomes, func(out Outcome) bool { return out.Name == r.name }); i >= 0 {
-			page.Sections = append(page.Sections, newSection(outcomes[i], preset))
+			page.Sections = append(page.Sections, newSection(outcomes[i], o))
 		} else if i := slices.IndexFunc(earlier, func(s section) bool { return s.Name == r.name && slices.Contains(s.Files, r.name+".png") }); i >= 0 {
 			if png, err := os.ReadFile(filepath.Join(dir, r.name+".png")); err == nil {
 				earlier[i].Image = dataURL(png)

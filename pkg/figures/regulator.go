@@ -37,7 +37,7 @@ func RegulatorPlot(ctx context.Context, a, f mat.Matrix, r *control.Regulator, d
 		Table:   Table{Columns: []string{"series", "x", "y"}},
 	}
 	poles := chart.Panel{X: chart.Axis{Label: "real part"}, Y: chart.Axis{Label: "imaginary part"}, Equal: true, Lines: []chart.Line{
-		rootMarks("plant", open, chart.Vermilion, chart.Ring), rootMarks("with feedback", r.Poles, chart.Blue, chart.Cross),
+		dots("plant", chart.Vermilion, chart.Ring, open...), dots("with feedback", chart.Blue, chart.Cross, r.Poles...),
 	}}
 	response, err := regulatorResponse(ctx, a, f, r, discrete)
 	if err != nil {
@@ -61,14 +61,6 @@ func RegulatorPlot(ctx context.Context, a, f mat.Matrix, r *control.Regulator, d
 	fig.addPanel("poles", poles)
 	fig.addPanel("response with feedback", response)
 	return fig, nil
-}
-
-func rootMarks(label string, roots []complex128, color chart.Color, marker chart.Marker) chart.Line {
-	line := chart.Line{Label: label, Color: color, Marker: marker, MarkerSize: 3.5, Dash: chart.NoLine}
-	for _, root := range roots {
-		line.X, line.Y = append(line.X, real(root)), append(line.Y, imag(root))
-	}
-	return line
 }
 
 // regulatorResponse follows the closed loop for five time constants of its slowest pole.

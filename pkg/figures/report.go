@@ -88,7 +88,7 @@ func writeReport(ctx context.Context, all []recipe, dir string, o ReportOptions)
 		}
 	}
 	if len(report.Outcomes) > 0 {
-		report.Index, err = writeIndex(dir, all, report.Outcomes, cmp.Or(o.Preset, Quick))
+		report.Index, err = writeIndex(dir, all, report.Outcomes, o.Options)
 		failures = append(failures, err)
 	}
 	return report, errors.Join(failures...)

@@ -62,7 +62,7 @@ func TestFailingFiguresDoNotLoseTheOthers(t *testing.T) {
 	if want := "good.csv good.pdf good.png good.svg index.html index.json"; files != want {
 		t.Errorf("got %s, want %s", files, want)
 	}
-	for _, want := range []string{"no data", "no panels", `src="data:image/png;base64,iVBOR`, "&lt;script&gt;", "1 supported"} {
+	for _, want := range []string{"no data", "no panels", `src="data:image/png;base64,iVBOR`, "&lt;script&gt;", "1 supported", "proofs: native"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}

@@ -253,15 +253,13 @@ func span(a certify.Axis) string {
 
 // assumptions ends a caption with the model and with how much was proved.
 func assumptions(grids []*certify.Grid) string {
-	var losses, statuses []string
-	tally := map[certify.Status]int{}
+	var losses []string
 	minibatch, uncertain := false, false
 	for _, g := range grids {
 		for _, p := range g.Points {
 			if !slices.Contains(losses, p.Model.Loss) {
 				losses = append(losses, p.Model.Loss)
 			}
-			tally[p.Status]++
 			minibatch = minibatch || p.Model.Batch != p.Model.Samples
 			uncertain = uncertain || p.Model.Delta1 > 0 || p.Model.Delta2 > 0
 		}
@@ -270,13 +268,8 @@ func assumptions(grids []*certify.Grid) string {
 	if minibatch {
 		text += " Batches are Bernoulli."
 	}
-	if !uncertain {
+	if !uncertain && !grids[0].Points[0].Model.Smooth {
 		text += " The Jacobian is fixed."
 	}
-	for _, status := range []certify.Status{certify.Certified, certify.Estimated, certify.Unstable, certify.NoCertificate, certify.Undecided} {
-		if tally[status] > 0 {
-			statuses = append(statuses, fmt.Sprintf("%d %s", tally[status], status))
-		}
-	}
-	return text + " Points: " + strings.Join(statuses, ", ") + "."
+	return text + " Points: " + CountStatuses(grids...) + "."
 }
