@@ -178,7 +178,7 @@ func newPlotSpectrum(a *app) *cobra.Command {
 		Short:   "Draw the eigenvalues of the loss's Hessian",
 		Example: "  optcert plot spectrum --data examples/regression.csv --drop y",
 	}
-	unused := strings.Fields("optimizer lr momentum nu lookahead system standard batch delta1 delta2 range-only label-noise tol method backend threads")
+	unused := strings.Fields("optimizer lr momentum nu lookahead system standard batch delta1 delta2 range-only label-noise mu lipschitz history sensitivity tol method backend threads")
 	newPlotter(a, cmd, unused, func(_ context.Context, _ *plotter, problem certify.Problem, _ certify.Settings) (*figures.Figure, error) {
 		return figures.SpectrumPlot(problem.Loss), nil
 	}).tuned = true
@@ -193,7 +193,7 @@ func newPlotRegion(a *app) *cobra.Command {
 --batch takes a list or a range from:to:count, and by default spans 1 to the full batch.`,
 		Example: "  optcert plot region --optimizer hb,nag --momentum 0.99 --data examples/regression.csv --drop y",
 	}
-	p := newPlotter(a, cmd, []string{"lr", "standard", "label-noise", "method", "backend"}, func(ctx context.Context, p *plotter, problem certify.Problem, s certify.Settings) (*figures.Figure, error) {
+	p := newPlotter(a, cmd, []string{"lr", "standard", "label-noise", "mu", "lipschitz", "history", "sensitivity", "method", "backend"}, func(ctx context.Context, p *plotter, problem certify.Problem, s certify.Settings) (*figures.Figure, error) {
 		optimizers, err := p.optimizers(problem)
 		if err != nil {
 			return nil, err

@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
@@ -66,66 +65,12 @@ func (m *Model) Propose(ctx context.Context, c search.Case, at search.Estimate, 
 		return certificate.Proof{}, errors.New("the Riccati equation was not solved")
 	}
 	if o.ForceSDP {
-		g, err := l.around(solution)
-		if err == nil {
-			solution, err = g.widest(ctx, o)
-		}
-		if err != nil {
+		var err error
+		if solution, err = l.widest(ctx, solution, false, o); err != nil {
 			return certificate.Proof{}, err
 		}
 	}
 	return solution.proof(), nil
-}
-
-// Risk implements [search.Model]. For a class it is the sensitivity to gradient
-// noise: a minimised bound that accept has accepted.
-func (m *Model) Risk(ctx context.Context, c search.Case, o search.Options, accept search.Accept) (float64, error) {
-	l := m.lift(c.Optimizer, 0, true)
-	at, ok := m.firstBound(ctx, c.Optimizer, l)
-	if !ok {
-		return 0, errors.New("no bound on the sensitivity was found")
-	}
-	b := make(dd.Vector, l.order)
-	b.SetFloats(c.Optimizer.B)
-	// Each round rescales the inequality around the last solution, and gains about two digits.
-	found, cost := []point{at}, at.p.Form(b).Hi
-	for range 40 {
-		g, err := l.around(at)
-		if err == nil {
-			at, err = g.lowest(ctx, b, o)
-		}
-		if err != nil {
-			break
-		}
-		before := cost
-		if found, cost = append(found, at), at.p.Form(b).Hi; !(cost < before*(1-o.Tol/4)) {
-			break
-		}
-	}
-	for _, at := range slices.Backward(found) {
-		if bound := math.Sqrt(at.p.Form(b).Hi) * (1 + 1e-15); accept(bound, at.proof()) {
-			return bound, nil
-		}
-	}
-	return 0, errors.New("every proof of the sensitivity failed")
-}
-
-// firstBound scales the weights that prove convergence until they also pay for θ².
-func (m *Model) firstBound(ctx context.Context, o control.Realization, l *lifted) (point, bool) {
-	circle := m.newCircle(o)
-	if !(circle.margin(ctx, 0) > 0) {
-		return point{}, false
-	}
-	for scale := 1.0; scale < 1e40 && ctx.Err() == nil; scale *= 16 {
-		weights := circle.weights()
-		weights.Scale(dd.Of(scale))
-		if at, ok := l.anchor(weights); ok {
-			if _, ok := l.factor(at); ok {
-				return at, true
-			}
-		}
-	}
-	return point{}, false
 }
 
 // Offset is [certificate.Class.Offset]: |det(A − I)/det(A + mBC − I)|, rounded up.

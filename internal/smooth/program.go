@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/dd"
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/pkg/sdp"
@@ -22,7 +24,8 @@ type program struct {
 	moves, images []dd.Vector
 }
 
-func (l *lifted) around(at point) (*program, error) {
+// around can hold the weights fixed, for a slack so thin that rounding them would use it up.
+func (l *lifted) around(at point, fixedWeights bool) (*program, error) {
 	root, ok := l.factor(at)
 	if !ok {
 		return nil, errors.New("the inequality is singular to 32 digits")
@@ -43,7 +46,7 @@ func (l *lifted) around(at point) (*program, error) {
 			g.add(move, image.Data)
 		}
 	}
-	for i := range at.weights {
+	for i := 0; i < len(at.weights) && !fixedWeights; i++ {
 		move := make(dd.Vector, length)
 		move[n*n+i] = dd.Of(1)
 		image := congruence(basis, l.supply(move[n*n:])).Data
@@ -69,41 +72,65 @@ func (g *program) add(move, image dd.Vector) {
 	}
 }
 
-// problem states the inequality and the signs of the weights, and lets the
-// slack's trace grow by the given factor at most. It has no cost yet.
-func (g *program) problem(growth float64) *sdp.Problem {
+// limit is the inequality room + slopes·x ≥ 0.
+type limit struct {
+	room   float64
+	slopes []float64
+}
+
+// slopes returns a linear function's value on each move.
+func (g *program) slopes(of func(move, image dd.Matrix, weights dd.Vector) dd.Float) []float64 {
+	n, slopes := g.order, make([]float64, len(g.moves))
+	for v, move := range g.moves {
+		slopes[v] = of(dd.Matrix{Rows: n, Cols: n, Data: move[:n*n]}, dd.Matrix{Rows: n + 1, Cols: n + 1, Data: g.images[v]}, move[n*n:]).Hi
+	}
+	return slopes
+}
+
+// shrinkage is how much each move takes from the slack's trace.
+func (g *program) shrinkage() []float64 {
+	return g.slopes(func(_, image dd.Matrix, _ dd.Vector) (sum dd.Float) {
+		for i := range image.Rows {
+			sum = sum.Sub(image.At(i, i))
+		}
+		return sum
+	})
+}
+
+// problem states the inequality, the signs of the weights and further limits, and
+// lets the slack's trace grow by the given factor at most.
+func (g *program) problem(cost []float64, growth float64, limits ...limit) *sdp.Problem {
 	n, signs := g.order+1, g.signs()
-	matrix, linear := sdp.Block{Size: n, Constant: minusIdentity(n)}, sdp.Block{Size: signs.Rows + 1, Diagonal: true}
-	rows := make([][]float64, linear.Size) // Each has a value per variable, and then its constant.
+	limits = append(limits, limit{(growth - 1) * float64(n), g.shrinkage()})
+	for i := range signs.Rows {
+		sign := signs.Row(i)
+		limits = append(limits, limit{sign.Dot(g.origin.weights).Hi, g.slopes(func(_, _ dd.Matrix, weights dd.Vector) dd.Float { return sign.Dot(weights) })})
+	}
+	matrix, linear := sdp.Block{Size: n, Constant: minusIdentity(n)}, sdp.Block{Size: len(limits), Diagonal: true}
 	for v, image := range g.images {
-		term, trace := sdp.Term{Var: v}, 0.0
+		term := sdp.Term{Var: v}
 		for i := range n {
-			trace += image[i*n+i].Hi
 			for j := range i + 1 {
 				term.Entries = append(term.Entries, sdp.Entry{Row: j, Col: i, Value: image[i*n+j].Hi})
 			}
 		}
 		matrix.Terms, linear.Terms = append(matrix.Terms, term), append(linear.Terms, sdp.Term{Var: v})
-		for i := range signs.Rows {
-			rows[i] = append(rows[i], signs.Row(i).Dot(g.moves[v][g.order*g.order:]).Hi)
-		}
-		rows[signs.Rows] = append(rows[signs.Rows], -trace)
 	}
-	for i, row := range rows {
-		room := (growth - 1) * float64(n)
-		if i < signs.Rows {
-			room = signs.Row(i).Dot(g.origin.weights).Hi
+	for i, l := range limits {
+		scale := max(l.room, floats.Norm(l.slopes, math.Inf(1)))
+		if scale == 0 { // No move changes it.
+			l.room, scale = 1, 1
 		}
-		scale := max(room, slices.Max(row), -slices.Min(row))
-		if scale == 0 { // No move changes this weight.
-			room, scale = 1, 1
-		}
-		linear.Constant = append(linear.Constant, sdp.Entry{Row: i, Col: i, Value: -room / scale})
-		for v, x := range row {
+		linear.Constant = append(linear.Constant, sdp.Entry{Row: i, Col: i, Value: -l.room / scale})
+		for v, x := range l.slopes {
 			linear.Terms[v].Entries = append(linear.Terms[v].Entries, sdp.Entry{Row: i, Col: i, Value: x / scale})
 		}
 	}
-	return &sdp.Problem{C: make([]float64, len(g.moves)), Blocks: []sdp.Block{matrix, linear}}
+	p := &sdp.Problem{C: slices.Clone(cost), Blocks: []sdp.Block{matrix, linear}}
+	if size := floats.Norm(cost, math.Inf(1)); size > 0 {
+		floats.Scale(1/size, p.C)
+	}
+	return p
 }
 
 func minusIdentity(n int) []sdp.Entry {
@@ -137,36 +164,21 @@ func (g *program) moved(x []float64, share float64) point {
 }
 
 // widest returns the backend's solution with the largest margin.
-func (g *program) widest(ctx context.Context, o search.Options) (point, error) {
-	p := g.problem(2)
+func (l *lifted) widest(ctx context.Context, at point, fixedWeights bool, o search.Options) (point, error) {
+	g, err := l.around(at, fixedWeights)
+	if err != nil {
+		return point{}, err
+	}
+	p := g.problem(make([]float64, len(g.moves)), 2)
 	p.Blocks[0].Terms = append(p.Blocks[0].Terms, sdp.Term{Var: len(p.C), Entries: minusIdentity(g.order + 1)})
 	p.C = append(p.C, -1)
 	x, err := solve(ctx, p, o)
 	if err != nil {
 		return point{}, err
 	}
-	return g.moved(x, 1), nil
-}
-
-// lowest returns a strict solution near the one with the least bᵀPb.
-func (g *program) lowest(ctx context.Context, b dd.Vector, o search.Options) (point, error) {
-	p, largest := g.problem(100), 0.0
-	for v, move := range g.moves {
-		p.C[v] = dd.Matrix{Rows: g.order, Cols: g.order, Data: move}.Form(b).Hi
-		largest = max(largest, math.Abs(p.C[v]))
+	solution := g.moved(x, 1)
+	if _, ok := l.factor(solution); !ok && !fixedWeights {
+		return l.widest(ctx, at, true, o)
 	}
-	for v := range p.C {
-		p.C[v] /= largest
-	}
-	x, err := solve(ctx, p, o)
-	if err != nil {
-		return point{}, err
-	}
-	for _, share := range []float64{0.99, 0.9, 0.5} {
-		at := g.moved(x, share)
-		if _, ok := g.factor(at); ok {
-			return at, nil
-		}
-	}
-	return point{}, errors.New("the backend's solution is not feasible")
+	return solution, nil
 }

@@ -23,7 +23,7 @@ func samples() []*Certificate {
 	g := newGenerator(1, 53)
 	rangeOnly := deficient(1, 0)
 	rangeOnly.Problem.RangeOnly = true
-	return []*Certificate{descent(0.125, 0.25, 2, 14), g.withRisk(g.isotropic(2, 2, 0.1, 0.1)), g.withRisk(g.rows(3, 2, 2, 2, 0.1, 0.1)), rangeOnly}
+	return []*Certificate{descent(0.125, 0.25, 2, 14), g.withRisk(g.isotropic(2, 2, 0.1, 0.1)), g.withRisk(g.rows(3, 2, 2, 2, 0.1, 0.1)), rangeOnly, classDescent(0.125, 0.1)}
 }
 
 func TestAnyLayoutReadsTheSame(t *testing.T) {
@@ -94,7 +94,7 @@ func TestWriteRefuses(t *testing.T) {
 
 // Whatever Read takes must mean the same to another reader, and get a verdict.
 func FuzzRead(f *testing.F) {
-	for _, c := range samples() {
+	for _, c := range append(samples(), nesterov(f)) {
 		f.Add(written(f, c))
 	}
 	f.Fuzz(func(t *testing.T, text string) {

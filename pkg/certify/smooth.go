@@ -112,8 +112,7 @@ func (t *task) addSmoothCeiling(r *Result) {
 // addSensitivity bounds the effect of gradient noise, with a proof of its own.
 func (t *task) addSensitivity(ctx context.Context, r *Result) error {
 	r.Sensitivity = math.Inf(1)
-	// A failure leaves the bound infinite.
-	_, _ = t.Loss.model.Risk(ctx, t.setting, t.options, func(bound float64, proof certificate.Proof) bool {
+	_, err := t.Loss.model.Risk(ctx, t.setting, t.options, func(bound float64, proof certificate.Proof) bool {
 		if r.Certificate != nil {
 			c := *r.Certificate
 			c.Sensitivity = &certificate.Sensitivity{Bound: bound, Proof: proof}
@@ -125,6 +124,9 @@ func (t *task) addSensitivity(ctx context.Context, r *Result) error {
 		r.Sensitivity, r.Backend = bound, t.options.Backend.Name()
 		return true
 	})
+	if err != nil && r.Reason == "" {
+		r.Reason = err.Error()
+	}
 	return ctx.Err()
 }
 

@@ -100,7 +100,7 @@ func lastDistance(rng *rand.Rand, o control.Optimizer, m, l float64, steps int) 
 
 func TestSmoothCampaign(t *testing.T) {
 	rng, seen := rand.New(rand.NewPCG(8, 2)), map[certify.Status]int{}
-	for range 400 {
+	for range 600 {
 		m := math.Pow(10, 20*rng.Float64()-10)
 		l := m * math.Pow(10, 8*rng.Float64()*rng.Float64())
 		o, history := randomOptimizer(rng, m, l), []int{0, 1, 1, 1, 2, 3}[rng.IntN(6)]

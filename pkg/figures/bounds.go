@@ -34,9 +34,12 @@ func BoundsPlot(g *certify.Grid) (*Figure, error) {
 	if err := checkGrids(grids); err != nil {
 		return nil, err
 	}
+	found := "under a periodic perturbation, or the exact gap with a fixed Jacobian if that is lower."
+	if g.Points[0].Model.Smooth {
+		found = "on a quadratic or a spiral."
+	}
 	f := sweepFigure("bounds", "The proved gap and its ceiling",
-		"The true gap under the worst perturbation lies between the proved gap and the ceiling. The ceiling is the gap of the slowest "+
-			"run found under a periodic perturbation, or the exact gap with a fixed Jacobian if that is lower.", grids)
+		"The true worst-case gap lies between the proved gap and the ceiling. The ceiling is the gap of the slowest run found "+found, grids)
 	f.Picture.Title = sweepTitle(g)
 	f.Table.Columns = append(f.Table.Columns, string(Ceiling))
 	for i, p := range g.Points {
@@ -115,11 +118,14 @@ func WitnessPlot(w *witness.Witness, run *witness.Run) (*Figure, error) {
 	}
 	last := run.Steps[len(run.Steps)-1]
 	f.Picture.Panels = []chart.Panel{{
-		X: chart.Axis{Label: "step"}, Y: chart.Axis{Label: "log₁₀ of the distance to the optimum"},
+		X: chart.Axis{Label: "step"}, Y: chart.Axis{Label: "log₁₀ distance to the optimum"},
 		Lines: []chart.Line{
 			{Label: "replay", X: run.Steps, Y: run.LogDistance, Width: 0.9},
 			{Label: "gap " + chart.Number(w.Gap), X: []float64{0, last}, Y: []float64{0, last * math.Log1p(-w.Gap) / math.Ln10}, Dash: chart.Dashed},
 		},
 	}}
+	if w.Cycle != nil {
+		f.addPath(w, run)
+	}
 	return f, nil
 }

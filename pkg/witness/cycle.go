@@ -53,7 +53,8 @@ func (c *Cycle) describe(gap float64) string {
 // orbit is a cycle worked out. At the point θ = 1 the gradient is m + (L − m)u.
 type orbit struct {
 	state [control.MaxOptimizerOrder]complex128
-	u     complex128
+	// turn is z/|z|.
+	u, turn complex128
 	// height is ψ at that point, where ψ is the convex function of e = θ − u that has the slope u.
 	height float64
 }
@@ -63,7 +64,8 @@ func (c *Cycle) orbit(o control.Realization, gap float64) (orbit orbit) {
 	k := o.Order()
 	sin, cos := math.Sincos(c.angle() / 2)
 	step := complex(-2*sin*sin, 2*sin*cos) // exp(iω) − 1, and then z − 1
-	step -= complex(gap, 0) * (1 + step)
+	orbit.turn = 1 + step
+	step -= complex(gap, 0) * orbit.turn
 	var rows [control.MaxOptimizerOrder][control.MaxOptimizerOrder + 1]complex128
 	for i := range k {
 		for j := range k {
@@ -118,23 +120,26 @@ func (c *Cycle) interpolate(o control.Realization, gap, room float64) (orbit, bo
 	if !(a > 0) {
 		return orbit, false
 	}
-	radius, turn := 1-gap, cmplx.Rect(1, c.angle())
+	radius, turn := 1-gap, orbit.turn
 	if gap < 0 {
 		radius, turn = 1/radius, cmplx.Conj(turn)
 	}
-	lap := math.Pow(radius, float64(c.Period))
+	lap := math.Exp(-math.Abs(math.Log1p(-gap)) * float64(c.Period))
 	most := [2]float64{a / (1 + lap), a / (1 + lap)} // From the points whole periods apart.
-	phase, s := complex(1, 0), 1.0
+	phase, s, spare := complex(1, 0), 1.0, a*(1-room)
 	for j := 1; j < c.Period; j++ {
 		phase, s = phase*turn, s*radius
 		if a-s*size > max(most[0], most[1])*(1-s*s) { // No later point can matter.
 			break
 		}
 		for side, b := range [2]float64{real(e * phase), real(cmplx.Conj(e) * phase)} {
-			most[side] = min(most[side], leastRatio(a*(1-room), b, s, lap))
-		}
-		if !(min(most[0], most[1]) > 0 && most[0]+most[1] >= a*(1-room/4)) {
-			return orbit, false
+			if s*b <= spare-most[side] { // Then the ratio is above most in every lap.
+				continue
+			}
+			most[side] = min(most[side], leastRatio(spare, b, s, lap))
+			if !(most[side] > 0 && most[0]+most[1] >= a) {
+				return orbit, false
+			}
 		}
 	}
 	orbit.height = a * most[0] / (most[0] + most[1])

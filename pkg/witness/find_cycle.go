@@ -28,7 +28,7 @@ func FindSmooth(o control.Optimizer, mu, lipschitz, proved float64) (*Witness, e
 	if err != nil || mu == lipschitz || w.Gap <= proved*(1+1e-5) {
 		return w, err
 	}
-	f := cycleFinder{system: system, class: Cycle{Mu: mu, Lipschitz: lipschitz}, proved: proved, gap: w.Gap}
+	f := cycleFinder{system: system, class: Cycle{Mu: mu, Lipschitz: lipschitz}, proved: proved, gap: w.Gap, accuracy: 5e-3}
 	if f.scan(); f.best.Period == 0 {
 		return w, nil
 	}
@@ -40,6 +40,8 @@ type cycleFinder struct {
 	system      control.Realization
 	class, best Cycle
 	proved, gap float64
+	// accuracy is that of each angle's best gap, relative to it.
+	accuracy float64
 }
 
 // holds keeps a little room, so that rounding decides nothing and a replay stays on its orbit.
@@ -60,7 +62,7 @@ func (f *cycleFinder) try(turns, period int, shares ...float64) bool {
 		if f.proved == 0 {
 			lowest = -1
 		}
-		for step := 0; step < 30 && gap-lowest > 1e-4*math.Abs(gap); step++ {
+		for step := 0; step < 30 && gap-lowest > f.accuracy*math.Abs(gap); step++ {
 			if mid := (gap + lowest) / 2; f.holds(c, mid) {
 				gap = mid
 			} else {
@@ -75,33 +77,33 @@ func (f *cycleFinder) try(turns, period int, shares ...float64) bool {
 
 // scan tries short periods, and ever slower turns down to the scale of the gap.
 func (f *cycleFinder) scan() {
-	shares, short := []float64{0.9, 0.5, 0.1, 0.01}, 7
+	shares, short := []float64{0.7, 0.3, 0.02}, 6
 	if f.proved == 0 { // The status is at stake, so look harder.
 		shares, short = []float64{1, 1.001, 1.1, 2, 0.9, 0.5, 0.1, 0.01}, 24
 	}
-	longest := min(maxPeriod, 40/f.gap)
+	for period := int(min(maxPeriod, 40/f.gap)); period > short; period -= period / short {
+		f.try(1, period, shares...)
+	}
 	for period := 3; period <= short; period++ {
 		for turns := 1; 2*turns < period; turns++ {
 			f.try(turns, period, shares...)
 		}
 	}
-	for period := short + 1; float64(period) <= longest; period += period / short {
-		f.try(1, period, shares...)
-	}
 }
 
 // refine is a pattern search on the angle. A diverging cycle keeps its short period.
 func (f *cycleFinder) refine() {
-	if f.gap <= 0 {
+	f.accuracy = 5e-4
+	if f.try(f.best.Turns, f.best.Period, 0); f.gap <= 0 {
 		return
 	}
 	period := maxPeriod / f.best.Period * f.best.Period
 	turns := f.best.Turns * (period / f.best.Period)
-	for stride, tries := turns/16, 0; stride > turns/2048 && tries < 40 && f.gap > 0; tries++ {
+	for stride, tries := turns/16, 0; stride > turns/256 && tries < 40 && f.gap > 0; tries++ {
 		switch {
-		case turns+stride < period && f.try(turns+stride, period, 1e-3):
+		case turns+stride < period && f.try(turns+stride, period, 0.02):
 			turns += stride
-		case turns > stride && f.try(turns-stride, period, 1e-3):
+		case turns > stride && f.try(turns-stride, period, 0.02):
 			turns -= stride
 		default:
 			stride /= 2

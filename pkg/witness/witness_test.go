@@ -100,13 +100,16 @@ func TestFalseWitnessesAreRefused(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(saved(f))
+	f.Add(savedCycle(f))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		w, err := witness.Read(bytes.NewReader(text))
 		if err != nil {
 			return
 		}
-		_ = w.Check() // Either verdict will do; it must end.
-		if _, err := w.Replay(t.Context(), 10); err != nil {
+		if w.Check() != nil && w.Cycle != nil { // A false cycle has no function to run on.
+			return
+		}
+		if _, err := w.Replay(t.Context(), 5); err != nil {
 			t.Errorf("a witness that was read does not replay: %v", err)
 		}
 	})
