@@ -28,8 +28,8 @@ func (s style) card(c Card, r *certify.Result, first ...certify.Fact) []block {
 		color = chart.Vermilion
 	}
 	blocks := []block{card(color, c.Headline(), append(first, c.Facts()...))}
-	if m := r.Model; r.Status == certify.Certified {
-		blocks = append(blocks, s.formula(contraction(r.Gap, m.Delta1, m.Delta2, m.LabelNoise))...)
+	if r.Status == certify.Certified {
+		blocks = append(blocks, s.formula(contraction(r.Gap, r.Model))...)
 	}
 	return blocks
 }
@@ -45,44 +45,35 @@ func (s style) tuning(t *certify.Tuning) []block {
 
 // certificate checks c before it shows it, since c may come from any file.
 func (s style) certificate(ctx context.Context, c *certificate.Certificate) ([]block, error) {
-	if err := certificate.Check(ctx, c); errors.Is(err, certificate.ErrRejected) {
+	r, err := certify.Verify(ctx, c)
+	if errors.Is(err, certificate.ErrRejected) {
 		why := strings.TrimPrefix(err.Error(), certificate.ErrRejected.Error()+": ")
 		return []block{card(chart.Vermilion, "rejected: the certificate does not prove its claim", []certify.Fact{{Name: "why", Text: why}})}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	p := c.Problem
-	system := control.Realization{B: p.Optimizer.B, C: p.Optimizer.C}
-	for _, row := range p.Optimizer.A {
-		system.A = append(system.A, row...)
+	facts := []certify.Fact{{Name: "checked", Text: "just now, in exact arithmetic"}}
+	if o := c.Problem.Optimizer; r.Model.Optimizer.Kind == control.KindCustom {
+		facts = append(facts, certify.Fact{Name: "system", Text: fmt.Sprintf("A = %v, B = %v, C = %v", o.A, o.B, o.C)})
 	}
-	r := certify.Result{Status: certify.Certified, Gap: c.Gap, Model: certify.Model{
-		Optimizer: system.Optimizer(),
-		Loss:      fmt.Sprintf("%d stated eigenvalues, isotropic noise", len(p.Eigenvalues)),
-		Batch:     int(p.Batch), Samples: int(p.Samples), ZeroModes: int(p.ZeroModes),
-		Delta1: p.Delta1, Delta2: p.Delta2, RangeOnly: p.RangeOnly,
-	}}
-	if p.Noise == certificate.Rows {
-		r.Model.Loss = fmt.Sprintf("least squares on the stated %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
-	}
-	if c.Risk != nil {
-		r.Risk, r.Model.LabelNoise = &certify.Risk{Value: c.Risk.Bound}, c.Risk.LabelNoise
-	}
-	return s.card(&r, &r, certify.Fact{Name: "checked", Text: "just now, in exact arithmetic"}), nil
+	return s.card(r, r, facts...), nil
 }
 
-// contraction is what a certificate proves about one step.
-func contraction(gap, delta1, delta2, labelNoise float64) string {
+// contraction is the inequality that a certificate proves.
+func contraction(gap float64, m certify.Model) string {
+	if m.Smooth {
+		return `\|\xi_t - \bar\xi\| \le K \cdot ` + round.Rho(gap) + `^t\, \|\xi_0 - \bar\xi\| \quad \text{with one } K \text{ for the whole class}`
+	}
 	bound := round.Rho(gap) + `^2\, V(\xi_t)`
-	if labelNoise > 0 {
-		bound += fmt.Sprintf(` + \tfrac{%s}{b} \operatorname{tr}(H \bar B^\top P \bar B)`, latexNumber(labelNoise))
+	if m.LabelNoise > 0 {
+		bound += fmt.Sprintf(` + \tfrac{%s}{b} \operatorname{tr}(H \bar B^\top P \bar B)`, latexNumber(m.LabelNoise))
 	}
 	latex := `\mathbb{E}\,[V(\xi_{t+1}) \mid \xi_t] \le ` + bound + `, \qquad V(\xi) = \xi^\top P \xi, \quad P \succ 0`
-	if delta1 == 0 && delta2 == 0 {
+	if m.Delta1 == 0 && m.Delta2 == 0 {
 		return latex
 	}
 	return fmt.Sprintf(`\begin{gathered} %s \\ \text{whenever } \|M + M^\top\| \le %s \text{ and } \|N\| \le %s \end{gathered}`,
-		latex, latexNumber(delta1), latexNumber(delta2))
+		latex, latexNumber(m.Delta1), latexNumber(m.Delta2))
 }
 
 func latexNumber(x float64) string {

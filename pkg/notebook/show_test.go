@@ -13,6 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
@@ -235,5 +236,16 @@ func TestALossCurveHasACardAPictureAndATable(t *testing.T) {
 	got := rendered(t, Must(risk.Losses(t.Context(), smallProblem(1), []int{0, 1, 10}, risk.Settings{})))
 	if len(got) != 3 || got[1].png == nil || !strings.Contains(got[2].html, "<td>0.625</td>") {
 		t.Errorf("got %d outputs, ending in %q", len(got), got[len(got)-1].html)
+	}
+}
+
+func TestACertificateForAClassClaimsNoMeanSquareRate(t *testing.T) {
+	c := Must(certificate.Read(strings.NewReader(`{"format": "optcert-certificate", "version": 1, "gap": 0.18,
+		"problem": {"optimizer": {"A": [[1]], "B": [-0.18181818181818182], "C": [1]},
+			"noise": "additive", "class": {"mu": 1, "lipschitz": 10, "history": 0}, "delta1": 0, "delta2": 0},
+		"proof": {"blocks": [{"basis": [1], "P": [1]}], "multipliers": [0, 0, 0], "weights": [2.68]}}`)))
+	got := rendered(t, c)
+	if !strings.Contains(got[0].text, "1-strongly convex, 10-smooth") || strings.Contains(got[1].latex, `\mathbb{E}`) {
+		t.Errorf("got %+v", got)
 	}
 }
