@@ -4,27 +4,25 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/optcert/optcert/internal/kernel"
 )
 
-// iterate runs Francis's double-shift QR iteration on the Hessenberg h, and
-// applies it to the rows of zt unless that is empty. In the result only the
+// iterate runs Francis's double-shift QR iteration on the Hessenberg T, and
+// applies it to the rows of Zt unless that is empty. In the result only the
 // diagonal blocks of T, and the zeros below them, are meaningful.
-func iterate(ctx context.Context, h, zt blas64.General) (Form, error) {
-	norm := MaxAbs(h.Data)
+func (w *workspace) iterate(ctx context.Context) (Form, error) {
+	norm := MaxAbs(w.t.Data)
 	if !(norm <= math.MaxFloat64) {
 		return Form{}, ErrConvergence
 	}
-	w := newWorkspace(h, zt)
 	t, stride := w.t.Data, w.t.Stride
 	// With the largest entry near 1, no square overflows.
 	_, exponent := math.Frexp(norm)
 	unit := math.Ldexp(1, max(-1000, min(1000, exponent)))
 	kernel.Scale(1/unit, t, t)
-	for hi, sweeps := h.Rows-1, 0; hi > 0; {
+	for hi, sweeps := w.t.Rows-1, 0; hi > 0; {
 		floor := 1e-300
 		if sweeps > 30 { // The iteration has stalled, so small eigenvalues give up their relative accuracy.
 			floor = Eps
@@ -43,7 +41,7 @@ func iterate(ctx context.Context, h, zt blas64.General) (Form, error) {
 			hi, sweeps = lo-1, 0
 			continue
 		}
-		if sweeps++; sweeps > 30*max(10, h.Rows) {
+		if sweeps++; sweeps > 30*max(10, w.t.Rows) {
 			return Form{}, ErrConvergence
 		}
 		if hi-lo > 50 && ctx.Err() != nil {

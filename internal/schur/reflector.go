@@ -21,11 +21,12 @@ func (r *reflector) set(x, y, z float64) (beta float64) {
 		*r = reflector{}
 		return x
 	}
-	norm := math.Copysign(math.Sqrt(square), x)
-	head, scale := x+norm, 1/(square+x*norm)
+	// The next reflector waits for this one, so the sign is found beside the root.
+	norm, sign := math.Sqrt(square), math.Copysign(1, x)
+	head, scale := x+sign*norm, 1/(square+math.Abs(x)*norm)
 	r.u[0], r.u[1], r.u[2] = head, y, z
 	r.w[0], r.w[1], r.w[2] = head*scale, y*scale, z*scale
-	return -norm
+	return -sign * norm
 }
 
 // workspace holds copies of T and Zt, padded with zeros on the right and below, so
@@ -34,20 +35,21 @@ type workspace struct {
 	t, zt blas64.General
 }
 
-// newWorkspace accepts an empty zt.
-func newWorkspace(t, zt blas64.General) workspace {
-	stride := (t.Cols+2+lanes-1)&^(lanes-1) | lanes // An odd number of vectors spreads a column over the cache.
-	pad := func(a blas64.General) blas64.General {
-		if a.Rows == 0 {
-			return a
-		}
-		b := blas64.General{Rows: a.Rows, Cols: a.Cols, Stride: stride, Data: make([]float64, (a.Rows+1)*stride)}
-		for i := range a.Rows {
-			copy(Row(b, i), Row(a, i))
-		}
-		return b
+// padded returns a copy of a for a workspace.
+func padded(a blas64.General) blas64.General {
+	b := newPadded(a.Rows)
+	for i := range a.Rows {
+		copy(Row(b, i), Row(a, i))
 	}
-	return workspace{pad(t), pad(zt)}
+	return b
+}
+
+func newPadded(n int) blas64.General {
+	if n == 0 {
+		return blas64.General{}
+	}
+	stride := (n+2+lanes-1)&^(lanes-1) | lanes // An odd number of vectors spreads a column over the cache.
+	return blas64.General{Rows: n, Cols: n, Stride: stride, Data: make([]float64, (n+1)*stride)}
 }
 
 // apply reflects coordinates k to k + 2: the rows of Zt, the rows of T from

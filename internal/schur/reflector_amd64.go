@@ -4,8 +4,10 @@ package schur
 
 import "golang.org/x/sys/cpu"
 
+func vectorized() bool { return cpu.X86.HasAVX2 && cpu.X86.HasFMA }
+
 func applyReflector(r *reflector, stride int, rows []float64, rowVectors int, z []float64, zVectors int, columns []float64, height int) {
-	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+	if vectorized() {
 		applyAVX2(r, stride, rows, rowVectors, z, zVectors, columns, height)
 	} else {
 		applyPortable(r, stride, rows, rowVectors, z, zVectors, columns, height)

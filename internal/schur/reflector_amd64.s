@@ -39,8 +39,11 @@ rows:
 	DECQ CX
 	JNZ  rows
 
-	MOVQ      columns_base+80(FP), SI
+	// The columns go from the bottom up, since the next reflector waits for their last rows.
 	MOVQ      height+104(FP), CX
+	LEAQ      -1(CX), SI
+	IMULQ     DX, SI
+	ADDQ      columns_base+80(FP), SI
 	VUNPCKLPD X14, X13, X9
 
 columns:
@@ -55,7 +58,7 @@ columns:
 	VFNMADD231SD X15, X3, X2
 	VMOVUPD      X0, (SI)
 	VMOVSD       X2, 16(SI)
-	ADDQ         DX, SI
+	SUBQ         DX, SI
 	DECQ         CX
 	JNZ          columns
 

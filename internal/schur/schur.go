@@ -7,14 +7,12 @@
 package schur
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/optcert/optcert/internal/kernel"
 )
@@ -33,15 +31,13 @@ type Form struct {
 
 // Decompose returns the Schur form of a, which it leaves unchanged.
 func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, error) {
-	n, h := a.Rows, Clone(a)
-	zt := Hessenberg(e, h, true)
-	f, err := iterate(ctx, h, zt)
+	w := reduce(e, a, true)
+	f, err := w.iterate(ctx)
 	if err != nil {
 		return Form{}, err
 	}
-	e.Gemm(blas.NoTrans, blas.NoTrans, 1, f.Zt, a, 0, zt)
-	e.Gemm(blas.NoTrans, blas.Trans, 1, zt, f.Zt, 0, h)
-	for i := range n {
+	h := Product(e, blas.NoTrans, blas.Trans, Product(e, blas.NoTrans, blas.NoTrans, f.Zt, a), f.Zt)
+	for i := range a.Rows {
 		end := i + f.blockAt(i)
 		copy(Row(f.T, i)[end:], Row(h, i)[end:])
 	}
@@ -51,7 +47,8 @@ func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, e
 // Eigenvalues returns the eigenvalues of a, which it overwrites.
 func Eigenvalues(ctx context.Context, e *kernel.Engine, a blas64.General) ([]complex128, error) {
 	Balance(a)
-	f, err := iterate(ctx, a, Hessenberg(e, a, false))
+	w := reduce(e, a, false)
+	f, err := w.iterate(ctx)
 	return f.Values(), err
 }
 
@@ -107,56 +104,4 @@ func Balance(a blas64.General) []float64 {
 		}
 	}
 	return d
-}
-
-// Hessenberg overwrites a with the upper Hessenberg QᵀAQ, and returns Qᵀ if basis is
-// set. Q leaves the first coordinate alone.
-func Hessenberg(e *kernel.Engine, a blas64.General, basis bool) blas64.General {
-	n := a.Rows
-	// Reflecting both sides of A subtracts y·vᵀ + v·wᵀ, which is one product of rank two.
-	work := New(4, n)
-	y, v, w, taus := Row(work, 0), Row(work, 1), Row(work, 2), Row(work, 3)
-	var vectors blas64.General
-	if basis {
-		vectors = New(max(0, n-2), n)
-	}
-	for k := 1; k < n-1; k++ {
-		v[k-1] = 0
-		for i := k; i < n; i++ {
-			v[i], a.Data[i*n+k-1] = a.Data[i*n+k-1], 0
-		}
-		beta, tau := gonum.Implementation{}.Dlarfg(n-k, v[k], v[k+1:], 1)
-		a.Data[k*n+k-1], v[k], taus[k-1] = beta, 1, tau
-		if tau == 0 {
-			continue
-		}
-		right := kernel.View(a, 0, k, n, n-k)
-		e.Gemv(blas.NoTrans, tau, right, v[k:], 0, y)
-		e.Gemv(blas.Trans, tau, kernel.View(a, k, k, n-k, n-k), v[k:], 0, w[k:])
-		kernel.Axpy(-tau*kernel.Dot(v[k:], y[k:]), v[k:], w[k:])
-		e.Gemm(blas.Trans, blas.NoTrans, -1, kernel.View(work, 0, 0, 2, n), kernel.View(work, 1, k, 2, n-k), 1, right)
-		if basis {
-			copy(Row(vectors, k-1), v)
-		}
-	}
-	if !basis {
-		return blas64.General{}
-	}
-	return accumulate(e, vectors, taus)
-}
-
-// accumulate multiplies the reflectors I − tau·vvᵀ of the rows of V, last on the left.
-// The product is I − VᵀL⁻¹V, where L is the lower triangle of VVᵀ with 1/tau on its diagonal.
-func accumulate(e *kernel.Engine, vectors blas64.General, taus []float64) blas64.General {
-	product := Identity(vectors.Cols)
-	if vectors.Rows == 0 {
-		return product
-	}
-	lower, solved := Product(e, blas.NoTrans, blas.Trans, vectors, vectors), Clone(vectors)
-	for i := range lower.Rows {
-		Row(lower, i)[i] = 1 / cmp.Or(taus[i], 1)
-	}
-	e.Trsm(blas.Left, blas.Lower, blas.NoTrans, 1, lower, solved)
-	e.Gemm(blas.Trans, blas.NoTrans, -1, vectors, solved, 1, product)
-	return product
 }

@@ -58,8 +58,11 @@ func wantInvariant(t *testing.T, e *kernel.Engine, a, z blas64.General) blas64.G
 
 func TestDecomposeAndReorder(t *testing.T) {
 	rng, e := rand.New(rand.NewPCG(1, 1)), kernel.New(1)
-	for trial := range 7 * 3 * 35 {
+	for trial := range 7 * 3 * 39 {
 		n, kind := 1+trial/21, trial%7
+		if n > 35 { // On both sides of the change from small to large code.
+			n += 27
+		}
 		a := awkward(rng, n, kind)
 		f, err := Decompose(t.Context(), e, a)
 		if err != nil {
