@@ -54,6 +54,7 @@ type riccati struct {
 	root     blas64.General // The Cholesky factor of R.
 	scale    []float64      // The caller's state is diag(scale) times this one.
 	rough    blas64.General // The last attempt's P, if it had one.
+	drift    float64        // The last Newton step beside P, which estimates its error.
 	discrete bool
 }
 
@@ -83,29 +84,60 @@ func solveRiccati(ctx context.Context, a, b, q, r mat.Matrix, discrete bool, sol
 }
 
 func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
-	g := schur.Product(p.e, plain, transposed, p.b, p.b)
-	if !isFinite(schur.MaxAbs(g.Data)) {
+	if !isFinite(kernel.Dot(p.b.Data, p.b.Data)) {
 		return nil, fault.Input("BR⁻¹Bᵀ overflows; rescale the inputs")
 	}
-	p.changeState(hamiltonianScale(p.hamiltonian(g)))
-	result, err := p.attempt(ctx)
-	// Balancing expects P near √(Q/G). With a small Q and an unstable A it is near A/G,
-	// and a failed attempt still shows roughly how large it is.
-	for _, scale := range []func() []float64{p.inputScale, p.roughScale, p.roughScale} {
-		if result == nil && err == nil {
-			p.changeState(scale())
-			result, err = p.attempt(ctx)
-		}
-	}
+	result, err := p.search(ctx)
 	if err != nil || result != nil && !result.Marginal {
 		return result, err
 	}
 	if err := checkStabilizable(ctx, p.e, p.a, p.b, p.discrete); err != nil {
 		return nil, err
 	}
-	if result == nil {
+	for _, weight := range []float64{0x1p-20, 0x1p-40} {
+		if result == nil && err == nil {
+			result, err = p.fromLighter(ctx, weight)
+		}
+	}
+	if result == nil && err == nil {
 		return nil, fault.Input("the Riccati equation has no stabilizing solution that float64 can resolve: " +
 			"Q is too negative, or the plant is too nearly unstabilizable")
+	}
+	return result, err
+}
+
+// search makes attempts in several scalings of the state. It returns nil if all fail.
+func (p *riccati) search(ctx context.Context) (result *Regulator, err error) {
+	// Balancing expects P near √(Q/G). With a small Q and an unstable A it is near A/G,
+	// and a failed attempt still shows roughly how large it is.
+	for _, scale := range []func() []float64{p.balancedScale, p.inputScale, p.roughScale, p.roughScale} {
+		if result == nil && err == nil {
+			p.changeState(scale())
+			result, err = p.attempt(ctx)
+		}
+	}
+	return result, err
+}
+
+// fromLighter starts Newton's method from the solution for weight·Q. A very high
+// gain drowns A in the Hamiltonian, but the gain for any Q stabilizes.
+func (p *riccati) fromLighter(ctx context.Context, weight float64) (*Regulator, error) {
+	light := *p
+	light.a, light.b, light.q, light.scale = schur.Clone(p.a), schur.Clone(p.b), scaledCopy(weight, p.q), slices.Clone(p.scale)
+	light.changeState(reciprocals(p.scale))
+	start, err := light.search(ctx)
+	if start == nil {
+		return nil, err
+	}
+	x := mat.DenseCopyOf(start.P).RawMatrix()
+	rescale(x, light.scale, light.scale)
+	change := reciprocals(p.scale)
+	kernel.Mul(change, light.scale, change)
+	p.changeState(change)
+	p.drift = 0
+	result, err := p.accept(ctx, x)
+	if result == nil || result.Marginal || p.drift > 1e-5 {
+		return nil, err
 	}
 	return result, nil
 }
@@ -133,9 +165,9 @@ func (p *riccati) hamiltonian(g blas64.General) blas64.General {
 	return h
 }
 
-// hamiltonianScale balances h, and returns the nearest scaling diag(d, 1/d), which keeps its structure.
-func hamiltonianScale(h blas64.General) []float64 {
-	n := h.Rows / 2
+// balancedScale balances the Hamiltonian, and returns the nearest scaling diag(d, 1/d), which keeps its structure.
+func (p *riccati) balancedScale() []float64 {
+	n, h := p.a.Rows, p.hamiltonian(schur.Product(p.e, plain, transposed, p.b, p.b))
 	for i := range 2 * n {
 		h.Data[i*h.Stride+i] = 0
 	}
@@ -280,7 +312,7 @@ const acceptedResidual = 1e-7
 
 // refine takes Newton steps while they help, and returns the closed loop's poles.
 func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex128, error) {
-	const maxSteps = 20
+	const maxSteps = 50
 	n := c.x.Rows
 	rounding, least := 16*schur.Eps*float64(n), math.Inf(1)
 	for i := range n {
@@ -300,7 +332,8 @@ func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex
 		if singular != nil || step == maxSteps {
 			return c, op.poles, nil //nolint:nilerr // A pole on the boundary leaves no Newton step.
 		}
-		settled := schur.MaxAbs(next.Data) <= 1e-11*schur.MaxAbs(c.x.Data)
+		p.drift = schur.MaxAbs(next.Data) / max(schur.MaxAbs(c.x.Data), math.SmallestNonzeroFloat64)
+		settled := p.drift <= 1e-11
 		kernel.Axpy(1, c.x.Data, next.Data)
 		better := p.evaluate(next)
 		// From a stabilizing gain Newton's method converges, though the residual may rise at first.
