@@ -106,6 +106,8 @@ func (g *program) problem(cost []float64, growth float64, limits ...limit) *sdp.
 		sign := signs.Row(i)
 		limits = append(limits, limit{sign.Dot(g.origin.weights).Hi, g.slopes(func(_, _ dd.Matrix, weights dd.Vector) dd.Float { return sign.Dot(weights) })})
 	}
+	// The trace bounds |x|, so some limits cannot bind. Their tiny slopes would only mislead a solver's scaling.
+	limits = slices.DeleteFunc(limits, func(l limit) bool { return l.room >= 2*growth*float64(n)*floats.Norm(l.slopes, 2) })
 	matrix, linear := sdp.Block{Size: n, Constant: minusIdentity(n)}, sdp.Block{Size: len(limits), Diagonal: true}
 	for v, image := range g.images {
 		term := sdp.Term{Var: v}
@@ -118,9 +120,6 @@ func (g *program) problem(cost []float64, growth float64, limits ...limit) *sdp.
 	}
 	for i, l := range limits {
 		scale := max(l.room, floats.Norm(l.slopes, math.Inf(1)))
-		if scale == 0 { // No move changes it.
-			l.room, scale = 1, 1
-		}
 		linear.Constant = append(linear.Constant, sdp.Entry{Row: i, Col: i, Value: -l.room / scale})
 		for v, x := range l.slopes {
 			linear.Terms[v].Entries = append(linear.Terms[v].Entries, sdp.Entry{Row: i, Col: i, Value: x / scale})

@@ -103,8 +103,11 @@ func (d *descent) run(ctx context.Context, at point) []point {
 		if !ok {
 			break
 		}
-		found = append(found, lower)
-		if !(d.cost(lower) < d.cost(at)*(1-d.options.Tol)) {
+		before := d.cost(found[len(found)-1])
+		if d.cost(lower) < before {
+			found = append(found, lower)
+		}
+		if !(d.cost(lower) < before*(1-d.options.Tol)) {
 			break
 		}
 		at = lower

@@ -38,7 +38,7 @@ func (c *Certificate) validateClass() error {
 	p, class := &c.Problem, c.Problem.Class
 	switch {
 	case class == nil || p.Noise != Additive:
-		return reject("a class and noise %q go together, and a sensitivity needs both", Additive)
+		return reject("noise is %.40q; a class and noise %q go together, and a sensitivity needs both", p.Noise, Additive)
 	case len(p.Eigenvalues)+len(p.Counts)+len(p.Data)+len(p.Subspace) > 0 || p.RangeOnly || c.Risk != nil ||
 		[6]float64{p.Outputs, p.ZeroModes, p.Samples, p.Batch, p.Delta1, p.Delta2} != [6]float64{}:
 		return reject("a class takes no spectrum, data, batches, uncertainty or risk")

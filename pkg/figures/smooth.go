@@ -36,14 +36,16 @@ func ConditionPlot(ctx context.Context, conditions []float64, history int, s cer
 		f.Picture.Footnote = "The rates are estimated, not proved."
 	}
 	panel := chart.Panel{
-		X: chart.Axis{Label: "condition number L/m", Log: true}, Y: Gap.axis(false),
+		Title: letter(0, "both bounds"), X: chart.Axis{Label: "condition number L/m", Log: true}, Y: Gap.axis(false),
 		Notes: []chart.Note{{Text: "solid: proved\ndashed: ceiling", X: 0.03, Y: 0.03, Relative: true, Side: chart.AboveRight, Backed: true}},
 	}
+	tightness := chart.Panel{Title: letter(1, "how tight the proof is"), X: panel.X, Y: chart.Axis{Label: "proved gap / ceiling"}}
 	kinds := []control.Kind{control.KindGD, control.KindHeavyBall, control.KindNesterov, control.KindTripleMomentum}
 	var grid certify.Grid
 	for i, kind := range kinds {
 		proved := chart.Line{Label: control.Optimizer{Kind: kind}.Name(), X: conditions, Color: chart.Series(i)}
 		ceiling := chart.Line{X: conditions, Color: chart.Series(i), Dash: chart.Dashed}
+		share := chart.Line{X: conditions, Color: chart.Series(i), Width: 2.6 - 0.5*float64(i)} // Lines that coincide all show.
 		for _, condition := range conditions {
 			r, err := standardRate(ctx, kind, condition, history, s)
 			if err != nil {
@@ -53,14 +55,15 @@ func ConditionPlot(ctx context.Context, conditions []float64, history int, s cer
 			gap, mask := Gap.at(&point)
 			top, _ := Ceiling.at(&point)
 			proved.Y, proved.Masks, ceiling.Y = append(proved.Y, gap), append(proved.Masks, mask), append(ceiling.Y, top)
+			share.Y = append(share.Y, gap/top)
 			f.Table.Add(kind, condition, r.Status, r.Gap, r.Ceiling)
 			if grid.Points = append(grid.Points, point); s.Progress != nil {
 				s.Progress(len(grid.Points), len(kinds)*len(conditions))
 			}
 		}
-		panel.Lines = append(panel.Lines, ceiling, proved)
+		panel.Lines, tightness.Lines = append(panel.Lines, ceiling, proved), append(tightness.Lines, share)
 	}
-	f.Picture.Panels, f.Claims = []chart.Panel{panel}, []Claim{boundsClaim(&grid)}
+	f.Picture.Panels, f.Claims = []chart.Panel{panel, tightness}, []Claim{boundsClaim(&grid)}
 	return f, nil
 }
 
