@@ -2,8 +2,11 @@ package certify_test
 
 import (
 	"flag"
+	"fmt"
 	"math"
+	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -28,11 +31,53 @@ func threeState(beta, look, smoothing float64) control.Optimizer {
 	}}
 }
 
-// randomProblem spans condition numbers to 1e10, momentum to 0.9999 and scales
-// from 1e-8 to 1e8, and often sits at critical damping.
-func randomProblem(t testing.TB, seed uint64) certify.Problem {
-	rng := rand.New(rand.NewPCG(seed, 7))
-	largest, kappa := logUniform(rng, 1e-8, 1e8), logUniform(rng, 1, 1e10)
+// trial is a random problem, with the oracle's view of it.
+type trial struct {
+	certify.Problem
+	tol float64
+	// truth has a fixed Jacobian. For a class, it holds a few of its quadratics.
+	truth moments
+}
+
+// drawOptimizer spans momentum to 0.9999, and often sits at critical damping.
+func (c *trial) drawOptimizer(t testing.TB, rng *rand.Rand) control.Realization {
+	values, _ := c.Loss.Eigenvalues()
+	largest, smallest := values[0], values[len(values)-1]
+	beta := 1 - logUniform(rng, 1e-4, 1)
+	c.Optimizer = []control.Optimizer{
+		control.GD(1), control.HeavyBall(1, beta), control.HeavyBall(1, beta), control.Nesterov(1, beta), control.Nesterov(1, beta),
+		control.TripleMomentum(1, beta), control.QHM(1, beta, rng.Float64()), threeState(beta, beta*rng.Float64(), 0.5*rng.Float64()),
+	}[rng.IntN(8)]
+	c.Optimizer.LR = logUniform(rng, 1e-4, 3) / largest
+	if critical := math.Pow(1-math.Sqrt(beta), 2) / smallest; rng.IntN(3) == 0 && critical*largest < 2 {
+		c.Optimizer = control.HeavyBall(critical, beta)
+	}
+	system, err := c.Optimizer.Realize()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return system
+}
+
+// drawDisturbances leaves one problem in three with a fixed Jacobian, and asks for all digits of half of those.
+func (c *trial) drawDisturbances(rng *rand.Rand) {
+	values, _ := c.Loss.Eigenvalues()
+	open := []int{0, 0, 1, 2, 3, 3}[rng.IntN(6)]
+	if open&1 != 0 {
+		c.Delta1 = logUniform(rng, 1e-5, 0.5)
+	}
+	if open&2 != 0 {
+		c.Delta2 = logUniform(rng, 1e-4, 0.5) * math.Sqrt(values[len(values)-1]/values[0])
+	}
+	if open == 0 && rng.IntN(2) == 0 {
+		c.tol = 1e-12
+	}
+	if rng.IntN(4) == 0 {
+		c.LabelNoise = logUniform(rng, 1e-3, 1e3)
+	}
+}
+
+func (c *trial) drawSpectrum(t testing.TB, rng *rand.Rand, largest, kappa float64) {
 	values, counts := []float64{largest}, []float64{1}
 	for i := range rng.IntN(12) {
 		spread := kappa
@@ -41,108 +86,185 @@ func randomProblem(t testing.TB, seed uint64) certify.Problem {
 		}
 		values, counts = append(values, largest/spread), append(counts, math.Floor(logUniform(rng, 1, 300)))
 	}
-	smallest := values[min(1, len(values)-1)]
 	const samples = 5000
-	p := certify.Problem{Loss: spectrum(t, values, counts, samples), Batch: []int{1, 8, 64, 512, samples, samples}[rng.IntN(6)]}
-
-	beta := 1 - logUniform(rng, 1e-4, 1)
-	p.Optimizer = []control.Optimizer{
-		control.GD(1), control.HeavyBall(1, beta), control.HeavyBall(1, beta), control.Nesterov(1, beta), control.Nesterov(1, beta),
-		control.TripleMomentum(1, beta), control.QHM(1, beta, rng.Float64()), threeState(beta, beta*rng.Float64(), 0.5*rng.Float64()),
-	}[rng.IntN(8)]
-	p.Optimizer.LR = logUniform(rng, 1e-4, 3) / largest
-	if critical := math.Pow(1-math.Sqrt(beta), 2) / smallest; rng.IntN(3) == 0 && critical*largest < 2 {
-		p.Optimizer = control.HeavyBall(critical, beta)
-	}
-	if rng.IntN(2) == 0 {
-		p.Delta1 = logUniform(rng, 1e-5, 0.5)
-	}
-	if rng.IntN(2) == 0 {
-		p.Delta2 = logUniform(rng, 1e-4, 0.5) * math.Sqrt(smallest/largest)
-	}
-	if rng.IntN(4) == 0 {
-		p.LabelNoise = logUniform(rng, 1e-3, 1e3)
-	}
-	return p
+	c.Loss, c.Batch = spectrum(t, values, counts, samples), []int{1, 8, 64, 512, samples, samples}[rng.IntN(6)]
+	c.truth = isotropicMoments(c.drawOptimizer(t, rng), values, counts, float64(c.Batch), samples)
+	c.drawDisturbances(rng)
 }
 
-// secondMomentRadius is ρ² of the true mean-square dynamics when every
-// curvature is scaled by the factor in the mean, but not in the noise. It builds
-// the whole operator on the modes' covariances, and shares nothing with the search.
-func secondMomentRadius(t testing.TB, p certify.Problem, factor float64) float64 {
-	system, err := p.Optimizer.Realize()
-	if err != nil {
-		t.Fatal(err)
-	}
-	values, counts := p.Loss.Eigenvalues()
-	k, d := system.Order(), 0.0
-	for _, n := range counts {
-		d += n
-	}
-	a := (1/float64(p.Batch) - 1/float64(p.Loss.Samples())) * d / (d + 2)
-	b, c := mat.NewDense(k, 1, system.B), mat.NewDense(1, k, system.C)
-	var bc, noise mat.Dense
-	bc.Mul(b, c)
-	noise.Kronecker(&bc, &bc)
-	size := k * k
-	operator := mat.NewDense(len(values)*size, len(values)*size, nil)
-	for i, h := range values {
-		for j, g := range values {
-			part := operator.Slice(i*size, (i+1)*size, j*size, (j+1)*size).(*mat.Dense)
-			if i != j {
-				part.Scale(a*h*g*counts[j], &noise)
-				continue
-			}
-			var closed, mean mat.Dense
-			closed.Scale(factor*h, &bc)
-			closed.Add(&closed, mat.NewDense(k, k, system.A))
-			mean.Kronecker(&closed, &closed)
-			part.Scale(a*h*h*(counts[i]+2), &noise)
-			part.Add(part, &mean)
+// drawData has uneven rows and correlated columns, and at times several outputs or a deficient rank.
+func (c *trial) drawData(t testing.TB, rng *rand.Rand, largest, kappa float64) {
+	d, outputs := 1+rng.IntN(3), 1+rng.IntN(4)/3
+	samples := d + 2 + rng.IntN(6)
+	scales := []float64{1, 1 / math.Sqrt(kappa), 1 / math.Sqrt(logUniform(rng, 1, kappa))}
+	mix, deficient := rng.Float64()*float64(rng.IntN(2)), rng.IntN(3) == 0
+	var x [][]float64
+	var given []float64
+	for range samples * outputs {
+		row, size := make([]float64, d), math.Sqrt(largest)*logUniform(rng, 0.3, 1)
+		for j := range row {
+			row[j] = size*scales[j]*rng.NormFloat64() + mix*row[0]
+		}
+		x, given = append(x, row), append(given, row[1:]...)
+		if half := row[0] / 2; deficient { // Four halves of a column are that column in other coordinates.
+			given = append(given, half, -half, 0, half, half)
+		} else {
+			given = append(given, row[0])
 		}
 	}
-	var eigen mat.Eigen
-	if !eigen.Factorize(operator, mat.EigenNone) {
-		t.Fatal("the oracle's eigenvalues did not converge")
+	var err error
+	if c.Loss, err = certify.Jacobian(t.Context(), mat.NewDense(len(x), len(given)/len(x), given), outputs); err != nil {
+		t.Fatal(err)
 	}
-	radius := 0.0
-	for _, z := range eigen.Values(nil) {
-		radius = max(radius, math.Hypot(real(z), imag(z)))
+	c.Batch, c.RangeOnly = 1+rng.IntN(samples), deficient
+	c.truth = dataMoments(c.drawOptimizer(t, rng), x, outputs, float64(c.Batch))
+	c.drawDisturbances(rng)
+}
+
+func (c *trial) drawClass(t testing.TB, rng *rand.Rand, largest, kappa float64) {
+	values := []float64{largest, largest / kappa, largest / logUniform(rng, 1, kappa)}
+	var err error
+	if c.Loss, err = certify.SmoothWithHistory(values[1], values[0], []int{0, 1, 1, 2}[rng.IntN(4)]); err != nil {
+		t.Fatal(err)
 	}
-	return radius
+	c.Sensitivity = rng.IntN(4) == 0
+	c.truth = isotropicMoments(c.drawOptimizer(t, rng), values, []float64{1, 1, 1}, 3, 3)
+}
+
+// randomTrial spans condition numbers to 1e10 and scales from 1e-8 to 1e8.
+func randomTrial(t testing.TB, seed uint64) (family string, c *trial) {
+	rng := rand.New(rand.NewPCG(seed, 7))
+	largest, kappa := logUniform(rng, 1e-8, 1e8), logUniform(rng, 1, 1e10)
+	c = &trial{tol: 1e-6}
+	switch seed % 5 {
+	case 0:
+		c.drawData(t, rng, largest, kappa)
+		return "data", c
+	case 1:
+		c.drawClass(t, rng, largest, math.Pow(kappa, math.Sqrt(rng.Float64())))
+		return "class", c
+	}
+	c.drawSpectrum(t, rng, largest, kappa)
+	return "spectrum", c
+}
+
+// randomProblem is a trial on a spectrum.
+func randomProblem(t testing.TB, seed uint64) certify.Problem {
+	_, c := randomTrial(t, 5*seed+2)
+	return c.Problem
+}
+
+// factors are the extreme ones by which M = ±δ₁/2·I and N = ±δ₂·I rescale the curvature.
+func (c *trial) factors() []*big.Float {
+	change := plus(wide(c.Delta1), wide(2*c.Delta2))
+	if change.Sign() == 0 {
+		return []*big.Float{wide(1)}
+	}
+	return []*big.Float{minus(wide(1), change), plus(wide(1), change)}
+}
+
+// faults lists what the oracle contradicts in r. A certified gap gets no slack at all.
+func (c *trial) faults(r *certify.Result) (faults []string) {
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			faults = append(faults, fmt.Sprintf(format, args...))
+		}
+	}
+	one, w, class := wide(1), r.Witness, c.Loss.IsSmooth()
+	fixed := c.Delta1+c.Delta2 == 0 && !class
+	beside := func(gap, share float64) float64 { return gap + share*math.Abs(gap) }
+
+	if r.Status == certify.Certified {
+		for _, factor := range c.factors() {
+			require(c.truth.exceeds(r.Gap, factor), "FALSE CERTIFICATE: curvature scaled by %.6g has a smaller gap", factor)
+		}
+		require(w == nil || w.Cycle != nil || runExceeds(w, r.Gap), "FALSE CERTIFICATE: the witness has a smaller gap")
+		require(r.Gap <= r.Ceiling, "the gap is above the ceiling %v", r.Ceiling)
+		require(!fixed || r.Reason != "" || !c.truth.exceeds(r.Gap/(1-c.tol), one), "the gap misses the tolerance")
+	}
+	if w != nil {
+		require(w.Check() == nil, "the witness is rejected: %v", w.Check())
+		require(w.Cycle != nil || !runExceeds(w, beside(w.Gap, 1e-9)), "the witness is faster than it claims")
+	}
+	// Unless a witness shows it, a ceiling or a divergence must be that of the fixed Jacobian.
+	if w == nil || r.Ceiling < w.Gap || fixed {
+		require(!c.truth.exceeds(beside(r.Ceiling, 1e-13), one), "the true gap is above the ceiling %v", r.Ceiling)
+	}
+	if r.Status == certify.Unstable {
+		require(r.Gap <= 0, "an unstable gap is positive")
+		if w == nil || w.Gap > 0 || fixed {
+			require(!c.truth.exceeds(0, one), "it converges")
+			require(c.truth.exceeds(beside(r.Gap, -c.tol), one) && !c.truth.exceeds(beside(r.Gap, c.tol), one), "the growth is wrong")
+		}
+	}
+	if r.Status == certify.NoCertificate {
+		require(!fixed && c.truth.exceeds(0, one), "the fixed Jacobian has an answer")
+	}
+	if r.Risk != nil {
+		for _, factor := range c.factors() {
+			risk := c.truth.risk(c.LabelNoise/float64(c.Batch), factor)
+			require(r.Risk.Value >= risk*(1-1e-15) || r.Risk.Exact, "FALSE CERTIFICATE: curvature scaled by %.6g has risk %v", factor, risk)
+			require(!r.Risk.Exact || math.Abs(r.Risk.Value/risk-1) < 1e-6, "the risk is %v, not %v", risk, r.Risk.Value)
+		}
+	}
+	if r.Sensitivity > 0 {
+		for _, g := range c.truth.groups { // A lone mode's loss under noise of variance h is h²/2 times its mean square.
+			h, _ := g.h[0][0].Float64()
+			rms := math.Sqrt(moments{optimizer: c.truth.optimizer, groups: []group{g}}.risk(2, one)) / h
+			require(r.Sensitivity >= rms*(1-1e-15), "FALSE CERTIFICATE: curvature %v has sensitivity %v", h, rms)
+		}
+	}
+	return faults
 }
 
 // TestCampaign looks for false certificates, false alarms and failed proofs.
 func TestCampaign(t *testing.T) {
-	statuses, short := map[certify.Status]int{}, 0
+	counts, certified, undecided, short := map[string]int{}, 0, 0, 0
 	for seed := range uint64(*campaignSize) {
-		p := randomProblem(t, seed)
-		r := rate(t, p, certify.Settings{})
-		statuses[r.Status]++
-		if r.Status == certify.Undecided || len(r.UndecidedProbes) > 1 || r.Risk != nil && math.IsInf(r.Risk.Value, 1) {
-			short++
+		family, c := randomTrial(t, seed)
+		r := rate(t, c.Problem, certify.Settings{Tol: c.tol})
+		counts[family+" "+string(r.Status)]++
+		for _, fault := range c.faults(r) {
+			t.Errorf("seed %d, tolerance %g, gap %v: %s\n%s", seed, c.tol, r.Gap, fault, r)
+		}
+		unbounded := r.Risk != nil && math.IsInf(r.Risk.Value, 1) || math.IsInf(r.Sensitivity, 1)
+		switch {
+		case r.Status == certify.Undecided || r.Status == certify.Estimated:
+			undecided++
 			t.Logf("seed %d: %s", seed, r)
-		}
-		if w := r.Witness; r.Converges() && r.Gap > r.Ceiling || w != nil && w.Check() != nil {
-			t.Errorf("seed %d: the witness %+v contradicts %s", seed, w, r)
-		}
-		// Float64 eigenvalues of a near-triple root are good to about 1e-5.
-		const blur = 2e-5
-		nominal := 1 - math.Sqrt(secondMomentRadius(t, p, 1))
-		if (p.Delta1+p.Delta2 == 0 || r.Status == certify.Unstable && r.Limit > 0) && math.Abs(r.Gap-nominal) > blur*max(1, -nominal) {
-			t.Errorf("seed %d: the true gap is %v, but got %s", seed, nominal, r)
-		}
-		// M = ±δ₁/2·I and N = ±δ₂·I are allowed, and just rescale the curvature.
-		for _, sign := range []float64{-1, 1} {
-			if r.Status == certify.Certified {
-				if gap := 1 - math.Sqrt(secondMomentRadius(t, p, 1+sign*(p.Delta1+2*p.Delta2))); r.Gap > gap+blur {
-					t.Errorf("seed %d: an allowed Jacobian has gap %v, but got %s", seed, gap, r)
-				}
-			}
+		case r.Status == certify.Certified && (r.Reason != "" || unbounded):
+			short++
+			t.Logf("seed %d, tolerance %g: %s", seed, c.tol, r)
+		case r.Status == certify.Certified:
+			certified++
 		}
 	}
-	t.Logf("%v; %d undecided or short of the tolerance", statuses, short)
-	if short > *campaignSize/1000 || statuses[certify.Certified] < *campaignSize/3 {
-		t.Errorf("too few proofs: %v, with %d undecided or short of the tolerance", statuses, short)
+	t.Logf("%v; %d undecided, and %d short of the tolerance or of a bound", counts, undecided, short)
+	if undecided > *campaignSize/1000 || short > *campaignSize/300 || certified < *campaignSize/3 {
+		t.Error("there are too few proofs")
+	}
+}
+
+// TestCampaignSeesSmallErrors moves gaps by far less than the default tolerance.
+func TestCampaignSeesSmallErrors(t *testing.T) {
+	seen := map[string]bool{}
+	for seed := uint64(0); len(seen) < 2; seed++ {
+		family, c := randomTrial(t, seed)
+		if c.tol > 1e-12 || seen[family] {
+			continue
+		}
+		r := rate(t, c.Problem, certify.Settings{Tol: c.tol})
+		if r.Status != certify.Certified || r.Reason != "" {
+			continue
+		}
+		seen[family] = true
+		gap := r.Gap
+		for want, factor := range map[string]float64{
+			"FALSE CERTIFICATE: curvature scaled by 1 has a smaller gap": 1 + 2e-12, "the gap misses the tolerance": 1 - 2e-12,
+		} {
+			if r.Gap = gap * factor; !slices.Contains(c.faults(r), want) {
+				t.Errorf("seed %d: with the gap times %v, the oracle finds only %q", seed, factor, c.faults(r))
+			}
+		}
 	}
 }
