@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/memory"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -29,7 +30,7 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 	if settings.TimeLimit > 0 {
 		deadline = time.Now().Add(settings.TimeLimit)
 	}
-	if err := budget(settings.MaxMemory).afford(answerSize(p), "its solution alone"); err != nil {
+	if err := memory.Budget(settings.MaxMemory).Afford(answerSize(p), "its solution alone"); err != nil {
 		return nil, err
 	}
 	reduced := presolve(p)
@@ -48,8 +49,8 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 
 // newSolver analyses the problem and allocates all that iterations need. The caller closes its engine.
 func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
-	memory := budget(settings.MaxMemory)
-	if err := memory.afford(leastSize(p), "its blocks alone"); err != nil {
+	budget := memory.Budget(settings.MaxMemory)
+	if err := budget.Afford(leastSize(p), "its blocks alone"); err != nil {
 		return nil, err
 	}
 	b := newBuilder(p)
@@ -60,7 +61,7 @@ func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
 	engine := kernel.New(settings.Threads)
 	// Beside the iterate's matrices, there are the best iterate and the final check.
 	matrices, scratch := b.matrixSize(), b.leadScratch+engine.Threads()*b.scratch
-	if err := memory.afford(float64(matrices+scratch)+2*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
+	if err := budget.Afford(float64(matrices+scratch)+2*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
 		return nil, err
 	}
 	schurSize := aligned(l.storage())
