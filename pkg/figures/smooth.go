@@ -37,7 +37,7 @@ func ConditionPlot(ctx context.Context, conditions []float64, history int, s cer
 	}
 	panel := chart.Panel{
 		Title: letter(0, "both bounds"), X: chart.Axis{Label: "condition number L/m", Log: true}, Y: Gap.axis(false),
-		Notes: []chart.Note{{Text: "solid: proved\ndashed: ceiling", X: 0.03, Y: 0.03, Relative: true, Side: chart.AboveRight, Backed: true}},
+		Notes: []chart.Note{{Text: "solid: proved\ndashed: ceiling", X: 0.97, Y: 0.97, Relative: true, Side: chart.BelowLeft, Backed: true}},
 	}
 	tightness := chart.Panel{Title: letter(1, "how tight the proof is"), X: panel.X, Y: chart.Axis{Label: "proved gap / ceiling"}}
 	kinds := []control.Kind{control.KindGD, control.KindHeavyBall, control.KindNesterov, control.KindTripleMomentum}
