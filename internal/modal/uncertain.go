@@ -119,6 +119,11 @@ func (r *robust) find() bool {
 
 // reaches reports whether Theorem 3 holds at a gap where Theorem 2 does.
 func (r *robust) reaches(gap float64) bool {
+	// The weakest curvature allowed is tested in 32 digits. When it is 0, rounding could make up a gap.
+	c, weakest := r.transfer.On(gap, 1), dd.Of(1).Sub(dd.Sum(r.Delta1, 2*r.Delta2)).Scale(r.values[len(r.values)-1])
+	if _, stable := c.Energy(weakest); !stable {
+		return false
+	}
 	r.moveTo(gap)
 	return r.find()
 }

@@ -172,13 +172,17 @@ func (c *trial) faults(r *certify.Result) (faults []string) {
 	}
 	one, w, class := wide(1), r.Witness, c.Loss.IsSmooth()
 	fixed := c.Delta1+c.Delta2 == 0 && !class
+	blur := 0.0 // A witness for data is about its eigenvalues as rounded.
+	if c.Loss.Rows() != nil {
+		blur = 1e-7
+	}
 	beside := func(gap, share float64) float64 { return gap + share*math.Abs(gap) }
 
 	if r.Status == certify.Certified {
 		for _, factor := range c.factors() {
 			require(c.truth.exceeds(r.Gap, factor), "FALSE CERTIFICATE: curvature scaled by %.6g has a smaller gap", factor)
 		}
-		require(w == nil || w.Cycle != nil || runExceeds(w, r.Gap), "FALSE CERTIFICATE: the witness has a smaller gap")
+		require(w == nil || w.Cycle != nil || runExceeds(w, beside(r.Gap, -blur)), "FALSE CERTIFICATE: the witness has a smaller gap")
 		require(r.Gap <= r.Ceiling, "the gap is above the ceiling %v", r.Ceiling)
 		require(!fixed || r.Reason != "" || !c.truth.exceeds(r.Gap/(1-c.tol), one), "the gap misses the tolerance")
 	}
@@ -220,7 +224,12 @@ func (c *trial) faults(r *certify.Result) (faults []string) {
 // TestCampaign looks for false certificates, false alarms and failed proofs.
 func TestCampaign(t *testing.T) {
 	counts, certified, undecided, short := map[string]int{}, 0, 0, 0
+	seeds := []uint64{3015, 3660, 6170, 6215, 7220} // Data at critical damping, where its last digit matters.
 	for seed := range uint64(*campaignSize) {
+		seeds = append(seeds, seed)
+	}
+	slices.Sort(seeds)
+	for _, seed := range slices.Compact(seeds) {
 		family, c := randomTrial(t, seed)
 		r := rate(t, c.Problem, certify.Settings{Tol: c.tol})
 		counts[family+" "+string(r.Status)]++
@@ -240,7 +249,7 @@ func TestCampaign(t *testing.T) {
 		}
 	}
 	t.Logf("%v; %d undecided, and %d short of the tolerance or of a bound", counts, undecided, short)
-	if undecided > *campaignSize/1000 || short > *campaignSize/300 || certified < *campaignSize/3 {
+	if undecided > *campaignSize/1000 || short > 5+*campaignSize/300 || certified < *campaignSize/3 {
 		t.Error("there are too few proofs")
 	}
 }

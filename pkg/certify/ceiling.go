@@ -2,18 +2,32 @@ package certify
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/optcert/optcert/pkg/witness"
 )
 
+// smallestWitnessed is the least step, as a share of the distance, that a witness's 32 digits resolve.
+const smallestWitnessed = 1e-24
+
+// dataRounding is the share by which rounding the eigenvalues of data can move a
+// gap. At critical damping that is the root of their own error.
+const dataRounding = 1e-7
+
 // addCeiling bounds the true gap from above: by the gap with a fixed Jacobian,
 // which is exact, and by the slowest run found. A run that diverges settles
 // what the theorem left open.
 func (t *task) addCeiling(r *Result) {
+	if r.Status != Unstable && t.gain()*t.Loss.values[len(t.Loss.values)-1] < smallestWitnessed {
+		return
+	}
 	if r.Model.Smooth {
 		t.addSmoothCeiling(r)
 		return
+	}
+	if t.Loss.Rows() != nil {
+		defer func() { r.Ceiling = min(max(r.Ceiling+dataRounding*math.Abs(r.Ceiling), r.Gap), 1) }()
 	}
 	c := t.setting
 	if r.Status == Unstable {

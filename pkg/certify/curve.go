@@ -11,9 +11,11 @@ import (
 	"github.com/optcert/optcert/internal/search"
 )
 
-// The learning rates tried step down by gridRatio, over at most gridRange.
+// The learning rates tried step down by gridRatio, over about gridRange. Before
+// the answer is that none converges, they are tried again by fineRatio.
 const (
 	gridRatio = 1.3
+	fineRatio = 1.005
 	gridRange = 1e24
 )
 
@@ -78,19 +80,30 @@ func (c *curve) edge() float64 {
 	if math.IsInf(top, 0) {
 		return 0
 	}
-	bottom := top / gridRange
-	for top > bottom && !c.ceilingReaches(top, 0) {
-		top /= 2
+	bottom := top / gridRange / float64(t.Loss.dimension()) // Noise grows with the dimension.
+	for _, ratio := range []float64{gridRatio, fineRatio} {
+		for lr := top; lr > bottom && c.err == nil; lr /= ratio {
+			if c.ceilingReaches(lr, 0) {
+				return c.edgeBelow(lr, bottom, ratio)
+			}
+		}
 	}
-	if finder, ok := t.Loss.model.(edgeFinder); ok && top > bottom && !t.setting.Uncertain() {
+	return 0
+}
+
+// edgeBelow is edge, given that the ceiling is positive at top but not at top·ratio.
+func (c *curve) edgeBelow(top, bottom, ratio float64) float64 {
+	t := c.task
+	if finder, ok := t.Loss.model.(edgeFinder); ok && !t.setting.Uncertain() {
 		factor, err := finder.MaxLR(c.ctx, t.withLR(top).setting, t.locating())
-		c.err = cmp.Or(c.err, err)
-		return factor * top
+		if c.err = err; c.err != nil || factor > 0 { // It misses a stable range that does not start at 0.
+			return factor * top
+		}
 	}
 	converges := func(lr float64) bool { return c.reaches(lr, 0) }
-	for lr := 2 * top; lr > bottom && c.err == nil; lr /= gridRatio {
+	for lr := top; lr > bottom && c.err == nil; lr /= ratio {
 		if converges(lr) {
-			edge, _ := c.bisect(lr, lr*gridRatio, converges)
+			edge, _ := c.bisect(lr, lr*ratio, converges)
 			return edge
 		}
 	}

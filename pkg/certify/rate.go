@@ -1,10 +1,12 @@
 package certify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/pkg/certificate"
@@ -72,6 +74,10 @@ func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
 		r.Reason = "the expected loss does not fall, even with a fixed Jacobian"
 		return at, nil
 	}
+	if err == nil && r.Model.Offset > certificate.MaxOffset { // The theorems would give the rate toward θ = 0.
+		r.Status, r.Reason = NoCertificate, offsetReason(r.Model.Offset)
+		return at, nil
+	}
 	if err == nil && t.couplesZeroModes() {
 		r.Status, r.Reason = NoCertificate, zeroModesReason
 		return at, nil
@@ -106,6 +112,9 @@ func (t *task) prove(ctx context.Context, at search.Estimate, r *Result) error {
 		var c *certificate.Certificate
 		if err == nil {
 			c = t.claim(gap, proof)
+			err = t.holdsBeyondSubspace(ctx, c)
+		}
+		if err == nil {
 			err = certificate.Check(ctx, c)
 		}
 		if err == nil {
@@ -128,6 +137,24 @@ func (t *task) prove(ctx context.Context, at search.Estimate, r *Result) error {
 	return nil
 }
 
+// subspaceRounding is the share by which a basis in float64 can change a curvature.
+const subspaceRounding = 0x1p-50
+
+// holdsBeyondSubspace refuses a gap that the data may not share with its rounded
+// subspace. That matters at critical damping and at the edge of stability.
+func (t *task) holdsBeyondSubspace(ctx context.Context, c *certificate.Certificate) error {
+	if len(c.Problem.Subspace) == 0 {
+		return nil
+	}
+	for _, factor := range []float64{1 - subspaceRounding, 1 + subspaceRounding} {
+		scaled := t.withLR(t.Optimizer.LR * factor).setting.Nominal()
+		if ok, err := t.Loss.model.Reaches(ctx, scaled, c.Gap, t.locating()); !ok || err != nil {
+			return cmp.Or(err, errors.New("it depends on the last digit of the data's subspace"))
+		}
+	}
+	return nil
+}
+
 // retreats lists how far below the located gap to try: twice within the
 // tolerance, and then in growing steps.
 func retreats(tol float64) []float64 {
@@ -141,6 +168,7 @@ func retreats(tol float64) []float64 {
 func (t *task) claim(gap float64, proof certificate.Proof) *certificate.Certificate {
 	system := t.setting.Optimizer
 	p := t.Loss.model.State()
+	p.Data, p.Subspace = cloneRows(p.Data), cloneRows(p.Subspace) // Editing a certificate must not edit the loss.
 	p.Optimizer = certificate.Optimizer{B: system.B, C: system.C}
 	for i, k := 0, system.Order(); i < k; i++ {
 		p.Optimizer.A = append(p.Optimizer.A, system.A[i*k:(i+1)*k])
@@ -151,6 +179,14 @@ func (t *task) claim(gap float64, proof certificate.Proof) *certificate.Certific
 		p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(t.setting.Batch), t.Delta1, t.Delta2, t.RangeOnly
 	}
 	return &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: p, Proof: proof}
+}
+
+func cloneRows(rows [][]float64) [][]float64 {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i] = slices.Clone(rows[i])
+	}
+	return rows
 }
 
 // addRisk adds the steady-state risk. With δ > 0 it is a bound with a proof of

@@ -84,8 +84,10 @@ type Model struct {
 	Delta1, Delta2 float64
 	RangeOnly      bool
 	LabelNoise     float64
-	// Smooth is true for a loss from [Smooth], and Offset is then [certificate.Class.Offset].
+	// Smooth is true for a loss from [Smooth].
 	Smooth bool
+	// Offset bounds the distance from the optimizer's point of rest to the
+	// minimiser θ*, as a share of |θ*|. It is 0 if A has the eigenvalue 1 exactly.
 	Offset float64
 }
 

@@ -71,10 +71,13 @@ func (p Problem) validateSmooth() error {
 
 // offset is how far from the minimiser the optimizer rests, as a share of the minimiser's length.
 func (t *task) offset() float64 {
-	if class, ok := t.Loss.model.(*smooth.Model); ok {
-		return class.Offset(t.setting.Optimizer)
-	}
-	return 0
+	values := t.Loss.values // The flattest mode is pulled the least, so a quadratic has the offset of its class.
+	return smooth.New(values[len(values)-1], values[0], 0).Offset(t.setting.Optimizer)
+}
+
+func offsetReason(offset float64) string {
+	return fmt.Sprintf("A misses the eigenvalue 1, so the optimizer rests up to %.2g·|θ*| from the minimiser θ*; "+
+		"write it with the position as its first state, and differences as the others", offset)
 }
 
 func (t *task) locateSmooth(ctx context.Context, r *Result) (search.Estimate, error) {
@@ -82,9 +85,7 @@ func (t *task) locateSmooth(ctx context.Context, r *Result) (search.Estimate, er
 	switch {
 	case err != nil:
 	case at.Gap > 0 && r.Model.Offset > certificate.MaxOffset:
-		r.Status = NoCertificate
-		r.Reason = fmt.Sprintf("A misses the eigenvalue 1, so the optimizer rests up to %.2g·|θ*| from the minimiser θ*; "+
-			"write it with the position as its first state, and differences as the others", r.Model.Offset)
+		r.Status, r.Reason = NoCertificate, offsetReason(r.Model.Offset)
 	case at.Gap > 0:
 		r.Status, r.Gap, r.Limit = Estimated, at.Gap, at.Limit
 	case at.Limit > 0 && at.Gap == 0 && t.gain()*t.Loss.values[1] < 1e10*search.Tiny:

@@ -30,7 +30,7 @@ func (t *Tuning) String() string {
 	if t.LR > t.MaxLR*(1-1e-5) { // Six digits would put the edge below the best.
 		edge = fmt.Sprint(t.MaxLR)
 	}
-	return fmt.Sprintf("best lr %v; converges up to lr %s\n%s", t.LR, edge, t.Result)
+	return fmt.Sprintf("best lr %v; largest lr with a rate %s\n%s", t.LR, edge, t.Result)
 }
 
 // Tune searches all learning rates for the best rate, and proves it.
@@ -57,7 +57,8 @@ func MaxLR(ctx context.Context, p Problem, s Settings) (float64, error) {
 		return 0, err
 	}
 	c := newCurve(ctx, t)
-	return c.edge(), c.err
+	edge := c.edge()
+	return edge, c.err
 }
 
 func (t *task) tune(ctx context.Context, progress func(done, total int)) (Tuning, error) {
@@ -98,7 +99,7 @@ func (t *task) untunable(ctx context.Context, failure error) (Tuning, error) {
 	case r.Model.Smooth:
 		r.Status, r.Reason = NoCertificate, "no Lyapunov function with this history proves a rate below 1 at any learning rate"
 	case newCurve(ctx, &nominal).edge() == 0:
-		r.Status, r.Reason = Unstable, "no learning rate converges, even with a fixed Jacobian"
+		r.Status, r.Reason = Unstable, "the search found no learning rate that converges, even with a fixed Jacobian"
 	case t.couplesZeroModes():
 		r.Status, r.Reason = NoCertificate, zeroModesReason
 	default:

@@ -19,7 +19,7 @@ func Verify(ctx context.Context, c *certificate.Certificate) (*Result, error) {
 	}
 	p := c.Problem
 	system := control.Realization{A: slices.Concat(p.Optimizer.A...), B: p.Optimizer.B, C: p.Optimizer.C}
-	r := &Result{Status: Certified, Gap: c.Gap, Certificate: c, Model: Model{
+	r := &Result{Status: Certified, Gap: c.Gap, Ceiling: 1, Certificate: c, Model: Model{
 		Optimizer: system.Optimizer(), Loss: statedLoss(p), Batch: int(p.Batch), Samples: int(p.Samples),
 		ZeroModes: int(p.ZeroModes), Delta1: p.Delta1, Delta2: p.Delta2, RangeOnly: p.RangeOnly,
 	}}
