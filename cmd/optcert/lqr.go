@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/figures"
 )
 
@@ -28,7 +29,7 @@ trace of P, which is the mean over standard normal initial states.`,
 		if err := plots.check(args[0]); err != nil {
 			return err
 		}
-		p, err := readPlant(args[0])
+		p, err := dataset.ReadPlant(args[0])
 		if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ trace of P, which is the mean over standard normal initial states.`,
 		}
 		bar := a.progress("lqr")
 		bar.keepAlive()
-		best, err := solve(cmd.Context(), p.a, p.f, p.q, p.r)
+		best, err := solve(cmd.Context(), p.A, p.F, p.Q, p.R)
 		bar.clear()
 		if err != nil {
 			return inFile(args[0], err)
@@ -47,7 +48,7 @@ trace of P, which is the mean over standard normal initial states.`,
 			return err
 		}
 		return plots.write(func() (*figures.Figure, error) {
-			return figures.RegulatorPlot(cmd.Context(), p.a, p.f, best, *discrete)
+			return figures.RegulatorPlot(cmd.Context(), p.A, p.F, best, *discrete)
 		})
 	}
 	return cmd

@@ -15,36 +15,13 @@ import (
 	"github.com/optcert/optcert/pkg/objective"
 )
 
-// plant is the content of a PLANT.json.
-type plant struct{ a, f, q, r *mat.Dense }
-
-// readPlant reads the keys A, F or B, Q and R.
-func readPlant(path string) (plant, error) {
-	m, err := dataset.ReadMatrices(path, "A", "F", "B", "Q", "R")
-	if err != nil {
-		return plant{}, err
-	}
-	if m["F"] != nil && m["B"] != nil {
-		return plant{}, fault.Input("%s has both F and B, which are two names for the input matrix; keep one", path)
-	}
-	if m["F"] == nil {
-		m["F"] = m["B"]
-	}
-	for _, key := range []string{"A", "F", "Q", "R"} {
-		if m[key] == nil {
-			return plant{}, fault.Input("%s has no matrix %s; a plant needs A, F (or B), Q and R", path, key)
-		}
-	}
-	return plant{m["A"], m["F"], m["Q"], m["R"]}, nil
-}
-
 // readLQR reads a plant as the objective of policy optimization.
 func readLQR(ctx context.Context, path string) (*objective.LQR, error) {
-	p, err := readPlant(path)
+	p, err := dataset.ReadPlant(path)
 	if err != nil {
 		return nil, err
 	}
-	o, err := objective.NewLQR(ctx, p.a, p.f, p.q, p.r)
+	o, err := objective.NewLQR(ctx, p.A, p.F, p.Q, p.R)
 	return o, inFile(path, err)
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/objective"
 	"github.com/optcert/optcert/pkg/simulate"
 	"github.com/optcert/optcert/pkg/train"
 )
@@ -256,13 +257,10 @@ func (f *trainFlags) sweep(ctx context.Context, a *app, data *train.Data, grid t
 
 // linearLoss is the linear model's loss for the predictor. Its outputs all have the same one.
 func linearLoss(ctx context.Context, x *mat.Dense, intercept bool) (*certify.Loss, error) {
-	if !intercept {
-		return certify.Data(ctx, x)
+	if intercept {
+		x = objective.WithIntercept(x)
 	}
-	n, _ := x.Dims()
-	var wider mat.Dense
-	wider.Augment(x, mat.NewVecDense(n, slices.Repeat([]float64{1}, n)))
-	return certify.Data(ctx, &wider)
+	return certify.Data(ctx, x)
 }
 
 // export makes one run, and writes the Jacobian at its end.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
@@ -23,7 +22,7 @@ type trainingSetFlags struct {
 	data, targets string
 	target        []string
 	classes       bool
-	divideBy      float64
+	features      featureFlags
 	reader        dataset.Options
 	mnist         mnist.Options
 }
@@ -34,7 +33,7 @@ func addTrainingSetFlags(flags *pflag.FlagSet) *trainingSetFlags {
 	flags.StringSliceVar(&f.target, "target", nil, "the `LIST` of its columns that are the targets")
 	flags.StringVar(&f.targets, "targets", "", "`FILE` with the targets, one sample a row")
 	flags.BoolVar(&f.classes, "classes", false, "fit one output for each class: the target is a class number or, if none is named, one of two labels in the last column")
-	flags.Float64Var(&f.divideBy, "divide-by", 1, "divide the inputs by `X`, such as 255 for pixels")
+	f.features.addTo(flags)
 	addReaderFlags(flags, &f.reader)
 	flags.StringVar(&f.mnist.Dir, "mnist", "", "`FOLDER` of the MNIST files (default: the user's cache)")
 	flags.IntVar(&f.mnist.Side, "side", mnist.Side, "shrink MNIST's images to `N`×N pixels: 28, 14, 7, 4, 2 or 1")
@@ -46,7 +45,7 @@ func (f *trainingSetFlags) read(ctx context.Context, a *app) (x, y *mat.Dense, e
 	if f.flags.Changed("data") {
 		return f.readFiles(ctx, a)
 	}
-	if err := refuse(f.flags, "applies to --data only", "target", "targets", "classes", "divide-by", "columns", "drop", "header", "decimal"); err != nil {
+	if err := refuse(f.flags, "applies to --data only", "target", "targets", "classes", "divide-by", "standardize", "columns", "drop", "header", "decimal"); err != nil {
 		return nil, nil, err
 	}
 	f.mnist.First = f.reader.First
@@ -61,8 +60,8 @@ func (f *trainingSetFlags) readFiles(ctx context.Context, a *app) (x, y *mat.Den
 	if err := refuse(f.flags, "applies to MNIST, so it cannot be given with --data", "mnist", "side"); err != nil {
 		return nil, nil, err
 	}
-	if !(f.divideBy > 0) || math.IsInf(f.divideBy, 0) {
-		return nil, nil, fault.Input("--divide-by is %v; it must be positive and finite", f.divideBy)
+	if err := f.features.validate(); err != nil {
+		return nil, nil, err
 	}
 	switch named := len(f.target) > 0; {
 	case named != (f.targets != ""):
@@ -75,9 +74,7 @@ func (f *trainingSetFlags) readFiles(ctx context.Context, a *app) (x, y *mat.Den
 	if err != nil {
 		return nil, nil, err
 	}
-	if f.divideBy != 1 {
-		x.Apply(func(_, _ int, v float64) float64 { return v / f.divideBy }, x)
-	}
+	x = f.features.rescale(x)
 	if !f.classes {
 		return x, y, nil
 	}
@@ -102,8 +99,8 @@ func (f *trainingSetFlags) readNumbers(ctx context.Context, a *app) (x, y *mat.D
 		return nil, nil, fault.Input("%s is a pipe, but --target reads the data twice; save it to a file", f.data)
 	}
 	var noted []string
-	read := func(path string, o dataset.Options) (*mat.Dense, error) {
-		m, err := dataset.ReadMatrix(ctx, path, o)
+	read := func(as func(context.Context, string, dataset.Options) (*dataset.Matrix, error), path string, o dataset.Options) (*mat.Dense, error) {
+		m, err := as(ctx, path, o)
 		if err != nil {
 			return nil, err
 		}
@@ -121,10 +118,10 @@ func (f *trainingSetFlags) readNumbers(ctx context.Context, a *app) (x, y *mat.D
 	inputs, targets := f.reader, f.reader
 	inputs.Drop = slices.Concat(inputs.Drop, f.target)
 	targets.Columns, targets.Drop = f.target, nil
-	if x, err = read(f.data, inputs); err != nil {
+	if x, err = read(dataset.ReadMatrix, f.data, inputs); err != nil {
 		return nil, nil, err
 	}
-	if y, err = read(cmp.Or(f.targets, f.data), targets); err != nil && f.classes {
+	if y, err = read(dataset.ReadTargets, cmp.Or(f.targets, f.data), targets); err != nil && f.classes {
 		err = fmt.Errorf("%w. For two classes named by words, give --classes without --target", err)
 	}
 	return x, y, err

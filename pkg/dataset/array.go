@@ -260,7 +260,7 @@ func (t *table) setColumns(first int, columns []float64, samples int) {
 }
 
 func (t *table) keepColumns(o Options) error {
-	if !o.choosesColumns() {
+	if len(o.Columns)+len(o.Drop) == 0 {
 		return nil
 	}
 	keep, err := o.choose(t.cols, nil, func(int) bool { return false })

@@ -9,8 +9,6 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 )
 
-func (o Options) choosesColumns() bool { return len(o.Columns)+len(o.Drop) > 0 }
-
 // choose returns the columns to read, of width in all. Those that filler marks
 // are left out, unless they are asked for.
 func (o Options) choose(width int, names []string, filler func(column int) bool) ([]int, error) {
@@ -79,31 +77,4 @@ func span(from, to int) []int {
 
 func isOneOf(s string, words ...string) bool {
 	return slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(s, w) })
-}
-
-// checkIndex refuses a first column that may be row numbers as well as data.
-// column is its number in the file.
-func (t *table) checkIndex(column int, use role) error {
-	n, others := t.rows(), t.cols-1
-	if use == asLabelled {
-		others--
-	}
-	if others < 1 {
-		return nil
-	}
-	const convincing = 4 // Fewer rows count up by chance.
-	counting := n >= convincing && (t.values[0] == 0 || t.values[0] == 1)
-	for i := 1; i < n && counting; i++ {
-		counting = t.values[i*t.cols] == t.values[0]+float64(i)
-	}
-	const remedy = "leave it out with --drop %[2]d, or keep it with --columns %[2]d-"
-	switch {
-	case t.names != nil && isOneOf(t.names[0], "index", "idx", "id", "row", "#", "no", "no.", "nr", "obs", "sample", "rank"):
-		return fault.Input("%s: column %d is named %q, and may be an index; "+remedy, t.place(0), column+1, t.names[0])
-	case counting && t.names != nil:
-		t.note("column %d (%s) counts the rows, and was read as data; --drop %[1]d leaves it out", column+1, quote(t.names[0]))
-	case counting && use != asSpectrum: // There, the column of counts would not be whole.
-		return fault.Input("%s: column %d counts the rows, and may be an index; "+remedy, t.place(0), column+1)
-	}
-	return nil
 }

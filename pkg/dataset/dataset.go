@@ -84,9 +84,16 @@ type Matrix struct {
 	Notes []string
 }
 
-// ReadMatrix reads a matrix with one sample a row.
+// ReadMatrix reads a matrix of features, with one sample a row. A column that may
+// be an index or the target is an error, unless the options drop it or ask for it.
 func ReadMatrix(ctx context.Context, path string, o Options) (*Matrix, error) {
 	return readFile(ctx, path, o, asMatrix, (*table).matrix)
+}
+
+// ReadTargets reads what is to be predicted, with one sample a row. Unlike a
+// matrix of features, that is often one column, and may be named as a target.
+func ReadTargets(ctx context.Context, path string, o Options) (*Matrix, error) {
+	return readFile(ctx, path, o, asTargets, (*table).matrix)
 }
 
 // DecodeMatrix is [ReadMatrix] for content that is not in a file.
@@ -109,6 +116,7 @@ const (
 	asMatrix role = iota
 	asSpectrum
 	asLabelled
+	asTargets
 )
 
 // table is the content of a file in any format.

@@ -10,5 +10,5 @@
 // in the result's Notes. What is ambiguous is an error that names the line, the
 // cause and the flag that settles it; each flag is a field of [Options].
 //
-// [ReadMatrices] reads small named matrices from JSON.
+// [ReadPlant], [ReadSystem] and [ReadMatrices] read small named matrices from JSON.
 package dataset

@@ -34,7 +34,7 @@ func findLayout(t *table, lines []line, comment line, o Options, use role) (layo
 	s := &survey{t: t, o: o, use: use, lines: lines}
 	s.findSeparator()
 	s.splitLines()
-	if err := s.checkLoneCommas(); err != nil {
+	if err := s.checkLoneCommas(comment); err != nil {
 		return layout{}, err
 	}
 	if err := s.findHeader(comment); err != nil {
@@ -94,22 +94,23 @@ func (s *survey) splitLines() {
 }
 
 // checkLoneCommas tells two columns of whole numbers from one with decimal commas.
-func (s *survey) checkLoneCommas() error {
-	if s.sep != ',' || s.o.Decimal != DecimalAuto || s.use == asLabelled {
+func (s *survey) checkLoneCommas(comment line) error {
+	if s.sep != ',' || s.o.Decimal != DecimalAuto || s.use == asLabelled || slices.ContainsFunc(s.namesIn(comment.text), namesCounts) {
 		return nil
 	}
 	var pair, single line // The first lines with a comma, and without.
 	decimal, titled, zeroCount := false, false, false
 	pairs, zeros := 0, 0
+	var seconds []string // What follows each comma.
 	for i, cells := range s.cells {
 		l := s.lines[i]
 		switch {
 		case pairs == 0 && len(cells) == 1 && isWord(cells[0]):
 			titled = true
-		case !isNumber(strings.TrimSpace(l.text)) || strings.Contains(l.text, "."):
+		case !isNumber(strings.TrimSpace(l.text)) || strings.Contains(l.text, ".") || l.text[0] == ',':
 			return nil
 		case len(cells) == 2:
-			pair, pairs = cmp.Or(pair, l), pairs+1
+			pair, pairs, seconds = cmp.Or(pair, l), pairs+1, append(seconds, cells[1])
 			decimal = decimal || cells[0] == "-0" || len(cells[1]) > 1 && cells[1][0] == '0' && isDigit(cells[1][1]) ||
 				s.use == asSpectrum && strings.Contains(cells[1], "-") // No count has a negative exponent.
 			zeroCount = zeroCount || cells[1] == "0"
@@ -129,12 +130,22 @@ func (s *survey) checkLoneCommas() error {
 		s.t.note("line %d: %s was read as one number with a decimal comma", pair.number, quote(pair.text))
 	case single.number > 0:
 		return fault.Input("line %d has one value, but line %d is %s; fill in the missing cell, or add --decimal comma if that is one number", single.number, pair.number, quote(pair.text))
-	case titled || zerosTwice:
-		return fault.Input("line %d: %s may be two columns or one number; add --decimal point or --decimal comma", pair.number, quote(pair.text))
+	case titled || zerosTwice || s.use == asTargets && mayBeFractions(seconds): // One column is no matrix of features.
+		return fault.Input("line %d: %s may be two columns or one number; add --decimal point for two, or --decimal comma for one", pair.number, quote(pair.text))
 	default:
 		s.t.note("line %d: %s was read as two columns; --decimal comma reads it as one number", pair.number, quote(pair.text))
 	}
 	return nil
+}
+
+// mayBeFractions reports whether digits may be the decimals of a column of numbers.
+// Programs write those without zeros at the end, or else all to one length.
+func mayBeFractions(digits []string) bool {
+	if len(digits) > 1 && !slices.ContainsFunc(digits, func(d string) bool { return d != "1" }) {
+		return false // Each eigenvalue once.
+	}
+	padded := slices.ContainsFunc(digits, func(d string) bool { return len(d) > 1 && strings.HasSuffix(d, "0") })
+	return !padded || len(digits) > 1 && !slices.ContainsFunc(digits, func(d string) bool { return len(d) != len(digits[0]) })
 }
 
 // isText reports whether line i holds words and no number. One damaged number is not text.
@@ -246,7 +257,10 @@ func (s *survey) namesIn(comment string) []string {
 	if len(names) != s.width || s.width < 2 || slices.ContainsFunc(names, isNumber) {
 		return nil
 	}
-	if s.sep == blanks && !strings.HasPrefix(strings.ToLower(names[1]), "eig") {
+	asked := slices.Concat(s.o.Columns, s.o.Drop)
+	meant := strings.HasPrefix(strings.ToLower(names[1]), "eig") || isOneOf(names[len(names)-1], "target", "y") ||
+		slices.ContainsFunc(names, func(name string) bool { return isOneOf(name, asked...) })
+	if s.sep == blanks && !meant {
 		return nil // Any remark may have as many words as there are columns.
 	}
 	return names
@@ -312,6 +326,19 @@ func (s *survey) hasRowNames() bool {
 	return s.width > 1
 }
 
+// rowNamesAreNoData reports whether the row names are words or the row numbers.
+// Other whole numbers, such as years or eigenvalues, may be data.
+func (s *survey) rowNamesAreNoData() bool {
+	rows := s.cells[s.start:]
+	return s.isFromR() || !slices.ContainsFunc(rows, func(cells []string) bool { return isNumber(cells[0]) }) ||
+		numbersRows(len(rows), func(i int) float64 {
+			if v, ok := parsePlain(rows[i][0]); ok {
+				return v
+			}
+			return -1
+		})
+}
+
 // isFromR reports whether rows start with a quoted name before bare numbers,
 // as R's write.table writes them under a header that is one cell short.
 func (s *survey) isFromR() bool {
@@ -326,14 +353,8 @@ func (s *survey) findColumns() error {
 			s.empty = append(s.empty, j)
 		}
 	}
-	rowNames := false
-	if s.names != nil && isOneOf(s.names[0], "", "Unnamed: 0", "Row") && !slices.Contains(s.empty, 0) && len(s.o.Columns) == 0 {
-		if rowNames = s.hasRowNames(); rowNames {
-			s.t.note("line %d: column 1 is an index of row labels, and was left out", s.lines[s.start].number)
-		} else if s.names[0] == "" && !s.o.choosesColumns() {
-			return fault.Input("line %d: column 1 has no name, and may be an index; leave it out with --drop 1, or keep it with --columns 1-", s.lines[s.start].number)
-		}
-	}
+	unnamed := s.names != nil && s.width > 1 && isOneOf(s.names[0], "", "Unnamed: 0", "Row") && !slices.Contains(s.empty, 0) && len(s.o.Columns) == 0
+	rowNames := unnamed && s.hasRowNames() && s.rowNamesAreNoData()
 	var err error
 	s.keep, err = s.o.choose(s.width, s.names, func(j int) bool {
 		_, empty := slices.BinarySearch(s.empty, j)
@@ -341,6 +362,12 @@ func (s *survey) findColumns() error {
 	})
 	if err != nil {
 		return err
+	}
+	switch first := s.lines[s.start].number; {
+	case rowNames:
+		s.t.note("line %d: column 1 is an index of row labels, and was left out", first)
+	case unnamed && s.keep[0] == 0:
+		return fault.Input("line %d: column 1 has no name of its own, and may be an index; leave it out with --drop 1, or keep it with --columns 1-", first)
 	}
 	if s.use == asLabelled && len(s.o.Columns) == 0 {
 		s.moveLabelLast()

@@ -7,10 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/textline"
 )
 
 var errNotText = fault.Input("the file is not text, .npy or IDX; save it as CSV in UTF-8, or with numpy.save")
@@ -25,49 +23,13 @@ type line struct {
 type lineReader struct {
 	scanner *bufio.Scanner
 	number  int
-	comment line // The latest one, without its mark.
-	empty   int  // The first line with separators but no values, or 0.
+	comment line    // The latest one, without its mark.
+	empty   int     // The first line with separators but no values, or 0.
+	blanks  []int32 // The first blank lines, enough to reach past any titles.
 }
 
 func newLineReader(r io.Reader) *lineReader {
-	s := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	s.Buffer(make([]byte, 16<<10), MaxLineBytes)
-	searched := 0 // A long line arrives in many reads, and is searched only once.
-	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		end := lineEnd(data[searched:])
-		if end += searched; end+1 >= len(data) && !atEOF {
-			searched = end
-			return 0, nil, nil
-		}
-		searched = 0
-		switch {
-		case len(data) == 0:
-			return 0, nil, nil
-		case bytes.HasPrefix(data[end:], []byte("\r\n")):
-			return end + 2, data[:end], nil
-		}
-		return min(end+1, len(data)), data[:end], nil
-	})
-	return &lineReader{scanner: s}
-}
-
-// lineEnd returns the position of the first CR or LF, or else len(data).
-func lineEnd(data []byte) int {
-	const window = 512 // Bounds the search for the one that a file never uses.
-	for at := 0; at < len(data); at += window {
-		part := data[at:min(at+window, len(data))]
-		lf := bytes.IndexByte(part, '\n')
-		if lf >= 0 {
-			part = part[:lf]
-		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			return at + cr
-		}
-		if lf >= 0 {
-			return at + lf
-		}
-	}
-	return len(data)
+	return &lineReader{scanner: textline.NewScanner(r, MaxLineBytes)}
 }
 
 // read appends lines to dst until enough, given their number and size, says so.
@@ -92,6 +54,9 @@ func (r *lineReader) next() (line, error) {
 		content := strings.TrimSpace(text)
 		switch {
 		case content == "":
+			if len(r.blanks) < 1000 {
+				r.blanks = append(r.blanks, int32(r.number))
+			}
 			continue
 		case isComment(content):
 			r.comment = line{r.number, strings.TrimLeft(content, "#%/ ")}

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -25,6 +26,7 @@ import (
 // The result holds those of the given names that the file has, in any letter
 // case, so the caller checks for the ones it needs. Another key is an error,
 // since it may be misspelt, unless its value is text, such as a description.
+// Without names, the result holds every matrix under its own key.
 func ReadMatrices(path string, names ...string) (map[string]*mat.Dense, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -55,7 +57,7 @@ func decodeMatrices(r io.Reader, names []string) (map[string]*mat.Dense, error) 
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()
 	if open, _ := dec.Token(); open != json.Delim('{') {
-		return nil, fault.Input("the file must hold one JSON object, with the keys %s", strings.Join(names, ", "))
+		return nil, fault.Input("the file must hold one JSON object, with the keys %s", cmp.Or(strings.Join(names, ", "), "that name its matrices"))
 	}
 	matrices := map[string]*mat.Dense{}
 	for dec.More() {
@@ -67,13 +69,15 @@ func decodeMatrices(r io.Reader, names []string) (map[string]*mat.Dense, error) 
 			return nil, err
 		}
 		known := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
-		if _, isText := value.(string); known < 0 && isText {
+		name := key
+		switch {
+		case known >= 0:
+			name = names[known]
+		case isDescription(value):
 			continue
-		}
-		if known < 0 {
+		case len(names) > 0:
 			return nil, fault.Input("line %d: key %s is unknown; the keys are %s", lineAt(offset), quote(key), strings.Join(names, ", "))
 		}
-		name := names[known]
 		if matrices[name] != nil {
 			return nil, fault.Input("line %d: matrix %s is given twice", lineAt(offset), name)
 		}
@@ -82,6 +86,16 @@ func decodeMatrices(r io.Reader, names []string) (map[string]*mat.Dense, error) 
 		}
 	}
 	return matrices, nil
+}
+
+// isDescription reports whether a value is null or text, which R writes as a list of one.
+func isDescription(value any) bool {
+	list := toList(value)
+	if len(list) != 1 {
+		return false
+	}
+	_, isText := list[0].(string)
+	return isText || value == nil
 }
 
 func toMatrix(value any) (*mat.Dense, error) {

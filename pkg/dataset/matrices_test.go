@@ -56,3 +56,30 @@ func FuzzMatrices(f *testing.F) {
 		}
 	})
 }
+
+func TestMatricesWithoutNames(t *testing.T) {
+	if got, err := ReadMatrices(file(t, matricesText)); err != nil || len(got) != 3 || got["b"].At(1, 0) != 6 {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestPlantsFromMATLABAndR(t *testing.T) {
+	for _, text := range []string{
+		`{"A":-1,"B":[1,2],"Q":1,"R":[[1,0],[0,1]]}`,
+		`{"name":["tank"],"A":[-1],"F":[[1,2]],"Q":[1],"R":[[1,0],[0,1]]}`,
+	} {
+		if p, err := ReadPlant(file(t, text)); err != nil || !mat.Equal(p.F, mat.NewDense(1, 2, []float64{1, 2})) {
+			t.Errorf("%s: got %v, %v", text, p, err)
+		}
+	}
+}
+
+func TestSystemHasNoFeedthrough(t *testing.T) {
+	if s, err := ReadSystem(file(t, `{"A":1,"B":-2,"C":1,"D":[[0]]}`)); err != nil || s.B.At(0, 0) != -2 {
+		t.Errorf("got %v, %v", s, err)
+	}
+	for text, part := range map[string]string{`{"A":1,"B":-1,"C":1,"D":-0.5}`: "D must be zero", `{"A":1,"B":-1}`: "C is missing"} {
+		_, err := ReadSystem(file(t, text))
+		wantRefusal(t, text, err, part)
+	}
+}

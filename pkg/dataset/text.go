@@ -27,6 +27,9 @@ func readText(in io.Reader, size int64, o Options, use role) (*table, error) {
 	if len(lines) == 0 {
 		return nil, fault.Input("the file holds no data")
 	}
+	if first := lines[0]; strings.HasPrefix(strings.TrimSpace(first.text), "[[") {
+		return nil, fault.Input("line %d: %s is JSON or a printed array; save it as CSV, or with numpy.save", first.number, quote(first.text))
+	}
 	t := &table{outputs: 1}
 	l, err := findLayout(t, lines, comment, o, use)
 	if err != nil {
@@ -62,8 +65,11 @@ func readText(in io.Reader, size int64, o Options, use role) (*table, error) {
 	if r.empty > 0 {
 		t.note("line %d has only empty cells; such lines were skipped", r.empty)
 	}
-	if !o.choosesColumns() {
-		return t, t.checkIndex(l.keep[0], use)
+	if i, _ := slices.BinarySearch(r.blanks, t.lines[0]); l.width == 1 && i < len(r.blanks) && r.blanks[i] < t.lines[len(t.lines)-1] {
+		t.note("line %d is blank, and such lines were skipped; fill it in if a value is missing there", r.blanks[i])
+	}
+	if len(o.Columns) == 0 {
+		return t, t.checkSuspects(l.keep, use)
 	}
 	return t, nil
 }

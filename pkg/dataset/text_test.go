@@ -66,7 +66,7 @@ func spellings() map[string]string {
 		"matlab":              "% saved\n   1.5000000e+00  -2.0000000e+00   2.5000000e-01\n   4   .5   6\n",
 		"fortran":             "1.5D+00 -2D0 2.5d-1\n4 .5 6\n",
 		"pandas":              ",a,b,c\n0,1.5,-2.0,0.25\n1,4.0,0.5,6.0\n",
-		"pandas, no names":    ",0,1,2\n7,1.5,-2.0,0.25\n3,4.0,0.5,6.0\n",
+		"pandas, no names":    ",0,1,2\n0,1.5,-2.0,0.25\n1,4.0,0.5,6.0\n",
 		"pandas, no index":    "0,1,2\n" + cleanText,
 		"pandas, saved twice": "Unnamed: 0,a,b,c\n0,1.5,-2.0,0.25\n1,4.0,0.5,6.0\n",
 		"write.csv":           "\"\",\"a\",\"b\",\"c\"\n\"1\",1.5,-2,0.25\n\"2\",4,0.5,6\n",
@@ -175,8 +175,8 @@ func TestSpectrum(t *testing.T) {
 		"Title\n\"\"\nvalue\n1\n0.5\n":      "[1 0.5] [1 1]",
 		"2,5\n1,5e-3\n":                     "[2.5 0.0015] [1 1]",
 		"1 0.5 0.25\n":                      "[1 0.5 0.25] [1 1 1]",
-		"4,2\n1,3\n0,1\n":                   "[4 1 0] [2 3 1]",
-		"1,1\n2,1\n3,2\n4,5\n":              "[1 2 3 4] [1 1 2 5]",
+		"4,20\n1,3\n0,1\n":                  "[4 1 0] [20 3 1]",
+		"1 1\n2 1\n3 2\n4 5\n":              "[1 2 3 4] [1 1 2 5]",
 		"count,eigenvalue\n2,4\n3,1\n":      "[4 1] [2 3]",
 		"# count,eigenvalue\n2,4\n3,1\n":    "[4 1] [2 3]",
 		"# count eigenvalue\n2 4\n3 1\n":    "[4 1] [2 3]",
@@ -194,12 +194,14 @@ func TestSpectrum(t *testing.T) {
 		}
 	}
 	for text, part := range map[string]string{
-		"0,1.0\n1,0.5\n":           "line 2: the count is 0.5",
-		"1.5,2\n0.5,-1\n":          "line 2: the count is -1",
-		"1.5,2,3\n4,5,6\n":         "3 columns",
-		"2,5\n0,5\n0,25\n":         "--decimal",
-		"count\n1\n2\n":            "needs eigenvalues",
-		"index,value\n1,10\n2,5\n": "index",
+		",0\n4,2\n1,3\n":               "line 2: column 1 has no name",
+		"0,5.0\n1,3.0\n2,2.0\n3,1.0\n": "counts the rows",
+		"0,1.0\n1,0.5\n":               "line 2: the count is 0.5",
+		"1.5,2\n0.5,-1\n":              "line 2: the count is -1",
+		"1.5,2,3\n4,5,6\n":             "3 columns",
+		"2,5\n0,5\n0,25\n":             "--decimal",
+		"count\n1\n2\n":                "needs eigenvalues",
+		"index,value\n1,10\n2,5\n":     "index",
 	} {
 		_, err := ReadSpectrum(t.Context(), file(t, text), Options{})
 		wantRefusal(t, text, err, part)
@@ -291,7 +293,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(idxImages), uint8(2))
 	options := []Options{{}, {Header: HeaderYes}, {Decimal: DecimalComma}, {First: 1}, {Drop: []string{"1"}}, {Columns: []string{"2-", "1"}}}
 	f.Fuzz(func(t *testing.T, content []byte, choice uint8) {
-		use, o := role(choice%3), options[int(choice/3)%len(options)]
+		use, o := role(choice%4), options[int(choice/4)%len(options)]
 		got, err := decode(t.Context(), bytes.NewReader(content), int64(len(content)), o, use)
 		if err != nil {
 			wantRefusal(t, string(content), err)
