@@ -93,6 +93,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := newRoot(a)
 	root.SetArgs(append([]string{}, args...)) // Cobra reads os.Args when given nil.
+	if cmd, _, err := root.Find(args); err == nil {
+		explainNumbers(cmd.Flags())
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	code := exitFailed
 	switch {
