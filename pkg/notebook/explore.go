@@ -32,7 +32,7 @@ func Explore(ctx context.Context, draw func() (any, error), sliders ...*Slider) 
 		screen: currentScreen(), draw: draw, sliders: sliders,
 		// Jupyter's server names the session of each kernel that it starts for a page.
 		hasPage:  os.Getenv("JPY_SESSION_NAME") != "",
-		greeting: 5 * time.Second,
+		greeting: 2 * time.Second,
 		// Browsers slow the timers of a hidden tab to one a minute.
 		silence: 3 * time.Minute,
 	}
@@ -44,7 +44,7 @@ type explorer struct {
 	draw    func() (any, error)
 	sliders []*Slider
 	hasPage bool
-	// greeting limits the wait for the page's first message, and silence that for later ones.
+	// greeting limits each wait for the page's first message, and silence that for later ones.
 	greeting, silence time.Duration
 
 	// id names the output with the controls. The result's outputs are numbered after it.
@@ -98,13 +98,21 @@ func (e *explorer) run(ctx context.Context) error {
 	// No script is left in the notebook, and the readout matches the last result.
 	defer func() { e.screen.put(e.id, e.readout()) }()
 	e.screen.flush()
-	for wait := e.greeting; ; wait = e.silence {
+	// GoNB gives its handshake half a second, which a busy machine can miss.
+	for wait, retries := e.greeting, 3; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(wait):
-			return nil
+			if retries == 0 {
+				return nil
+			}
+			retries--
+			e.screen.reconnect()
+			e.screen.flush()
+			continue
 		case <-changed:
+			wait, retries = e.silence, 0
 		}
 		e.mu.Lock()
 		state := e.newest

@@ -2,7 +2,7 @@
 // holds the whole state, so a lost one is made good by the next.
 (id) => {
   const panel = document.getElementById(id);
-  if (!panel || panel.dataset.started || !globalThis.gonb_comm) return;
+  if (!panel || panel.dataset.started) return;
   panel.dataset.started = "yes";
   const sliders = [...panel.querySelectorAll("input")];
   let serial = 0;
@@ -32,9 +32,16 @@
       slider.nextElementSibling.textContent = stops[slider.value];
       send();
     });
+    // JupyterLab would otherwise keep the arrow keys for itself.
+    slider.addEventListener("keydown", (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+      if (!step) return;
+      event.preventDefault();
+      event.stopPropagation();
+      slider.value = Number(slider.value) + step;
+      slider.dispatchEvent(new Event("input", { bubbles: true }));
+    });
   }
-  // Arrow keys move the slider, not JupyterLab's selection of cells.
-  panel.dataset.lmSuppressShortcuts = "true";
   panel.querySelector("button").addEventListener("click", finish);
   addEventListener("pagehide", finish, { once: true });
   send();

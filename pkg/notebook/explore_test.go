@@ -62,6 +62,17 @@ func TestExploreEndsOnSilenceAndOnInterrupt(t *testing.T) {
 	}
 }
 
+func TestAFailedHandshakeIsTriedAgain(t *testing.T) {
+	p, x := &page{}, Choice("x", 1, 2)
+	p.onListen = func(send func(string)) {
+		p.onReconnect = func() { send(`{"Serial":1,"Positions":[1],"Done":true}`) }
+	}
+	e := &explorer{screen: p, sliders: []*Slider{x}, hasPage: true, greeting: 50 * time.Millisecond, draw: func() (any, error) { return x.Value, nil }}
+	if err := e.run(t.Context()); err != nil || p.outputs[1].text != "2" {
+		t.Errorf("got %+v and %v", p.outputs, err)
+	}
+}
+
 func TestSliderStops(t *testing.T) {
 	for _, c := range []struct {
 		slider   *Slider

@@ -27,11 +27,18 @@ type page struct {
 	ids     []string
 	outputs []block
 	// onListen plays the browser.
-	onListen func(send func(string))
+	onListen    func(send func(string))
+	onReconnect func()
 }
 
 func (*page) rich() bool { return true }
 func (*page) flush()     {}
+
+func (p *page) reconnect() {
+	if p.onReconnect != nil {
+		p.onReconnect()
+	}
+}
 
 func (p *page) listen(_ string, receive func(string)) { p.onListen(receive) }
 

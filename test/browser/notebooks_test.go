@@ -3,12 +3,14 @@ package browser
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 func TestJupyterLab(t *testing.T) {
@@ -41,6 +43,17 @@ const watch = `(() => {
 	}).observe(%s.querySelector(".jp-OutputArea"), {childList: true, subtree: true});
 })()`
 
+// missHandshake makes GoNB's first handshake time out, as it can on a busy machine.
+const missHandshake = `(() => {
+	globalThis.missed = false;
+	const original = setTimeout;
+	globalThis.setTimeout = (f, ...rest) => {
+		if (missed || !String(f).includes("comm_open_ack")) return original(f, ...rest);
+		missed = true;
+		f();
+	};
+})()`
+
 func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 	cells := codeCells(t, name)
 	sliders := slices.IndexFunc(cells, func(source string) bool { return strings.Contains(source, "notebook.Explore(") })
@@ -54,6 +67,10 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 	}
 	p := l.open(t, declarations, cells[sliders], "%%\nnotebook.Show(1)")
 	p.finish(p.start())
+	if name == "3-jacobian-uncertainty" {
+		p.do(chromedp.Evaluate(missHandshake, nil))
+		defer p.await("missed")
+	}
 	index := p.start()
 	p.await(`document.querySelector(".optcert-sliders[data-started]") || ` + cell(index) + `.querySelector(".jp-InputPrompt").textContent.match(/\d/)`)
 	result := func() (html string) {
@@ -61,11 +78,17 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 		return html
 	}
 
+	nudge := func(key string) {
+		before := result()
+		p.do(chromedp.Focus(".optcert-sliders input", chromedp.ByQuery), chromedp.KeyEvent(key))
+		p.await(cell(index) + `.querySelectorAll(".jp-OutputArea-output")[1].innerHTML !== ` + strconv.Quote(before))
+	}
 	var box *struct{ Left, Top, Width, Height float64 }
 	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders input")?.getBoundingClientRect().toJSON() ?? null`, &box))
 	if box == nil {
 		t.Fatalf("the cell ended without sliders:\n%s", p.output(index))
 	}
+	nudge(kb.ArrowLeft) // It also waits out the handshake, which is no part of a redraw.
 	p.do(chromedp.Evaluate(fmt.Sprintf(watch, cell(index)), nil))
 	mouse := func(kind input.MouseType, share float64) {
 		p.do(input.DispatchMouseEvent(kind, box.Left+share*box.Width, box.Top+box.Height/2).WithButton(input.Left).WithButtons(1).WithClickCount(1))
