@@ -32,29 +32,18 @@ func logistic(o *objective.Logistic) func(*kernel.Engine) Evaluator {
 	}
 	optimum, minimum := o.Optimum()
 	curvature := sync.OnceValue(func() blas64.General { return mat.DenseCopyOf(o.Hessian(optimum)).RawMatrix() })
-	share := 1 / float64(samples)
+	fused := lanes.NewLogistic(signed.RawMatrix())
 
 	return func(engine *kernel.Engine) Evaluator {
-		buffer, losses := lanes.Aligned(chunk*MaxWidth), lanes.Aligned(chunk*MaxWidth)
-		ones := slices.Repeat([]float64{1}, chunk)
+		losses := fusedLosses(fused)
+		if fused == nil {
+			losses = productLosses(signed.RawMatrix(), engine)
+		}
 		offset, nearby := make([]float64, n*MaxWidth), make([]float64, MaxWidth)
 		var model Evaluator
 		return func(z blas64.General, count int, grad, h []float64) {
-			width, keep := z.Cols, 0.0
-			for first := 0; first < samples; first += chunk {
-				rows := min(chunk, samples-first)
-				s, margins := kernel.View(signed.RawMatrix(), first, 0, rows, n), Rows(buffer[:rows*width], width)
-				engine.Gemm(blas.NoTrans, blas.NoTrans, 1, s, z, 0, margins)
-				if h != nil {
-					lanes.Softplus(losses, margins.Data)
-					engine.Gemv(blas.Trans, share, Rows(losses[:rows*width], width), ones, keep, h)
-				}
-				if grad != nil {
-					lanes.Sigmoid(margins.Data)
-					engine.Gemm(blas.Trans, blas.NoTrans, share, s, margins, keep, Rows(grad, width))
-				}
-				keep = 1
-			}
+			width := z.Cols
+			losses(z, count, grad, h)
 			if h == nil {
 				return
 			}
@@ -74,6 +63,35 @@ func logistic(o *objective.Logistic) func(*kernel.Engine) Evaluator {
 					h[j] = nearby[j]
 				}
 			}
+		}
+	}
+}
+
+// fusedLosses gives J in place of the gap.
+func fusedLosses(l *lanes.Logistic) Evaluator {
+	scratch := lanes.Aligned(lanes.LogisticScratch)
+	return func(z blas64.General, _ int, grad, loss []float64) { l.Evaluate(z.Data, grad, loss, scratch) }
+}
+
+// productLosses does the same on any processor, with two matrix products.
+func productLosses(signed blas64.General, engine *kernel.Engine) Evaluator {
+	buffer, losses := lanes.Aligned(chunk*MaxWidth), lanes.Aligned(chunk*MaxWidth)
+	ones, share := slices.Repeat([]float64{1}, chunk), 1/float64(signed.Rows)
+	return func(z blas64.General, _ int, grad, loss []float64) {
+		width, keep := z.Cols, 0.0
+		for first := 0; first < signed.Rows; first += chunk {
+			rows := min(chunk, signed.Rows-first)
+			s, margins := kernel.View(signed, first, 0, rows, signed.Cols), Rows(buffer[:rows*width], width)
+			engine.Gemm(blas.NoTrans, blas.NoTrans, 1, s, z, 0, margins)
+			if loss != nil {
+				lanes.Softplus(losses, margins.Data)
+				engine.Gemv(blas.Trans, share, Rows(losses[:rows*width], width), ones, keep, loss)
+			}
+			if grad != nil {
+				lanes.Sigmoid(margins.Data)
+				engine.Gemm(blas.Trans, blas.NoTrans, share, s, margins, keep, Rows(grad, width))
+			}
+			keep = 1
 		}
 	}
 }

@@ -33,3 +33,27 @@ func runAVX512(code []int32, slots []float64)
 
 //go:noescape
 func normalsAVX512(first []float64, second []float64, paths []uint64, pair uint64, key uint64)
+
+//go:noescape
+func exponents8(dst []float64, panels []float64, z []float64, width int)
+
+//go:noescape
+func losses8(sum []float64, product []float64, exponents []float64)
+
+//go:noescape
+func firstSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+
+//go:noescape
+func laterSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+
+//go:noescape
+func exponents16(dst []float64, panels []float64, z []float64, width int)
+
+//go:noescape
+func losses16(sum []float64, product []float64, exponents []float64)
+
+//go:noescape
+func firstSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+
+//go:noescape
+func laterSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)

@@ -4,6 +4,24 @@
 
 #include "textflag.h"
 
+DATA roots<>+0(SB)/8, $0x3ff0000000000000
+DATA roots<>+8(SB)/8, $0x3ff0b5586cf9890f
+DATA roots<>+16(SB)/8, $0x3ff172b83c7d517b
+DATA roots<>+24(SB)/8, $0x3ff2387a6e756238
+DATA roots<>+32(SB)/8, $0x3ff306fe0a31b715
+DATA roots<>+40(SB)/8, $0x3ff3dea64c123422
+DATA roots<>+48(SB)/8, $0x3ff4bfdad5362a27
+DATA roots<>+56(SB)/8, $0x3ff5ab07dd485429
+DATA roots<>+64(SB)/8, $0x3ff6a09e667f3bcd
+DATA roots<>+72(SB)/8, $0x3ff7a11473eb0187
+DATA roots<>+80(SB)/8, $0x3ff8ace5422aa0db
+DATA roots<>+88(SB)/8, $0x3ff9c49182a3f090
+DATA roots<>+96(SB)/8, $0x3ffae89f995ad3ad
+DATA roots<>+104(SB)/8, $0x3ffc199bdd85529c
+DATA roots<>+112(SB)/8, $0x3ffd5818dcfba487
+DATA roots<>+120(SB)/8, $0x3ffea4afa2a490da
+GLOBL roots<>(SB), RODATA|NOPTR, $128
+
 DATA constants<>+0(SB)/8, $0x8000000000000000
 DATA constants<>+8(SB)/8, $0x4085400000000000
 DATA constants<>+16(SB)/8, $0xc085400000000000
@@ -67,7 +85,11 @@ DATA constants<>+472(SB)/8, $0x3efa01a01a01a01a
 DATA constants<>+480(SB)/8, $0x3f56c16c16c16c17
 DATA constants<>+488(SB)/8, $0x3fa5555555555555
 DATA constants<>+496(SB)/8, $0x3fe0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $504
+DATA constants<>+504(SB)/8, $0x42f8000000000000
+DATA constants<>+512(SB)/8, $0x405f3874f68ceb41
+DATA constants<>+520(SB)/8, $0x40314ff58be0a23f
+DATA constants<>+528(SB)/8, $0x40768556c5ef3d6e
+GLOBL constants<>(SB), RODATA|NOPTR, $536
 
 // func sigmoidAVX2(x []float64)
 // Requires: AVX, AVX2, FMA3
@@ -1972,5 +1994,3204 @@ groups_of_1:
 	JMP          groups_of_1
 
 after_groups_of_1:
+	VZEROUPPER
+	RET
+
+// func exponents8(dst []float64, panels []float64, z []float64, width int)
+// Requires: AVX, AVX512F
+TEXT ·exponents8(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ dst_len+8(FP), CX
+	LEAQ (AX)(CX*8), CX
+	MOVQ z_base+48(FP), DX
+	MOVQ z_len+56(FP), BX
+	LEAQ (DX)(BX*8), BX
+	MOVQ panels_base+24(FP), SI
+	MOVQ width+72(FP), DI
+	SHLQ $0x03, DI
+
+panel:
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z0
+	MOVQ         DX, R8
+
+column:
+	VMOVUPD          (R8), Z10
+	VFMADD231PD.BCST (SI), Z10, Z1
+	VFMADD231PD.BCST 8(SI), Z10, Z2
+	VFMADD231PD.BCST 16(SI), Z10, Z3
+	VFMADD231PD.BCST 24(SI), Z10, Z4
+	VFMADD231PD.BCST 32(SI), Z10, Z5
+	VFMADD231PD.BCST 40(SI), Z10, Z6
+	VFMADD231PD.BCST 48(SI), Z10, Z7
+	VFMADD231PD.BCST 56(SI), Z10, Z8
+	VFMADD231PD.BCST 64(SI), Z10, Z9
+	VFMADD231PD.BCST 72(SI), Z10, Z0
+	ADDQ             $0x50, SI
+	ADDQ             DI, R8
+	CMPQ             R8, BX
+	JB               column
+	VMOVUPD          Z1, (AX)
+	VMOVUPD          Z2, 64(AX)
+	VMOVUPD          Z3, 128(AX)
+	VMOVUPD          Z4, 192(AX)
+	VMOVUPD          Z5, 256(AX)
+	VMOVUPD          Z6, 320(AX)
+	VMOVUPD          Z7, 384(AX)
+	VMOVUPD          Z8, 448(AX)
+	VMOVUPD          Z9, 512(AX)
+	VMOVUPD          Z0, 576(AX)
+	ADDQ             $0x00000280, AX
+	CMPQ             AX, CX
+	JB               panel
+	VZEROUPPER
+	RET
+
+// func losses8(sum []float64, product []float64, exponents []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·losses8(SB), NOSPLIT, $0-72
+	MOVQ         exponents_base+48(FP), AX
+	MOVQ         exponents_len+56(FP), CX
+	LEAQ         (AX)(CX*8), CX
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z0
+	VBROADCASTSD constants<>+280(SB), Z1
+	VMOVAPD      Z1, Z1
+	VBROADCASTSD constants<>+232(SB), Z2
+
+sample:
+	VMOVUPD          (AX), Z3
+	VBROADCASTSD     constants<>+0(SB), Z4
+	VORPD            Z4, Z3, Z4
+	VREDUCEPD        $0x48, Z4, Z5
+	VADDPD.BCST      constants<>+504(SB), Z4, Z6
+	VMOVUPD          roots<>+0(SB), Z7
+	VPERMI2PD        roots<>+64(SB), Z7, Z6
+	VSUBPD           Z5, Z4, Z4
+	VSCALEFPD        Z4, Z6, Z4
+	VMULPD           Z5, Z5, Z6
+	VADDPD.BCST      constants<>+512(SB), Z6, Z7
+	VMULPD           Z5, Z7, Z5
+	VBROADCASTSD     constants<>+520(SB), Z7
+	VFMADD213PD.BCST constants<>+528(SB), Z7, Z6
+	VSUBPD           Z5, Z6, Z7
+	VADDPD           Z5, Z6, Z5
+	VFMADD213PD      Z7, Z4, Z5
+	VMINPD           Z3, Z2, Z3
+	VSUBPD           Z3, Z0, Z0
+	VDIVPD           Z7, Z5, Z3
+	VMULPD           Z3, Z1, Z1
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample
+	MOVQ             sum_base+0(FP), AX
+	VMOVUPD          Z0, (AX)
+	MOVQ             product_base+24(FP), AX
+	VMOVUPD          Z1, (AX)
+	VZEROUPPER
+	RET
+
+// func firstSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·firstSlopes8(SB), NOSPLIT, $0-104
+	MOVQ             weights_base+24(FP), AX
+	MOVQ             weights_len+32(FP), CX
+	LEAQ             (AX)(CX*8), CX
+	MOVQ             grad_base+0(FP), DX
+	MOVQ             data_base+48(FP), BX
+	MOVQ             width+72(FP), SI
+	SHLQ             $0x03, SI
+	MOVQ             stride+80(FP), DI
+	SHLQ             $0x03, DI
+	VMOVUPD          (AX), Z0
+	VREDUCEPD        $0x48, Z0, Z1
+	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VMOVUPD          roots<>+0(SB), Z3
+	VPERMI2PD        roots<>+64(SB), Z3, Z2
+	VSUBPD           Z1, Z0, Z0
+	VSCALEFPD        Z0, Z2, Z0
+	VMULPD           Z1, Z1, Z2
+	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VMULPD           Z1, Z3, Z1
+	VBROADCASTSD     constants<>+520(SB), Z3
+	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VSUBPD           Z1, Z2, Z3
+	VADDPD           Z1, Z2, Z1
+	VFMADD213PD      Z3, Z0, Z1
+	VDIVPD           Z1, Z3, Z0
+	VMOVUPD          Z0, (AX)
+	VMOVUPD          64(AX), Z0
+	VREDUCEPD        $0x48, Z0, Z1
+	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VMOVUPD          roots<>+0(SB), Z3
+	VPERMI2PD        roots<>+64(SB), Z3, Z2
+	VSUBPD           Z1, Z0, Z0
+	VSCALEFPD        Z0, Z2, Z0
+	VMULPD           Z1, Z1, Z2
+	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VMULPD           Z1, Z3, Z1
+	VBROADCASTSD     constants<>+520(SB), Z3
+	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VSUBPD           Z1, Z2, Z3
+	VADDPD           Z1, Z2, Z1
+	VFMADD213PD      Z3, Z0, Z1
+	VDIVPD           Z1, Z3, Z0
+	VMOVUPD          Z0, 64(AX)
+	VMOVUPD          128(AX), Z0
+	VREDUCEPD        $0x48, Z0, Z1
+	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VMOVUPD          roots<>+0(SB), Z3
+	VPERMI2PD        roots<>+64(SB), Z3, Z2
+	VSUBPD           Z1, Z0, Z0
+	VSCALEFPD        Z0, Z2, Z0
+	VMULPD           Z1, Z1, Z2
+	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VMULPD           Z1, Z3, Z1
+	VBROADCASTSD     constants<>+520(SB), Z3
+	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VSUBPD           Z1, Z2, Z3
+	VADDPD           Z1, Z2, Z1
+	VFMADD213PD      Z3, Z0, Z1
+	VDIVPD           Z1, Z3, Z0
+	VMOVUPD          Z0, 128(AX)
+	VMOVUPD          192(AX), Z0
+	VREDUCEPD        $0x48, Z0, Z1
+	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VMOVUPD          roots<>+0(SB), Z3
+	VPERMI2PD        roots<>+64(SB), Z3, Z2
+	VSUBPD           Z1, Z0, Z0
+	VSCALEFPD        Z0, Z2, Z0
+	VMULPD           Z1, Z1, Z2
+	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VMULPD           Z1, Z3, Z1
+	VBROADCASTSD     constants<>+520(SB), Z3
+	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VSUBPD           Z1, Z2, Z3
+	VADDPD           Z1, Z2, Z1
+	VFMADD213PD      Z3, Z0, Z1
+	VDIVPD           Z1, Z3, Z0
+	VMOVUPD          Z0, 192(AX)
+	MOVQ             columns+88(FP), R8
+	CMPQ             R8, $0x01
+	JG               above_1
+	VBROADCASTSD     constants<>+232(SB), Z0
+	VMOVAPD          Z0, Z0
+
+sample_of_1:
+	VMOVUPD          256(AX), Z1
+	VREDUCEPD        $0x48, Z1, Z2
+	VADDPD.BCST      constants<>+504(SB), Z1, Z3
+	VMOVUPD          roots<>+0(SB), Z4
+	VPERMI2PD        roots<>+64(SB), Z4, Z3
+	VSUBPD           Z2, Z1, Z1
+	VSCALEFPD        Z1, Z3, Z1
+	VMULPD           Z2, Z2, Z3
+	VADDPD.BCST      constants<>+512(SB), Z3, Z4
+	VMULPD           Z2, Z4, Z2
+	VBROADCASTSD     constants<>+520(SB), Z4
+	VFMADD213PD.BCST constants<>+528(SB), Z4, Z3
+	VSUBPD           Z2, Z3, Z4
+	VADDPD           Z2, Z3, Z2
+	VFMADD213PD      Z4, Z1, Z2
+	VDIVPD           Z2, Z4, Z1
+	VMOVUPD          Z1, 256(AX)
+	VMOVUPD          (AX), Z1
+	VFMADD231PD.BCST (BX), Z1, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_1
+	VBROADCASTSD     scale+96(FP), Z1
+	VFMADD213PD      (DX), Z1, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_1:
+	CMPQ         R8, $0x02
+	JG           above_2
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z0
+
+sample_of_2:
+	VMOVUPD          256(AX), Z2
+	VREDUCEPD        $0x48, Z2, Z3
+	VADDPD.BCST      constants<>+504(SB), Z2, Z4
+	VMOVUPD          roots<>+0(SB), Z5
+	VPERMI2PD        roots<>+64(SB), Z5, Z4
+	VSUBPD           Z3, Z2, Z2
+	VSCALEFPD        Z2, Z4, Z2
+	VMULPD           Z3, Z3, Z4
+	VADDPD.BCST      constants<>+512(SB), Z4, Z5
+	VMULPD           Z3, Z5, Z3
+	VBROADCASTSD     constants<>+520(SB), Z5
+	VFMADD213PD.BCST constants<>+528(SB), Z5, Z4
+	VSUBPD           Z3, Z4, Z5
+	VADDPD           Z3, Z4, Z3
+	VFMADD213PD      Z5, Z2, Z3
+	VDIVPD           Z3, Z5, Z2
+	VMOVUPD          Z2, 256(AX)
+	VMOVUPD          (AX), Z2
+	VFMADD231PD.BCST (BX), Z2, Z1
+	VFMADD231PD.BCST 8(BX), Z2, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_2
+	VBROADCASTSD     scale+96(FP), Z2
+	VFMADD213PD      (DX), Z2, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z2, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_2:
+	CMPQ         R8, $0x03
+	JG           above_3
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z0
+
+sample_of_3:
+	VMOVUPD          256(AX), Z3
+	VREDUCEPD        $0x48, Z3, Z4
+	VADDPD.BCST      constants<>+504(SB), Z3, Z5
+	VMOVUPD          roots<>+0(SB), Z6
+	VPERMI2PD        roots<>+64(SB), Z6, Z5
+	VSUBPD           Z4, Z3, Z3
+	VSCALEFPD        Z3, Z5, Z3
+	VMULPD           Z4, Z4, Z5
+	VADDPD.BCST      constants<>+512(SB), Z5, Z6
+	VMULPD           Z4, Z6, Z4
+	VBROADCASTSD     constants<>+520(SB), Z6
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VSUBPD           Z4, Z5, Z6
+	VADDPD           Z4, Z5, Z4
+	VFMADD213PD      Z6, Z3, Z4
+	VDIVPD           Z4, Z6, Z3
+	VMOVUPD          Z3, 256(AX)
+	VMOVUPD          (AX), Z3
+	VFMADD231PD.BCST (BX), Z3, Z1
+	VFMADD231PD.BCST 8(BX), Z3, Z2
+	VFMADD231PD.BCST 16(BX), Z3, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_3
+	VBROADCASTSD     scale+96(FP), Z3
+	VFMADD213PD      (DX), Z3, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z3, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z3, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_3:
+	CMPQ         R8, $0x04
+	JG           above_4
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z0
+
+sample_of_4:
+	VMOVUPD          256(AX), Z4
+	VREDUCEPD        $0x48, Z4, Z5
+	VADDPD.BCST      constants<>+504(SB), Z4, Z6
+	VMOVUPD          roots<>+0(SB), Z7
+	VPERMI2PD        roots<>+64(SB), Z7, Z6
+	VSUBPD           Z5, Z4, Z4
+	VSCALEFPD        Z4, Z6, Z4
+	VMULPD           Z5, Z5, Z6
+	VADDPD.BCST      constants<>+512(SB), Z6, Z7
+	VMULPD           Z5, Z7, Z5
+	VBROADCASTSD     constants<>+520(SB), Z7
+	VFMADD213PD.BCST constants<>+528(SB), Z7, Z6
+	VSUBPD           Z5, Z6, Z7
+	VADDPD           Z5, Z6, Z5
+	VFMADD213PD      Z7, Z4, Z5
+	VDIVPD           Z5, Z7, Z4
+	VMOVUPD          Z4, 256(AX)
+	VMOVUPD          (AX), Z4
+	VFMADD231PD.BCST (BX), Z4, Z1
+	VFMADD231PD.BCST 8(BX), Z4, Z2
+	VFMADD231PD.BCST 16(BX), Z4, Z3
+	VFMADD231PD.BCST 24(BX), Z4, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_4
+	VBROADCASTSD     scale+96(FP), Z4
+	VFMADD213PD      (DX), Z4, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z4, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z4, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z4, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_4:
+	CMPQ         R8, $0x05
+	JG           above_5
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z0
+
+sample_of_5:
+	VMOVUPD          256(AX), Z5
+	VREDUCEPD        $0x48, Z5, Z6
+	VADDPD.BCST      constants<>+504(SB), Z5, Z7
+	VMOVUPD          roots<>+0(SB), Z8
+	VPERMI2PD        roots<>+64(SB), Z8, Z7
+	VSUBPD           Z6, Z5, Z5
+	VSCALEFPD        Z5, Z7, Z5
+	VMULPD           Z6, Z6, Z7
+	VADDPD.BCST      constants<>+512(SB), Z7, Z8
+	VMULPD           Z6, Z8, Z6
+	VBROADCASTSD     constants<>+520(SB), Z8
+	VFMADD213PD.BCST constants<>+528(SB), Z8, Z7
+	VSUBPD           Z6, Z7, Z8
+	VADDPD           Z6, Z7, Z6
+	VFMADD213PD      Z8, Z5, Z6
+	VDIVPD           Z6, Z8, Z5
+	VMOVUPD          Z5, 256(AX)
+	VMOVUPD          (AX), Z5
+	VFMADD231PD.BCST (BX), Z5, Z1
+	VFMADD231PD.BCST 8(BX), Z5, Z2
+	VFMADD231PD.BCST 16(BX), Z5, Z3
+	VFMADD231PD.BCST 24(BX), Z5, Z4
+	VFMADD231PD.BCST 32(BX), Z5, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_5
+	VBROADCASTSD     scale+96(FP), Z5
+	VFMADD213PD      (DX), Z5, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z5, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z5, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z5, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z5, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_5:
+	CMPQ         R8, $0x06
+	JG           above_6
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z0
+
+sample_of_6:
+	VMOVUPD          256(AX), Z6
+	VREDUCEPD        $0x48, Z6, Z7
+	VADDPD.BCST      constants<>+504(SB), Z6, Z8
+	VMOVUPD          roots<>+0(SB), Z9
+	VPERMI2PD        roots<>+64(SB), Z9, Z8
+	VSUBPD           Z7, Z6, Z6
+	VSCALEFPD        Z6, Z8, Z6
+	VMULPD           Z7, Z7, Z8
+	VADDPD.BCST      constants<>+512(SB), Z8, Z9
+	VMULPD           Z7, Z9, Z7
+	VBROADCASTSD     constants<>+520(SB), Z9
+	VFMADD213PD.BCST constants<>+528(SB), Z9, Z8
+	VSUBPD           Z7, Z8, Z9
+	VADDPD           Z7, Z8, Z7
+	VFMADD213PD      Z9, Z6, Z7
+	VDIVPD           Z7, Z9, Z6
+	VMOVUPD          Z6, 256(AX)
+	VMOVUPD          (AX), Z6
+	VFMADD231PD.BCST (BX), Z6, Z1
+	VFMADD231PD.BCST 8(BX), Z6, Z2
+	VFMADD231PD.BCST 16(BX), Z6, Z3
+	VFMADD231PD.BCST 24(BX), Z6, Z4
+	VFMADD231PD.BCST 32(BX), Z6, Z5
+	VFMADD231PD.BCST 40(BX), Z6, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_6
+	VBROADCASTSD     scale+96(FP), Z6
+	VFMADD213PD      (DX), Z6, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_6:
+	CMPQ         R8, $0x07
+	JG           above_7
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z0
+
+sample_of_7:
+	VMOVUPD          256(AX), Z7
+	VREDUCEPD        $0x48, Z7, Z8
+	VADDPD.BCST      constants<>+504(SB), Z7, Z9
+	VMOVUPD          roots<>+0(SB), Z10
+	VPERMI2PD        roots<>+64(SB), Z10, Z9
+	VSUBPD           Z8, Z7, Z7
+	VSCALEFPD        Z7, Z9, Z7
+	VMULPD           Z8, Z8, Z9
+	VADDPD.BCST      constants<>+512(SB), Z9, Z10
+	VMULPD           Z8, Z10, Z8
+	VBROADCASTSD     constants<>+520(SB), Z10
+	VFMADD213PD.BCST constants<>+528(SB), Z10, Z9
+	VSUBPD           Z8, Z9, Z10
+	VADDPD           Z8, Z9, Z8
+	VFMADD213PD      Z10, Z7, Z8
+	VDIVPD           Z8, Z10, Z7
+	VMOVUPD          Z7, 256(AX)
+	VMOVUPD          (AX), Z7
+	VFMADD231PD.BCST (BX), Z7, Z1
+	VFMADD231PD.BCST 8(BX), Z7, Z2
+	VFMADD231PD.BCST 16(BX), Z7, Z3
+	VFMADD231PD.BCST 24(BX), Z7, Z4
+	VFMADD231PD.BCST 32(BX), Z7, Z5
+	VFMADD231PD.BCST 40(BX), Z7, Z6
+	VFMADD231PD.BCST 48(BX), Z7, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_7
+	VBROADCASTSD     scale+96(FP), Z7
+	VFMADD213PD      (DX), Z7, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_7:
+	CMPQ         R8, $0x08
+	JG           above_8
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z0
+
+sample_of_8:
+	VMOVUPD          256(AX), Z8
+	VREDUCEPD        $0x48, Z8, Z9
+	VADDPD.BCST      constants<>+504(SB), Z8, Z10
+	VMOVUPD          roots<>+0(SB), Z11
+	VPERMI2PD        roots<>+64(SB), Z11, Z10
+	VSUBPD           Z9, Z8, Z8
+	VSCALEFPD        Z8, Z10, Z8
+	VMULPD           Z9, Z9, Z10
+	VADDPD.BCST      constants<>+512(SB), Z10, Z11
+	VMULPD           Z9, Z11, Z9
+	VBROADCASTSD     constants<>+520(SB), Z11
+	VFMADD213PD.BCST constants<>+528(SB), Z11, Z10
+	VSUBPD           Z9, Z10, Z11
+	VADDPD           Z9, Z10, Z9
+	VFMADD213PD      Z11, Z8, Z9
+	VDIVPD           Z9, Z11, Z8
+	VMOVUPD          Z8, 256(AX)
+	VMOVUPD          (AX), Z8
+	VFMADD231PD.BCST (BX), Z8, Z1
+	VFMADD231PD.BCST 8(BX), Z8, Z2
+	VFMADD231PD.BCST 16(BX), Z8, Z3
+	VFMADD231PD.BCST 24(BX), Z8, Z4
+	VFMADD231PD.BCST 32(BX), Z8, Z5
+	VFMADD231PD.BCST 40(BX), Z8, Z6
+	VFMADD231PD.BCST 48(BX), Z8, Z7
+	VFMADD231PD.BCST 56(BX), Z8, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_8
+	VBROADCASTSD     scale+96(FP), Z8
+	VFMADD213PD      (DX), Z8, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_8:
+	CMPQ         R8, $0x09
+	JG           above_9
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z0
+
+sample_of_9:
+	VMOVUPD          256(AX), Z9
+	VREDUCEPD        $0x48, Z9, Z10
+	VADDPD.BCST      constants<>+504(SB), Z9, Z11
+	VMOVUPD          roots<>+0(SB), Z12
+	VPERMI2PD        roots<>+64(SB), Z12, Z11
+	VSUBPD           Z10, Z9, Z9
+	VSCALEFPD        Z9, Z11, Z9
+	VMULPD           Z10, Z10, Z11
+	VADDPD.BCST      constants<>+512(SB), Z11, Z12
+	VMULPD           Z10, Z12, Z10
+	VBROADCASTSD     constants<>+520(SB), Z12
+	VFMADD213PD.BCST constants<>+528(SB), Z12, Z11
+	VSUBPD           Z10, Z11, Z12
+	VADDPD           Z10, Z11, Z10
+	VFMADD213PD      Z12, Z9, Z10
+	VDIVPD           Z10, Z12, Z9
+	VMOVUPD          Z9, 256(AX)
+	VMOVUPD          (AX), Z9
+	VFMADD231PD.BCST (BX), Z9, Z1
+	VFMADD231PD.BCST 8(BX), Z9, Z2
+	VFMADD231PD.BCST 16(BX), Z9, Z3
+	VFMADD231PD.BCST 24(BX), Z9, Z4
+	VFMADD231PD.BCST 32(BX), Z9, Z5
+	VFMADD231PD.BCST 40(BX), Z9, Z6
+	VFMADD231PD.BCST 48(BX), Z9, Z7
+	VFMADD231PD.BCST 56(BX), Z9, Z8
+	VFMADD231PD.BCST 64(BX), Z9, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_9
+	VBROADCASTSD     scale+96(FP), Z9
+	VFMADD213PD      (DX), Z9, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z8
+	VMOVUPD          Z8, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_9:
+	CMPQ         R8, $0x0a
+	JG           above_10
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z0
+
+sample_of_10:
+	VMOVUPD          256(AX), Z10
+	VREDUCEPD        $0x48, Z10, Z11
+	VADDPD.BCST      constants<>+504(SB), Z10, Z12
+	VMOVUPD          roots<>+0(SB), Z13
+	VPERMI2PD        roots<>+64(SB), Z13, Z12
+	VSUBPD           Z11, Z10, Z10
+	VSCALEFPD        Z10, Z12, Z10
+	VMULPD           Z11, Z11, Z12
+	VADDPD.BCST      constants<>+512(SB), Z12, Z13
+	VMULPD           Z11, Z13, Z11
+	VBROADCASTSD     constants<>+520(SB), Z13
+	VFMADD213PD.BCST constants<>+528(SB), Z13, Z12
+	VSUBPD           Z11, Z12, Z13
+	VADDPD           Z11, Z12, Z11
+	VFMADD213PD      Z13, Z10, Z11
+	VDIVPD           Z11, Z13, Z10
+	VMOVUPD          Z10, 256(AX)
+	VMOVUPD          (AX), Z10
+	VFMADD231PD.BCST (BX), Z10, Z1
+	VFMADD231PD.BCST 8(BX), Z10, Z2
+	VFMADD231PD.BCST 16(BX), Z10, Z3
+	VFMADD231PD.BCST 24(BX), Z10, Z4
+	VFMADD231PD.BCST 32(BX), Z10, Z5
+	VFMADD231PD.BCST 40(BX), Z10, Z6
+	VFMADD231PD.BCST 48(BX), Z10, Z7
+	VFMADD231PD.BCST 56(BX), Z10, Z8
+	VFMADD231PD.BCST 64(BX), Z10, Z9
+	VFMADD231PD.BCST 72(BX), Z10, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_10
+	VBROADCASTSD     scale+96(FP), Z10
+	VFMADD213PD      (DX), Z10, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z8
+	VMOVUPD          Z8, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z9
+	VMOVUPD          Z9, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_10:
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z0
+
+sample_of_11:
+	VMOVUPD          256(AX), Z11
+	VREDUCEPD        $0x48, Z11, Z12
+	VADDPD.BCST      constants<>+504(SB), Z11, Z13
+	VMOVUPD          roots<>+0(SB), Z14
+	VPERMI2PD        roots<>+64(SB), Z14, Z13
+	VSUBPD           Z12, Z11, Z11
+	VSCALEFPD        Z11, Z13, Z11
+	VMULPD           Z12, Z12, Z13
+	VADDPD.BCST      constants<>+512(SB), Z13, Z14
+	VMULPD           Z12, Z14, Z12
+	VBROADCASTSD     constants<>+520(SB), Z14
+	VFMADD213PD.BCST constants<>+528(SB), Z14, Z13
+	VSUBPD           Z12, Z13, Z14
+	VADDPD           Z12, Z13, Z12
+	VFMADD213PD      Z14, Z11, Z12
+	VDIVPD           Z12, Z14, Z11
+	VMOVUPD          Z11, 256(AX)
+	VMOVUPD          (AX), Z11
+	VFMADD231PD.BCST (BX), Z11, Z1
+	VFMADD231PD.BCST 8(BX), Z11, Z2
+	VFMADD231PD.BCST 16(BX), Z11, Z3
+	VFMADD231PD.BCST 24(BX), Z11, Z4
+	VFMADD231PD.BCST 32(BX), Z11, Z5
+	VFMADD231PD.BCST 40(BX), Z11, Z6
+	VFMADD231PD.BCST 48(BX), Z11, Z7
+	VFMADD231PD.BCST 56(BX), Z11, Z8
+	VFMADD231PD.BCST 64(BX), Z11, Z9
+	VFMADD231PD.BCST 72(BX), Z11, Z10
+	VFMADD231PD.BCST 80(BX), Z11, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_11
+	VBROADCASTSD     scale+96(FP), Z11
+	VFMADD213PD      (DX), Z11, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z8
+	VMOVUPD          Z8, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z9
+	VMOVUPD          Z9, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z10
+	VMOVUPD          Z10, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+// func laterSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·laterSlopes8(SB), NOSPLIT, $0-104
+	MOVQ         weights_base+24(FP), AX
+	MOVQ         weights_len+32(FP), CX
+	LEAQ         (AX)(CX*8), CX
+	MOVQ         grad_base+0(FP), DX
+	MOVQ         data_base+48(FP), BX
+	MOVQ         width+72(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         stride+80(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         columns+88(FP), R8
+	CMPQ         R8, $0x06
+	JG           above_6
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z0
+
+sample_of_6:
+	VMOVUPD          (AX), Z6
+	VFMADD231PD.BCST (BX), Z6, Z1
+	VFMADD231PD.BCST 8(BX), Z6, Z2
+	VFMADD231PD.BCST 16(BX), Z6, Z3
+	VFMADD231PD.BCST 24(BX), Z6, Z4
+	VFMADD231PD.BCST 32(BX), Z6, Z5
+	VFMADD231PD.BCST 40(BX), Z6, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_6
+	VBROADCASTSD     scale+96(FP), Z6
+	VFMADD213PD      (DX), Z6, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_6:
+	CMPQ         R8, $0x07
+	JG           above_7
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z0
+
+sample_of_7:
+	VMOVUPD          (AX), Z7
+	VFMADD231PD.BCST (BX), Z7, Z1
+	VFMADD231PD.BCST 8(BX), Z7, Z2
+	VFMADD231PD.BCST 16(BX), Z7, Z3
+	VFMADD231PD.BCST 24(BX), Z7, Z4
+	VFMADD231PD.BCST 32(BX), Z7, Z5
+	VFMADD231PD.BCST 40(BX), Z7, Z6
+	VFMADD231PD.BCST 48(BX), Z7, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_7
+	VBROADCASTSD     scale+96(FP), Z7
+	VFMADD213PD      (DX), Z7, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z7, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_7:
+	CMPQ         R8, $0x08
+	JG           above_8
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z0
+
+sample_of_8:
+	VMOVUPD          (AX), Z8
+	VFMADD231PD.BCST (BX), Z8, Z1
+	VFMADD231PD.BCST 8(BX), Z8, Z2
+	VFMADD231PD.BCST 16(BX), Z8, Z3
+	VFMADD231PD.BCST 24(BX), Z8, Z4
+	VFMADD231PD.BCST 32(BX), Z8, Z5
+	VFMADD231PD.BCST 40(BX), Z8, Z6
+	VFMADD231PD.BCST 48(BX), Z8, Z7
+	VFMADD231PD.BCST 56(BX), Z8, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_8
+	VBROADCASTSD     scale+96(FP), Z8
+	VFMADD213PD      (DX), Z8, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_8:
+	CMPQ         R8, $0x09
+	JG           above_9
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z0
+
+sample_of_9:
+	VMOVUPD          (AX), Z9
+	VFMADD231PD.BCST (BX), Z9, Z1
+	VFMADD231PD.BCST 8(BX), Z9, Z2
+	VFMADD231PD.BCST 16(BX), Z9, Z3
+	VFMADD231PD.BCST 24(BX), Z9, Z4
+	VFMADD231PD.BCST 32(BX), Z9, Z5
+	VFMADD231PD.BCST 40(BX), Z9, Z6
+	VFMADD231PD.BCST 48(BX), Z9, Z7
+	VFMADD231PD.BCST 56(BX), Z9, Z8
+	VFMADD231PD.BCST 64(BX), Z9, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_9
+	VBROADCASTSD     scale+96(FP), Z9
+	VFMADD213PD      (DX), Z9, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z8
+	VMOVUPD          Z8, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z9, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_9:
+	CMPQ         R8, $0x0a
+	JG           above_10
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z0
+
+sample_of_10:
+	VMOVUPD          (AX), Z10
+	VFMADD231PD.BCST (BX), Z10, Z1
+	VFMADD231PD.BCST 8(BX), Z10, Z2
+	VFMADD231PD.BCST 16(BX), Z10, Z3
+	VFMADD231PD.BCST 24(BX), Z10, Z4
+	VFMADD231PD.BCST 32(BX), Z10, Z5
+	VFMADD231PD.BCST 40(BX), Z10, Z6
+	VFMADD231PD.BCST 48(BX), Z10, Z7
+	VFMADD231PD.BCST 56(BX), Z10, Z8
+	VFMADD231PD.BCST 64(BX), Z10, Z9
+	VFMADD231PD.BCST 72(BX), Z10, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_10
+	VBROADCASTSD     scale+96(FP), Z10
+	VFMADD213PD      (DX), Z10, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z8
+	VMOVUPD          Z8, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z9
+	VMOVUPD          Z9, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_10:
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z0
+
+sample_of_11:
+	VMOVUPD          (AX), Z11
+	VFMADD231PD.BCST (BX), Z11, Z1
+	VFMADD231PD.BCST 8(BX), Z11, Z2
+	VFMADD231PD.BCST 16(BX), Z11, Z3
+	VFMADD231PD.BCST 24(BX), Z11, Z4
+	VFMADD231PD.BCST 32(BX), Z11, Z5
+	VFMADD231PD.BCST 40(BX), Z11, Z6
+	VFMADD231PD.BCST 48(BX), Z11, Z7
+	VFMADD231PD.BCST 56(BX), Z11, Z8
+	VFMADD231PD.BCST 64(BX), Z11, Z9
+	VFMADD231PD.BCST 72(BX), Z11, Z10
+	VFMADD231PD.BCST 80(BX), Z11, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000040, AX
+	CMPQ             AX, CX
+	JB               sample_of_11
+	VBROADCASTSD     scale+96(FP), Z11
+	VFMADD213PD      (DX), Z11, Z1
+	VMOVUPD          Z1, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z2
+	VMOVUPD          Z2, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z3
+	VMOVUPD          Z3, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z4
+	VMOVUPD          Z4, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z5
+	VMOVUPD          Z5, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z6
+	VMOVUPD          Z6, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z7
+	VMOVUPD          Z7, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z8
+	VMOVUPD          Z8, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z9
+	VMOVUPD          Z9, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z10
+	VMOVUPD          Z10, (DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z11, Z0
+	VMOVUPD          Z0, (DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+// func exponents16(dst []float64, panels []float64, z []float64, width int)
+// Requires: AVX, AVX512F
+TEXT ·exponents16(SB), NOSPLIT, $0-80
+	MOVQ dst_base+0(FP), AX
+	MOVQ dst_len+8(FP), CX
+	LEAQ (AX)(CX*8), CX
+	MOVQ z_base+48(FP), DX
+	MOVQ z_len+56(FP), BX
+	LEAQ (DX)(BX*8), BX
+	MOVQ panels_base+24(FP), SI
+	MOVQ width+72(FP), DI
+	SHLQ $0x03, DI
+
+panel:
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z18
+	VMOVAPD      Z0, Z19
+	VMOVAPD      Z0, Z0
+	MOVQ         DX, R8
+
+column:
+	VMOVUPD          (R8), Z20
+	VMOVUPD          64(R8), Z21
+	VFMADD231PD.BCST (SI), Z20, Z1
+	VFMADD231PD.BCST (SI), Z21, Z2
+	VFMADD231PD.BCST 8(SI), Z20, Z3
+	VFMADD231PD.BCST 8(SI), Z21, Z4
+	VFMADD231PD.BCST 16(SI), Z20, Z5
+	VFMADD231PD.BCST 16(SI), Z21, Z6
+	VFMADD231PD.BCST 24(SI), Z20, Z7
+	VFMADD231PD.BCST 24(SI), Z21, Z8
+	VFMADD231PD.BCST 32(SI), Z20, Z9
+	VFMADD231PD.BCST 32(SI), Z21, Z10
+	VFMADD231PD.BCST 40(SI), Z20, Z11
+	VFMADD231PD.BCST 40(SI), Z21, Z12
+	VFMADD231PD.BCST 48(SI), Z20, Z13
+	VFMADD231PD.BCST 48(SI), Z21, Z14
+	VFMADD231PD.BCST 56(SI), Z20, Z15
+	VFMADD231PD.BCST 56(SI), Z21, Z16
+	VFMADD231PD.BCST 64(SI), Z20, Z17
+	VFMADD231PD.BCST 64(SI), Z21, Z18
+	VFMADD231PD.BCST 72(SI), Z20, Z19
+	VFMADD231PD.BCST 72(SI), Z21, Z0
+	ADDQ             $0x50, SI
+	ADDQ             DI, R8
+	CMPQ             R8, BX
+	JB               column
+	VMOVUPD          Z1, (AX)
+	VMOVUPD          Z2, 64(AX)
+	VMOVUPD          Z3, 128(AX)
+	VMOVUPD          Z4, 192(AX)
+	VMOVUPD          Z5, 256(AX)
+	VMOVUPD          Z6, 320(AX)
+	VMOVUPD          Z7, 384(AX)
+	VMOVUPD          Z8, 448(AX)
+	VMOVUPD          Z9, 512(AX)
+	VMOVUPD          Z10, 576(AX)
+	VMOVUPD          Z11, 640(AX)
+	VMOVUPD          Z12, 704(AX)
+	VMOVUPD          Z13, 768(AX)
+	VMOVUPD          Z14, 832(AX)
+	VMOVUPD          Z15, 896(AX)
+	VMOVUPD          Z16, 960(AX)
+	VMOVUPD          Z17, 1024(AX)
+	VMOVUPD          Z18, 1088(AX)
+	VMOVUPD          Z19, 1152(AX)
+	VMOVUPD          Z0, 1216(AX)
+	ADDQ             $0x00000500, AX
+	CMPQ             AX, CX
+	JB               panel
+	VZEROUPPER
+	RET
+
+// func losses16(sum []float64, product []float64, exponents []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·losses16(SB), NOSPLIT, $0-72
+	MOVQ         exponents_base+48(FP), AX
+	MOVQ         exponents_len+56(FP), CX
+	LEAQ         (AX)(CX*8), CX
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z0
+	VBROADCASTSD constants<>+280(SB), Z2
+	VMOVAPD      Z2, Z3
+	VMOVAPD      Z2, Z2
+	VBROADCASTSD constants<>+232(SB), Z4
+
+sample:
+	VMOVUPD          (AX), Z5
+	VMOVUPD          64(AX), Z6
+	VBROADCASTSD     constants<>+0(SB), Z7
+	VORPD            Z7, Z5, Z8
+	VORPD            Z7, Z6, Z7
+	VREDUCEPD        $0x48, Z8, Z9
+	VREDUCEPD        $0x48, Z7, Z10
+	VADDPD.BCST      constants<>+504(SB), Z8, Z11
+	VADDPD.BCST      constants<>+504(SB), Z7, Z12
+	VMOVUPD          roots<>+0(SB), Z13
+	VPERMI2PD        roots<>+64(SB), Z13, Z11
+	VPERMI2PD        roots<>+64(SB), Z13, Z12
+	VSUBPD           Z9, Z8, Z8
+	VSUBPD           Z10, Z7, Z7
+	VSCALEFPD        Z8, Z11, Z8
+	VSCALEFPD        Z7, Z12, Z7
+	VMULPD           Z9, Z9, Z11
+	VMULPD           Z10, Z10, Z12
+	VADDPD.BCST      constants<>+512(SB), Z11, Z13
+	VADDPD.BCST      constants<>+512(SB), Z12, Z14
+	VMULPD           Z9, Z13, Z9
+	VMULPD           Z10, Z14, Z10
+	VBROADCASTSD     constants<>+520(SB), Z13
+	VFMADD213PD.BCST constants<>+528(SB), Z13, Z11
+	VFMADD213PD.BCST constants<>+528(SB), Z13, Z12
+	VSUBPD           Z9, Z11, Z13
+	VSUBPD           Z10, Z12, Z14
+	VADDPD           Z9, Z11, Z9
+	VADDPD           Z10, Z12, Z10
+	VFMADD213PD      Z13, Z8, Z9
+	VFMADD213PD      Z14, Z7, Z10
+	VMINPD           Z5, Z4, Z5
+	VMINPD           Z6, Z4, Z6
+	VSUBPD           Z5, Z1, Z1
+	VSUBPD           Z6, Z0, Z0
+	VDIVPD           Z13, Z9, Z5
+	VDIVPD           Z14, Z10, Z6
+	VMULPD           Z5, Z3, Z3
+	VMULPD           Z6, Z2, Z2
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample
+	MOVQ             sum_base+0(FP), AX
+	VMOVUPD          Z1, (AX)
+	VMOVUPD          Z0, 64(AX)
+	MOVQ             product_base+24(FP), AX
+	VMOVUPD          Z3, (AX)
+	VMOVUPD          Z2, 64(AX)
+	VZEROUPPER
+	RET
+
+// func firstSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
+	MOVQ             weights_base+24(FP), AX
+	MOVQ             weights_len+32(FP), CX
+	LEAQ             (AX)(CX*8), CX
+	MOVQ             grad_base+0(FP), DX
+	MOVQ             data_base+48(FP), BX
+	MOVQ             width+72(FP), SI
+	SHLQ             $0x03, SI
+	MOVQ             stride+80(FP), DI
+	SHLQ             $0x03, DI
+	VMOVUPD          (AX), Z0
+	VMOVUPD          64(AX), Z1
+	VREDUCEPD        $0x48, Z0, Z2
+	VREDUCEPD        $0x48, Z1, Z3
+	VADDPD.BCST      constants<>+504(SB), Z0, Z4
+	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VMOVUPD          roots<>+0(SB), Z6
+	VPERMI2PD        roots<>+64(SB), Z6, Z4
+	VPERMI2PD        roots<>+64(SB), Z6, Z5
+	VSUBPD           Z2, Z0, Z0
+	VSUBPD           Z3, Z1, Z1
+	VSCALEFPD        Z0, Z4, Z0
+	VSCALEFPD        Z1, Z5, Z1
+	VMULPD           Z2, Z2, Z4
+	VMULPD           Z3, Z3, Z5
+	VADDPD.BCST      constants<>+512(SB), Z4, Z6
+	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VMULPD           Z2, Z6, Z2
+	VMULPD           Z3, Z7, Z3
+	VBROADCASTSD     constants<>+520(SB), Z6
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VSUBPD           Z2, Z4, Z6
+	VSUBPD           Z3, Z5, Z7
+	VADDPD           Z2, Z4, Z2
+	VADDPD           Z3, Z5, Z3
+	VFMADD213PD      Z6, Z0, Z2
+	VFMADD213PD      Z7, Z1, Z3
+	VDIVPD           Z2, Z6, Z0
+	VDIVPD           Z3, Z7, Z1
+	VMOVUPD          Z0, (AX)
+	VMOVUPD          Z1, 64(AX)
+	VMOVUPD          128(AX), Z0
+	VMOVUPD          192(AX), Z1
+	VREDUCEPD        $0x48, Z0, Z2
+	VREDUCEPD        $0x48, Z1, Z3
+	VADDPD.BCST      constants<>+504(SB), Z0, Z4
+	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VMOVUPD          roots<>+0(SB), Z6
+	VPERMI2PD        roots<>+64(SB), Z6, Z4
+	VPERMI2PD        roots<>+64(SB), Z6, Z5
+	VSUBPD           Z2, Z0, Z0
+	VSUBPD           Z3, Z1, Z1
+	VSCALEFPD        Z0, Z4, Z0
+	VSCALEFPD        Z1, Z5, Z1
+	VMULPD           Z2, Z2, Z4
+	VMULPD           Z3, Z3, Z5
+	VADDPD.BCST      constants<>+512(SB), Z4, Z6
+	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VMULPD           Z2, Z6, Z2
+	VMULPD           Z3, Z7, Z3
+	VBROADCASTSD     constants<>+520(SB), Z6
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VSUBPD           Z2, Z4, Z6
+	VSUBPD           Z3, Z5, Z7
+	VADDPD           Z2, Z4, Z2
+	VADDPD           Z3, Z5, Z3
+	VFMADD213PD      Z6, Z0, Z2
+	VFMADD213PD      Z7, Z1, Z3
+	VDIVPD           Z2, Z6, Z0
+	VDIVPD           Z3, Z7, Z1
+	VMOVUPD          Z0, 128(AX)
+	VMOVUPD          Z1, 192(AX)
+	VMOVUPD          256(AX), Z0
+	VMOVUPD          320(AX), Z1
+	VREDUCEPD        $0x48, Z0, Z2
+	VREDUCEPD        $0x48, Z1, Z3
+	VADDPD.BCST      constants<>+504(SB), Z0, Z4
+	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VMOVUPD          roots<>+0(SB), Z6
+	VPERMI2PD        roots<>+64(SB), Z6, Z4
+	VPERMI2PD        roots<>+64(SB), Z6, Z5
+	VSUBPD           Z2, Z0, Z0
+	VSUBPD           Z3, Z1, Z1
+	VSCALEFPD        Z0, Z4, Z0
+	VSCALEFPD        Z1, Z5, Z1
+	VMULPD           Z2, Z2, Z4
+	VMULPD           Z3, Z3, Z5
+	VADDPD.BCST      constants<>+512(SB), Z4, Z6
+	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VMULPD           Z2, Z6, Z2
+	VMULPD           Z3, Z7, Z3
+	VBROADCASTSD     constants<>+520(SB), Z6
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VSUBPD           Z2, Z4, Z6
+	VSUBPD           Z3, Z5, Z7
+	VADDPD           Z2, Z4, Z2
+	VADDPD           Z3, Z5, Z3
+	VFMADD213PD      Z6, Z0, Z2
+	VFMADD213PD      Z7, Z1, Z3
+	VDIVPD           Z2, Z6, Z0
+	VDIVPD           Z3, Z7, Z1
+	VMOVUPD          Z0, 256(AX)
+	VMOVUPD          Z1, 320(AX)
+	VMOVUPD          384(AX), Z0
+	VMOVUPD          448(AX), Z1
+	VREDUCEPD        $0x48, Z0, Z2
+	VREDUCEPD        $0x48, Z1, Z3
+	VADDPD.BCST      constants<>+504(SB), Z0, Z4
+	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VMOVUPD          roots<>+0(SB), Z6
+	VPERMI2PD        roots<>+64(SB), Z6, Z4
+	VPERMI2PD        roots<>+64(SB), Z6, Z5
+	VSUBPD           Z2, Z0, Z0
+	VSUBPD           Z3, Z1, Z1
+	VSCALEFPD        Z0, Z4, Z0
+	VSCALEFPD        Z1, Z5, Z1
+	VMULPD           Z2, Z2, Z4
+	VMULPD           Z3, Z3, Z5
+	VADDPD.BCST      constants<>+512(SB), Z4, Z6
+	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VMULPD           Z2, Z6, Z2
+	VMULPD           Z3, Z7, Z3
+	VBROADCASTSD     constants<>+520(SB), Z6
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VSUBPD           Z2, Z4, Z6
+	VSUBPD           Z3, Z5, Z7
+	VADDPD           Z2, Z4, Z2
+	VADDPD           Z3, Z5, Z3
+	VFMADD213PD      Z6, Z0, Z2
+	VFMADD213PD      Z7, Z1, Z3
+	VDIVPD           Z2, Z6, Z0
+	VDIVPD           Z3, Z7, Z1
+	VMOVUPD          Z0, 384(AX)
+	VMOVUPD          Z1, 448(AX)
+	MOVQ             columns+88(FP), R8
+	CMPQ             R8, $0x01
+	JG               above_1
+	VBROADCASTSD     constants<>+232(SB), Z0
+	VMOVAPD          Z0, Z1
+	VMOVAPD          Z0, Z0
+
+sample_of_1:
+	VMOVUPD          512(AX), Z2
+	VMOVUPD          576(AX), Z3
+	VREDUCEPD        $0x48, Z2, Z4
+	VREDUCEPD        $0x48, Z3, Z5
+	VADDPD.BCST      constants<>+504(SB), Z2, Z6
+	VADDPD.BCST      constants<>+504(SB), Z3, Z7
+	VMOVUPD          roots<>+0(SB), Z8
+	VPERMI2PD        roots<>+64(SB), Z8, Z6
+	VPERMI2PD        roots<>+64(SB), Z8, Z7
+	VSUBPD           Z4, Z2, Z2
+	VSUBPD           Z5, Z3, Z3
+	VSCALEFPD        Z2, Z6, Z2
+	VSCALEFPD        Z3, Z7, Z3
+	VMULPD           Z4, Z4, Z6
+	VMULPD           Z5, Z5, Z7
+	VADDPD.BCST      constants<>+512(SB), Z6, Z8
+	VADDPD.BCST      constants<>+512(SB), Z7, Z9
+	VMULPD           Z4, Z8, Z4
+	VMULPD           Z5, Z9, Z5
+	VBROADCASTSD     constants<>+520(SB), Z8
+	VFMADD213PD.BCST constants<>+528(SB), Z8, Z6
+	VFMADD213PD.BCST constants<>+528(SB), Z8, Z7
+	VSUBPD           Z4, Z6, Z8
+	VSUBPD           Z5, Z7, Z9
+	VADDPD           Z4, Z6, Z4
+	VADDPD           Z5, Z7, Z5
+	VFMADD213PD      Z8, Z2, Z4
+	VFMADD213PD      Z9, Z3, Z5
+	VDIVPD           Z4, Z8, Z2
+	VDIVPD           Z5, Z9, Z3
+	VMOVUPD          Z2, 512(AX)
+	VMOVUPD          Z3, 576(AX)
+	VMOVUPD          (AX), Z2
+	VMOVUPD          64(AX), Z3
+	VFMADD231PD.BCST (BX), Z2, Z1
+	VFMADD231PD.BCST (BX), Z3, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_1
+	VBROADCASTSD     scale+96(FP), Z2
+	VFMADD213PD      (DX), Z2, Z1
+	VFMADD213PD      64(DX), Z2, Z0
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_1:
+	CMPQ         R8, $0x02
+	JG           above_2
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z0
+
+sample_of_2:
+	VMOVUPD          512(AX), Z4
+	VMOVUPD          576(AX), Z5
+	VREDUCEPD        $0x48, Z4, Z6
+	VREDUCEPD        $0x48, Z5, Z7
+	VADDPD.BCST      constants<>+504(SB), Z4, Z8
+	VADDPD.BCST      constants<>+504(SB), Z5, Z9
+	VMOVUPD          roots<>+0(SB), Z10
+	VPERMI2PD        roots<>+64(SB), Z10, Z8
+	VPERMI2PD        roots<>+64(SB), Z10, Z9
+	VSUBPD           Z6, Z4, Z4
+	VSUBPD           Z7, Z5, Z5
+	VSCALEFPD        Z4, Z8, Z4
+	VSCALEFPD        Z5, Z9, Z5
+	VMULPD           Z6, Z6, Z8
+	VMULPD           Z7, Z7, Z9
+	VADDPD.BCST      constants<>+512(SB), Z8, Z10
+	VADDPD.BCST      constants<>+512(SB), Z9, Z11
+	VMULPD           Z6, Z10, Z6
+	VMULPD           Z7, Z11, Z7
+	VBROADCASTSD     constants<>+520(SB), Z10
+	VFMADD213PD.BCST constants<>+528(SB), Z10, Z8
+	VFMADD213PD.BCST constants<>+528(SB), Z10, Z9
+	VSUBPD           Z6, Z8, Z10
+	VSUBPD           Z7, Z9, Z11
+	VADDPD           Z6, Z8, Z6
+	VADDPD           Z7, Z9, Z7
+	VFMADD213PD      Z10, Z4, Z6
+	VFMADD213PD      Z11, Z5, Z7
+	VDIVPD           Z6, Z10, Z4
+	VDIVPD           Z7, Z11, Z5
+	VMOVUPD          Z4, 512(AX)
+	VMOVUPD          Z5, 576(AX)
+	VMOVUPD          (AX), Z4
+	VMOVUPD          64(AX), Z5
+	VFMADD231PD.BCST (BX), Z4, Z1
+	VFMADD231PD.BCST (BX), Z5, Z2
+	VFMADD231PD.BCST 8(BX), Z4, Z3
+	VFMADD231PD.BCST 8(BX), Z5, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_2
+	VBROADCASTSD     scale+96(FP), Z4
+	VFMADD213PD      (DX), Z4, Z1
+	VFMADD213PD      64(DX), Z4, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z4, Z3
+	VFMADD213PD      64(DX), Z4, Z0
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_2:
+	CMPQ         R8, $0x03
+	JG           above_3
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z0
+
+sample_of_3:
+	VMOVUPD          512(AX), Z6
+	VMOVUPD          576(AX), Z7
+	VREDUCEPD        $0x48, Z6, Z8
+	VREDUCEPD        $0x48, Z7, Z9
+	VADDPD.BCST      constants<>+504(SB), Z6, Z10
+	VADDPD.BCST      constants<>+504(SB), Z7, Z11
+	VMOVUPD          roots<>+0(SB), Z12
+	VPERMI2PD        roots<>+64(SB), Z12, Z10
+	VPERMI2PD        roots<>+64(SB), Z12, Z11
+	VSUBPD           Z8, Z6, Z6
+	VSUBPD           Z9, Z7, Z7
+	VSCALEFPD        Z6, Z10, Z6
+	VSCALEFPD        Z7, Z11, Z7
+	VMULPD           Z8, Z8, Z10
+	VMULPD           Z9, Z9, Z11
+	VADDPD.BCST      constants<>+512(SB), Z10, Z12
+	VADDPD.BCST      constants<>+512(SB), Z11, Z13
+	VMULPD           Z8, Z12, Z8
+	VMULPD           Z9, Z13, Z9
+	VBROADCASTSD     constants<>+520(SB), Z12
+	VFMADD213PD.BCST constants<>+528(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+528(SB), Z12, Z11
+	VSUBPD           Z8, Z10, Z12
+	VSUBPD           Z9, Z11, Z13
+	VADDPD           Z8, Z10, Z8
+	VADDPD           Z9, Z11, Z9
+	VFMADD213PD      Z12, Z6, Z8
+	VFMADD213PD      Z13, Z7, Z9
+	VDIVPD           Z8, Z12, Z6
+	VDIVPD           Z9, Z13, Z7
+	VMOVUPD          Z6, 512(AX)
+	VMOVUPD          Z7, 576(AX)
+	VMOVUPD          (AX), Z6
+	VMOVUPD          64(AX), Z7
+	VFMADD231PD.BCST (BX), Z6, Z1
+	VFMADD231PD.BCST (BX), Z7, Z2
+	VFMADD231PD.BCST 8(BX), Z6, Z3
+	VFMADD231PD.BCST 8(BX), Z7, Z4
+	VFMADD231PD.BCST 16(BX), Z6, Z5
+	VFMADD231PD.BCST 16(BX), Z7, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_3
+	VBROADCASTSD     scale+96(FP), Z6
+	VFMADD213PD      (DX), Z6, Z1
+	VFMADD213PD      64(DX), Z6, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z3
+	VFMADD213PD      64(DX), Z6, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z6, Z5
+	VFMADD213PD      64(DX), Z6, Z0
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_3:
+	CMPQ         R8, $0x04
+	JG           above_4
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z0
+
+sample_of_4:
+	VMOVUPD          512(AX), Z8
+	VMOVUPD          576(AX), Z9
+	VREDUCEPD        $0x48, Z8, Z10
+	VREDUCEPD        $0x48, Z9, Z11
+	VADDPD.BCST      constants<>+504(SB), Z8, Z12
+	VADDPD.BCST      constants<>+504(SB), Z9, Z13
+	VMOVUPD          roots<>+0(SB), Z14
+	VPERMI2PD        roots<>+64(SB), Z14, Z12
+	VPERMI2PD        roots<>+64(SB), Z14, Z13
+	VSUBPD           Z10, Z8, Z8
+	VSUBPD           Z11, Z9, Z9
+	VSCALEFPD        Z8, Z12, Z8
+	VSCALEFPD        Z9, Z13, Z9
+	VMULPD           Z10, Z10, Z12
+	VMULPD           Z11, Z11, Z13
+	VADDPD.BCST      constants<>+512(SB), Z12, Z14
+	VADDPD.BCST      constants<>+512(SB), Z13, Z15
+	VMULPD           Z10, Z14, Z10
+	VMULPD           Z11, Z15, Z11
+	VBROADCASTSD     constants<>+520(SB), Z14
+	VFMADD213PD.BCST constants<>+528(SB), Z14, Z12
+	VFMADD213PD.BCST constants<>+528(SB), Z14, Z13
+	VSUBPD           Z10, Z12, Z14
+	VSUBPD           Z11, Z13, Z15
+	VADDPD           Z10, Z12, Z10
+	VADDPD           Z11, Z13, Z11
+	VFMADD213PD      Z14, Z8, Z10
+	VFMADD213PD      Z15, Z9, Z11
+	VDIVPD           Z10, Z14, Z8
+	VDIVPD           Z11, Z15, Z9
+	VMOVUPD          Z8, 512(AX)
+	VMOVUPD          Z9, 576(AX)
+	VMOVUPD          (AX), Z8
+	VMOVUPD          64(AX), Z9
+	VFMADD231PD.BCST (BX), Z8, Z1
+	VFMADD231PD.BCST (BX), Z9, Z2
+	VFMADD231PD.BCST 8(BX), Z8, Z3
+	VFMADD231PD.BCST 8(BX), Z9, Z4
+	VFMADD231PD.BCST 16(BX), Z8, Z5
+	VFMADD231PD.BCST 16(BX), Z9, Z6
+	VFMADD231PD.BCST 24(BX), Z8, Z7
+	VFMADD231PD.BCST 24(BX), Z9, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_4
+	VBROADCASTSD     scale+96(FP), Z8
+	VFMADD213PD      (DX), Z8, Z1
+	VFMADD213PD      64(DX), Z8, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z3
+	VFMADD213PD      64(DX), Z8, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z5
+	VFMADD213PD      64(DX), Z8, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z8, Z7
+	VFMADD213PD      64(DX), Z8, Z0
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_4:
+	CMPQ         R8, $0x05
+	JG           above_5
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z0
+
+sample_of_5:
+	VMOVUPD          512(AX), Z10
+	VMOVUPD          576(AX), Z11
+	VREDUCEPD        $0x48, Z10, Z12
+	VREDUCEPD        $0x48, Z11, Z13
+	VADDPD.BCST      constants<>+504(SB), Z10, Z14
+	VADDPD.BCST      constants<>+504(SB), Z11, Z15
+	VMOVUPD          roots<>+0(SB), Z16
+	VPERMI2PD        roots<>+64(SB), Z16, Z14
+	VPERMI2PD        roots<>+64(SB), Z16, Z15
+	VSUBPD           Z12, Z10, Z10
+	VSUBPD           Z13, Z11, Z11
+	VSCALEFPD        Z10, Z14, Z10
+	VSCALEFPD        Z11, Z15, Z11
+	VMULPD           Z12, Z12, Z14
+	VMULPD           Z13, Z13, Z15
+	VADDPD.BCST      constants<>+512(SB), Z14, Z16
+	VADDPD.BCST      constants<>+512(SB), Z15, Z17
+	VMULPD           Z12, Z16, Z12
+	VMULPD           Z13, Z17, Z13
+	VBROADCASTSD     constants<>+520(SB), Z16
+	VFMADD213PD.BCST constants<>+528(SB), Z16, Z14
+	VFMADD213PD.BCST constants<>+528(SB), Z16, Z15
+	VSUBPD           Z12, Z14, Z16
+	VSUBPD           Z13, Z15, Z17
+	VADDPD           Z12, Z14, Z12
+	VADDPD           Z13, Z15, Z13
+	VFMADD213PD      Z16, Z10, Z12
+	VFMADD213PD      Z17, Z11, Z13
+	VDIVPD           Z12, Z16, Z10
+	VDIVPD           Z13, Z17, Z11
+	VMOVUPD          Z10, 512(AX)
+	VMOVUPD          Z11, 576(AX)
+	VMOVUPD          (AX), Z10
+	VMOVUPD          64(AX), Z11
+	VFMADD231PD.BCST (BX), Z10, Z1
+	VFMADD231PD.BCST (BX), Z11, Z2
+	VFMADD231PD.BCST 8(BX), Z10, Z3
+	VFMADD231PD.BCST 8(BX), Z11, Z4
+	VFMADD231PD.BCST 16(BX), Z10, Z5
+	VFMADD231PD.BCST 16(BX), Z11, Z6
+	VFMADD231PD.BCST 24(BX), Z10, Z7
+	VFMADD231PD.BCST 24(BX), Z11, Z8
+	VFMADD231PD.BCST 32(BX), Z10, Z9
+	VFMADD231PD.BCST 32(BX), Z11, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_5
+	VBROADCASTSD     scale+96(FP), Z10
+	VFMADD213PD      (DX), Z10, Z1
+	VFMADD213PD      64(DX), Z10, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z3
+	VFMADD213PD      64(DX), Z10, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z5
+	VFMADD213PD      64(DX), Z10, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z7
+	VFMADD213PD      64(DX), Z10, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z10, Z9
+	VFMADD213PD      64(DX), Z10, Z0
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_5:
+	CMPQ         R8, $0x06
+	JG           above_6
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z0
+
+sample_of_6:
+	VMOVUPD          512(AX), Z12
+	VMOVUPD          576(AX), Z13
+	VREDUCEPD        $0x48, Z12, Z14
+	VREDUCEPD        $0x48, Z13, Z15
+	VADDPD.BCST      constants<>+504(SB), Z12, Z16
+	VADDPD.BCST      constants<>+504(SB), Z13, Z17
+	VMOVUPD          roots<>+0(SB), Z18
+	VPERMI2PD        roots<>+64(SB), Z18, Z16
+	VPERMI2PD        roots<>+64(SB), Z18, Z17
+	VSUBPD           Z14, Z12, Z12
+	VSUBPD           Z15, Z13, Z13
+	VSCALEFPD        Z12, Z16, Z12
+	VSCALEFPD        Z13, Z17, Z13
+	VMULPD           Z14, Z14, Z16
+	VMULPD           Z15, Z15, Z17
+	VADDPD.BCST      constants<>+512(SB), Z16, Z18
+	VADDPD.BCST      constants<>+512(SB), Z17, Z19
+	VMULPD           Z14, Z18, Z14
+	VMULPD           Z15, Z19, Z15
+	VBROADCASTSD     constants<>+520(SB), Z18
+	VFMADD213PD.BCST constants<>+528(SB), Z18, Z16
+	VFMADD213PD.BCST constants<>+528(SB), Z18, Z17
+	VSUBPD           Z14, Z16, Z18
+	VSUBPD           Z15, Z17, Z19
+	VADDPD           Z14, Z16, Z14
+	VADDPD           Z15, Z17, Z15
+	VFMADD213PD      Z18, Z12, Z14
+	VFMADD213PD      Z19, Z13, Z15
+	VDIVPD           Z14, Z18, Z12
+	VDIVPD           Z15, Z19, Z13
+	VMOVUPD          Z12, 512(AX)
+	VMOVUPD          Z13, 576(AX)
+	VMOVUPD          (AX), Z12
+	VMOVUPD          64(AX), Z13
+	VFMADD231PD.BCST (BX), Z12, Z1
+	VFMADD231PD.BCST (BX), Z13, Z2
+	VFMADD231PD.BCST 8(BX), Z12, Z3
+	VFMADD231PD.BCST 8(BX), Z13, Z4
+	VFMADD231PD.BCST 16(BX), Z12, Z5
+	VFMADD231PD.BCST 16(BX), Z13, Z6
+	VFMADD231PD.BCST 24(BX), Z12, Z7
+	VFMADD231PD.BCST 24(BX), Z13, Z8
+	VFMADD231PD.BCST 32(BX), Z12, Z9
+	VFMADD231PD.BCST 32(BX), Z13, Z10
+	VFMADD231PD.BCST 40(BX), Z12, Z11
+	VFMADD231PD.BCST 40(BX), Z13, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_6
+	VBROADCASTSD     scale+96(FP), Z12
+	VFMADD213PD      (DX), Z12, Z1
+	VFMADD213PD      64(DX), Z12, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z3
+	VFMADD213PD      64(DX), Z12, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z5
+	VFMADD213PD      64(DX), Z12, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z7
+	VFMADD213PD      64(DX), Z12, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z9
+	VFMADD213PD      64(DX), Z12, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z11
+	VFMADD213PD      64(DX), Z12, Z0
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_6:
+	CMPQ         R8, $0x07
+	JG           above_7
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z0
+
+sample_of_7:
+	VMOVUPD          512(AX), Z14
+	VMOVUPD          576(AX), Z15
+	VREDUCEPD        $0x48, Z14, Z16
+	VREDUCEPD        $0x48, Z15, Z17
+	VADDPD.BCST      constants<>+504(SB), Z14, Z18
+	VADDPD.BCST      constants<>+504(SB), Z15, Z19
+	VMOVUPD          roots<>+0(SB), Z20
+	VPERMI2PD        roots<>+64(SB), Z20, Z18
+	VPERMI2PD        roots<>+64(SB), Z20, Z19
+	VSUBPD           Z16, Z14, Z14
+	VSUBPD           Z17, Z15, Z15
+	VSCALEFPD        Z14, Z18, Z14
+	VSCALEFPD        Z15, Z19, Z15
+	VMULPD           Z16, Z16, Z18
+	VMULPD           Z17, Z17, Z19
+	VADDPD.BCST      constants<>+512(SB), Z18, Z20
+	VADDPD.BCST      constants<>+512(SB), Z19, Z21
+	VMULPD           Z16, Z20, Z16
+	VMULPD           Z17, Z21, Z17
+	VBROADCASTSD     constants<>+520(SB), Z20
+	VFMADD213PD.BCST constants<>+528(SB), Z20, Z18
+	VFMADD213PD.BCST constants<>+528(SB), Z20, Z19
+	VSUBPD           Z16, Z18, Z20
+	VSUBPD           Z17, Z19, Z21
+	VADDPD           Z16, Z18, Z16
+	VADDPD           Z17, Z19, Z17
+	VFMADD213PD      Z20, Z14, Z16
+	VFMADD213PD      Z21, Z15, Z17
+	VDIVPD           Z16, Z20, Z14
+	VDIVPD           Z17, Z21, Z15
+	VMOVUPD          Z14, 512(AX)
+	VMOVUPD          Z15, 576(AX)
+	VMOVUPD          (AX), Z14
+	VMOVUPD          64(AX), Z15
+	VFMADD231PD.BCST (BX), Z14, Z1
+	VFMADD231PD.BCST (BX), Z15, Z2
+	VFMADD231PD.BCST 8(BX), Z14, Z3
+	VFMADD231PD.BCST 8(BX), Z15, Z4
+	VFMADD231PD.BCST 16(BX), Z14, Z5
+	VFMADD231PD.BCST 16(BX), Z15, Z6
+	VFMADD231PD.BCST 24(BX), Z14, Z7
+	VFMADD231PD.BCST 24(BX), Z15, Z8
+	VFMADD231PD.BCST 32(BX), Z14, Z9
+	VFMADD231PD.BCST 32(BX), Z15, Z10
+	VFMADD231PD.BCST 40(BX), Z14, Z11
+	VFMADD231PD.BCST 40(BX), Z15, Z12
+	VFMADD231PD.BCST 48(BX), Z14, Z13
+	VFMADD231PD.BCST 48(BX), Z15, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_7
+	VBROADCASTSD     scale+96(FP), Z14
+	VFMADD213PD      (DX), Z14, Z1
+	VFMADD213PD      64(DX), Z14, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z3
+	VFMADD213PD      64(DX), Z14, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z5
+	VFMADD213PD      64(DX), Z14, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z7
+	VFMADD213PD      64(DX), Z14, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z9
+	VFMADD213PD      64(DX), Z14, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z11
+	VFMADD213PD      64(DX), Z14, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z13
+	VFMADD213PD      64(DX), Z14, Z0
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_7:
+	CMPQ         R8, $0x08
+	JG           above_8
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z0
+
+sample_of_8:
+	VMOVUPD          512(AX), Z16
+	VMOVUPD          576(AX), Z17
+	VREDUCEPD        $0x48, Z16, Z18
+	VREDUCEPD        $0x48, Z17, Z19
+	VADDPD.BCST      constants<>+504(SB), Z16, Z20
+	VADDPD.BCST      constants<>+504(SB), Z17, Z21
+	VMOVUPD          roots<>+0(SB), Z22
+	VPERMI2PD        roots<>+64(SB), Z22, Z20
+	VPERMI2PD        roots<>+64(SB), Z22, Z21
+	VSUBPD           Z18, Z16, Z16
+	VSUBPD           Z19, Z17, Z17
+	VSCALEFPD        Z16, Z20, Z16
+	VSCALEFPD        Z17, Z21, Z17
+	VMULPD           Z18, Z18, Z20
+	VMULPD           Z19, Z19, Z21
+	VADDPD.BCST      constants<>+512(SB), Z20, Z22
+	VADDPD.BCST      constants<>+512(SB), Z21, Z23
+	VMULPD           Z18, Z22, Z18
+	VMULPD           Z19, Z23, Z19
+	VBROADCASTSD     constants<>+520(SB), Z22
+	VFMADD213PD.BCST constants<>+528(SB), Z22, Z20
+	VFMADD213PD.BCST constants<>+528(SB), Z22, Z21
+	VSUBPD           Z18, Z20, Z22
+	VSUBPD           Z19, Z21, Z23
+	VADDPD           Z18, Z20, Z18
+	VADDPD           Z19, Z21, Z19
+	VFMADD213PD      Z22, Z16, Z18
+	VFMADD213PD      Z23, Z17, Z19
+	VDIVPD           Z18, Z22, Z16
+	VDIVPD           Z19, Z23, Z17
+	VMOVUPD          Z16, 512(AX)
+	VMOVUPD          Z17, 576(AX)
+	VMOVUPD          (AX), Z16
+	VMOVUPD          64(AX), Z17
+	VFMADD231PD.BCST (BX), Z16, Z1
+	VFMADD231PD.BCST (BX), Z17, Z2
+	VFMADD231PD.BCST 8(BX), Z16, Z3
+	VFMADD231PD.BCST 8(BX), Z17, Z4
+	VFMADD231PD.BCST 16(BX), Z16, Z5
+	VFMADD231PD.BCST 16(BX), Z17, Z6
+	VFMADD231PD.BCST 24(BX), Z16, Z7
+	VFMADD231PD.BCST 24(BX), Z17, Z8
+	VFMADD231PD.BCST 32(BX), Z16, Z9
+	VFMADD231PD.BCST 32(BX), Z17, Z10
+	VFMADD231PD.BCST 40(BX), Z16, Z11
+	VFMADD231PD.BCST 40(BX), Z17, Z12
+	VFMADD231PD.BCST 48(BX), Z16, Z13
+	VFMADD231PD.BCST 48(BX), Z17, Z14
+	VFMADD231PD.BCST 56(BX), Z16, Z15
+	VFMADD231PD.BCST 56(BX), Z17, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_8
+	VBROADCASTSD     scale+96(FP), Z16
+	VFMADD213PD      (DX), Z16, Z1
+	VFMADD213PD      64(DX), Z16, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z3
+	VFMADD213PD      64(DX), Z16, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z5
+	VFMADD213PD      64(DX), Z16, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z7
+	VFMADD213PD      64(DX), Z16, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z9
+	VFMADD213PD      64(DX), Z16, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z11
+	VFMADD213PD      64(DX), Z16, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z13
+	VFMADD213PD      64(DX), Z16, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z15
+	VFMADD213PD      64(DX), Z16, Z0
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_8:
+	CMPQ         R8, $0x09
+	JG           above_9
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z0
+
+sample_of_9:
+	VMOVUPD          512(AX), Z18
+	VMOVUPD          576(AX), Z19
+	VREDUCEPD        $0x48, Z18, Z20
+	VREDUCEPD        $0x48, Z19, Z21
+	VADDPD.BCST      constants<>+504(SB), Z18, Z22
+	VADDPD.BCST      constants<>+504(SB), Z19, Z23
+	VMOVUPD          roots<>+0(SB), Z24
+	VPERMI2PD        roots<>+64(SB), Z24, Z22
+	VPERMI2PD        roots<>+64(SB), Z24, Z23
+	VSUBPD           Z20, Z18, Z18
+	VSUBPD           Z21, Z19, Z19
+	VSCALEFPD        Z18, Z22, Z18
+	VSCALEFPD        Z19, Z23, Z19
+	VMULPD           Z20, Z20, Z22
+	VMULPD           Z21, Z21, Z23
+	VADDPD.BCST      constants<>+512(SB), Z22, Z24
+	VADDPD.BCST      constants<>+512(SB), Z23, Z25
+	VMULPD           Z20, Z24, Z20
+	VMULPD           Z21, Z25, Z21
+	VBROADCASTSD     constants<>+520(SB), Z24
+	VFMADD213PD.BCST constants<>+528(SB), Z24, Z22
+	VFMADD213PD.BCST constants<>+528(SB), Z24, Z23
+	VSUBPD           Z20, Z22, Z24
+	VSUBPD           Z21, Z23, Z25
+	VADDPD           Z20, Z22, Z20
+	VADDPD           Z21, Z23, Z21
+	VFMADD213PD      Z24, Z18, Z20
+	VFMADD213PD      Z25, Z19, Z21
+	VDIVPD           Z20, Z24, Z18
+	VDIVPD           Z21, Z25, Z19
+	VMOVUPD          Z18, 512(AX)
+	VMOVUPD          Z19, 576(AX)
+	VMOVUPD          (AX), Z18
+	VMOVUPD          64(AX), Z19
+	VFMADD231PD.BCST (BX), Z18, Z1
+	VFMADD231PD.BCST (BX), Z19, Z2
+	VFMADD231PD.BCST 8(BX), Z18, Z3
+	VFMADD231PD.BCST 8(BX), Z19, Z4
+	VFMADD231PD.BCST 16(BX), Z18, Z5
+	VFMADD231PD.BCST 16(BX), Z19, Z6
+	VFMADD231PD.BCST 24(BX), Z18, Z7
+	VFMADD231PD.BCST 24(BX), Z19, Z8
+	VFMADD231PD.BCST 32(BX), Z18, Z9
+	VFMADD231PD.BCST 32(BX), Z19, Z10
+	VFMADD231PD.BCST 40(BX), Z18, Z11
+	VFMADD231PD.BCST 40(BX), Z19, Z12
+	VFMADD231PD.BCST 48(BX), Z18, Z13
+	VFMADD231PD.BCST 48(BX), Z19, Z14
+	VFMADD231PD.BCST 56(BX), Z18, Z15
+	VFMADD231PD.BCST 56(BX), Z19, Z16
+	VFMADD231PD.BCST 64(BX), Z18, Z17
+	VFMADD231PD.BCST 64(BX), Z19, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_9
+	VBROADCASTSD     scale+96(FP), Z18
+	VFMADD213PD      (DX), Z18, Z1
+	VFMADD213PD      64(DX), Z18, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z3
+	VFMADD213PD      64(DX), Z18, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z5
+	VFMADD213PD      64(DX), Z18, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z7
+	VFMADD213PD      64(DX), Z18, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z9
+	VFMADD213PD      64(DX), Z18, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z11
+	VFMADD213PD      64(DX), Z18, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z13
+	VFMADD213PD      64(DX), Z18, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z15
+	VFMADD213PD      64(DX), Z18, Z16
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z16, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z17
+	VFMADD213PD      64(DX), Z18, Z0
+	VMOVUPD          Z17, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_9:
+	CMPQ         R8, $0x0a
+	JG           above_10
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z18
+	VMOVAPD      Z0, Z19
+	VMOVAPD      Z0, Z0
+
+sample_of_10:
+	VMOVUPD          512(AX), Z20
+	VMOVUPD          576(AX), Z21
+	VREDUCEPD        $0x48, Z20, Z22
+	VREDUCEPD        $0x48, Z21, Z23
+	VADDPD.BCST      constants<>+504(SB), Z20, Z24
+	VADDPD.BCST      constants<>+504(SB), Z21, Z25
+	VMOVUPD          roots<>+0(SB), Z26
+	VPERMI2PD        roots<>+64(SB), Z26, Z24
+	VPERMI2PD        roots<>+64(SB), Z26, Z25
+	VSUBPD           Z22, Z20, Z20
+	VSUBPD           Z23, Z21, Z21
+	VSCALEFPD        Z20, Z24, Z20
+	VSCALEFPD        Z21, Z25, Z21
+	VMULPD           Z22, Z22, Z24
+	VMULPD           Z23, Z23, Z25
+	VADDPD.BCST      constants<>+512(SB), Z24, Z26
+	VADDPD.BCST      constants<>+512(SB), Z25, Z27
+	VMULPD           Z22, Z26, Z22
+	VMULPD           Z23, Z27, Z23
+	VBROADCASTSD     constants<>+520(SB), Z26
+	VFMADD213PD.BCST constants<>+528(SB), Z26, Z24
+	VFMADD213PD.BCST constants<>+528(SB), Z26, Z25
+	VSUBPD           Z22, Z24, Z26
+	VSUBPD           Z23, Z25, Z27
+	VADDPD           Z22, Z24, Z22
+	VADDPD           Z23, Z25, Z23
+	VFMADD213PD      Z26, Z20, Z22
+	VFMADD213PD      Z27, Z21, Z23
+	VDIVPD           Z22, Z26, Z20
+	VDIVPD           Z23, Z27, Z21
+	VMOVUPD          Z20, 512(AX)
+	VMOVUPD          Z21, 576(AX)
+	VMOVUPD          (AX), Z20
+	VMOVUPD          64(AX), Z21
+	VFMADD231PD.BCST (BX), Z20, Z1
+	VFMADD231PD.BCST (BX), Z21, Z2
+	VFMADD231PD.BCST 8(BX), Z20, Z3
+	VFMADD231PD.BCST 8(BX), Z21, Z4
+	VFMADD231PD.BCST 16(BX), Z20, Z5
+	VFMADD231PD.BCST 16(BX), Z21, Z6
+	VFMADD231PD.BCST 24(BX), Z20, Z7
+	VFMADD231PD.BCST 24(BX), Z21, Z8
+	VFMADD231PD.BCST 32(BX), Z20, Z9
+	VFMADD231PD.BCST 32(BX), Z21, Z10
+	VFMADD231PD.BCST 40(BX), Z20, Z11
+	VFMADD231PD.BCST 40(BX), Z21, Z12
+	VFMADD231PD.BCST 48(BX), Z20, Z13
+	VFMADD231PD.BCST 48(BX), Z21, Z14
+	VFMADD231PD.BCST 56(BX), Z20, Z15
+	VFMADD231PD.BCST 56(BX), Z21, Z16
+	VFMADD231PD.BCST 64(BX), Z20, Z17
+	VFMADD231PD.BCST 64(BX), Z21, Z18
+	VFMADD231PD.BCST 72(BX), Z20, Z19
+	VFMADD231PD.BCST 72(BX), Z21, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_10
+	VBROADCASTSD     scale+96(FP), Z20
+	VFMADD213PD      (DX), Z20, Z1
+	VFMADD213PD      64(DX), Z20, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z3
+	VFMADD213PD      64(DX), Z20, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z5
+	VFMADD213PD      64(DX), Z20, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z7
+	VFMADD213PD      64(DX), Z20, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z9
+	VFMADD213PD      64(DX), Z20, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z11
+	VFMADD213PD      64(DX), Z20, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z13
+	VFMADD213PD      64(DX), Z20, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z15
+	VFMADD213PD      64(DX), Z20, Z16
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z16, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z17
+	VFMADD213PD      64(DX), Z20, Z18
+	VMOVUPD          Z17, (DX)
+	VMOVUPD          Z18, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z19
+	VFMADD213PD      64(DX), Z20, Z0
+	VMOVUPD          Z19, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_10:
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z18
+	VMOVAPD      Z0, Z19
+	VMOVAPD      Z0, Z20
+	VMOVAPD      Z0, Z21
+	VMOVAPD      Z0, Z0
+
+sample_of_11:
+	VMOVUPD          512(AX), Z22
+	VMOVUPD          576(AX), Z23
+	VREDUCEPD        $0x48, Z22, Z24
+	VREDUCEPD        $0x48, Z23, Z25
+	VADDPD.BCST      constants<>+504(SB), Z22, Z26
+	VADDPD.BCST      constants<>+504(SB), Z23, Z27
+	VMOVUPD          roots<>+0(SB), Z28
+	VPERMI2PD        roots<>+64(SB), Z28, Z26
+	VPERMI2PD        roots<>+64(SB), Z28, Z27
+	VSUBPD           Z24, Z22, Z22
+	VSUBPD           Z25, Z23, Z23
+	VSCALEFPD        Z22, Z26, Z22
+	VSCALEFPD        Z23, Z27, Z23
+	VMULPD           Z24, Z24, Z26
+	VMULPD           Z25, Z25, Z27
+	VADDPD.BCST      constants<>+512(SB), Z26, Z28
+	VADDPD.BCST      constants<>+512(SB), Z27, Z29
+	VMULPD           Z24, Z28, Z24
+	VMULPD           Z25, Z29, Z25
+	VBROADCASTSD     constants<>+520(SB), Z28
+	VFMADD213PD.BCST constants<>+528(SB), Z28, Z26
+	VFMADD213PD.BCST constants<>+528(SB), Z28, Z27
+	VSUBPD           Z24, Z26, Z28
+	VSUBPD           Z25, Z27, Z29
+	VADDPD           Z24, Z26, Z24
+	VADDPD           Z25, Z27, Z25
+	VFMADD213PD      Z28, Z22, Z24
+	VFMADD213PD      Z29, Z23, Z25
+	VDIVPD           Z24, Z28, Z22
+	VDIVPD           Z25, Z29, Z23
+	VMOVUPD          Z22, 512(AX)
+	VMOVUPD          Z23, 576(AX)
+	VMOVUPD          (AX), Z22
+	VMOVUPD          64(AX), Z23
+	VFMADD231PD.BCST (BX), Z22, Z1
+	VFMADD231PD.BCST (BX), Z23, Z2
+	VFMADD231PD.BCST 8(BX), Z22, Z3
+	VFMADD231PD.BCST 8(BX), Z23, Z4
+	VFMADD231PD.BCST 16(BX), Z22, Z5
+	VFMADD231PD.BCST 16(BX), Z23, Z6
+	VFMADD231PD.BCST 24(BX), Z22, Z7
+	VFMADD231PD.BCST 24(BX), Z23, Z8
+	VFMADD231PD.BCST 32(BX), Z22, Z9
+	VFMADD231PD.BCST 32(BX), Z23, Z10
+	VFMADD231PD.BCST 40(BX), Z22, Z11
+	VFMADD231PD.BCST 40(BX), Z23, Z12
+	VFMADD231PD.BCST 48(BX), Z22, Z13
+	VFMADD231PD.BCST 48(BX), Z23, Z14
+	VFMADD231PD.BCST 56(BX), Z22, Z15
+	VFMADD231PD.BCST 56(BX), Z23, Z16
+	VFMADD231PD.BCST 64(BX), Z22, Z17
+	VFMADD231PD.BCST 64(BX), Z23, Z18
+	VFMADD231PD.BCST 72(BX), Z22, Z19
+	VFMADD231PD.BCST 72(BX), Z23, Z20
+	VFMADD231PD.BCST 80(BX), Z22, Z21
+	VFMADD231PD.BCST 80(BX), Z23, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_11
+	VBROADCASTSD     scale+96(FP), Z22
+	VFMADD213PD      (DX), Z22, Z1
+	VFMADD213PD      64(DX), Z22, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z3
+	VFMADD213PD      64(DX), Z22, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z5
+	VFMADD213PD      64(DX), Z22, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z7
+	VFMADD213PD      64(DX), Z22, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z9
+	VFMADD213PD      64(DX), Z22, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z11
+	VFMADD213PD      64(DX), Z22, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z13
+	VFMADD213PD      64(DX), Z22, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z15
+	VFMADD213PD      64(DX), Z22, Z16
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z16, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z17
+	VFMADD213PD      64(DX), Z22, Z18
+	VMOVUPD          Z17, (DX)
+	VMOVUPD          Z18, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z19
+	VFMADD213PD      64(DX), Z22, Z20
+	VMOVUPD          Z19, (DX)
+	VMOVUPD          Z20, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z21
+	VFMADD213PD      64(DX), Z22, Z0
+	VMOVUPD          Z21, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+// func laterSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·laterSlopes16(SB), NOSPLIT, $0-104
+	MOVQ         weights_base+24(FP), AX
+	MOVQ         weights_len+32(FP), CX
+	LEAQ         (AX)(CX*8), CX
+	MOVQ         grad_base+0(FP), DX
+	MOVQ         data_base+48(FP), BX
+	MOVQ         width+72(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         stride+80(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         columns+88(FP), R8
+	CMPQ         R8, $0x06
+	JG           above_6
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z0
+
+sample_of_6:
+	VMOVUPD          (AX), Z12
+	VMOVUPD          64(AX), Z13
+	VFMADD231PD.BCST (BX), Z12, Z1
+	VFMADD231PD.BCST (BX), Z13, Z2
+	VFMADD231PD.BCST 8(BX), Z12, Z3
+	VFMADD231PD.BCST 8(BX), Z13, Z4
+	VFMADD231PD.BCST 16(BX), Z12, Z5
+	VFMADD231PD.BCST 16(BX), Z13, Z6
+	VFMADD231PD.BCST 24(BX), Z12, Z7
+	VFMADD231PD.BCST 24(BX), Z13, Z8
+	VFMADD231PD.BCST 32(BX), Z12, Z9
+	VFMADD231PD.BCST 32(BX), Z13, Z10
+	VFMADD231PD.BCST 40(BX), Z12, Z11
+	VFMADD231PD.BCST 40(BX), Z13, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_6
+	VBROADCASTSD     scale+96(FP), Z12
+	VFMADD213PD      (DX), Z12, Z1
+	VFMADD213PD      64(DX), Z12, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z3
+	VFMADD213PD      64(DX), Z12, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z5
+	VFMADD213PD      64(DX), Z12, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z7
+	VFMADD213PD      64(DX), Z12, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z9
+	VFMADD213PD      64(DX), Z12, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z12, Z11
+	VFMADD213PD      64(DX), Z12, Z0
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_6:
+	CMPQ         R8, $0x07
+	JG           above_7
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z0
+
+sample_of_7:
+	VMOVUPD          (AX), Z14
+	VMOVUPD          64(AX), Z15
+	VFMADD231PD.BCST (BX), Z14, Z1
+	VFMADD231PD.BCST (BX), Z15, Z2
+	VFMADD231PD.BCST 8(BX), Z14, Z3
+	VFMADD231PD.BCST 8(BX), Z15, Z4
+	VFMADD231PD.BCST 16(BX), Z14, Z5
+	VFMADD231PD.BCST 16(BX), Z15, Z6
+	VFMADD231PD.BCST 24(BX), Z14, Z7
+	VFMADD231PD.BCST 24(BX), Z15, Z8
+	VFMADD231PD.BCST 32(BX), Z14, Z9
+	VFMADD231PD.BCST 32(BX), Z15, Z10
+	VFMADD231PD.BCST 40(BX), Z14, Z11
+	VFMADD231PD.BCST 40(BX), Z15, Z12
+	VFMADD231PD.BCST 48(BX), Z14, Z13
+	VFMADD231PD.BCST 48(BX), Z15, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_7
+	VBROADCASTSD     scale+96(FP), Z14
+	VFMADD213PD      (DX), Z14, Z1
+	VFMADD213PD      64(DX), Z14, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z3
+	VFMADD213PD      64(DX), Z14, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z5
+	VFMADD213PD      64(DX), Z14, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z7
+	VFMADD213PD      64(DX), Z14, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z9
+	VFMADD213PD      64(DX), Z14, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z11
+	VFMADD213PD      64(DX), Z14, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z14, Z13
+	VFMADD213PD      64(DX), Z14, Z0
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_7:
+	CMPQ         R8, $0x08
+	JG           above_8
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z0
+
+sample_of_8:
+	VMOVUPD          (AX), Z16
+	VMOVUPD          64(AX), Z17
+	VFMADD231PD.BCST (BX), Z16, Z1
+	VFMADD231PD.BCST (BX), Z17, Z2
+	VFMADD231PD.BCST 8(BX), Z16, Z3
+	VFMADD231PD.BCST 8(BX), Z17, Z4
+	VFMADD231PD.BCST 16(BX), Z16, Z5
+	VFMADD231PD.BCST 16(BX), Z17, Z6
+	VFMADD231PD.BCST 24(BX), Z16, Z7
+	VFMADD231PD.BCST 24(BX), Z17, Z8
+	VFMADD231PD.BCST 32(BX), Z16, Z9
+	VFMADD231PD.BCST 32(BX), Z17, Z10
+	VFMADD231PD.BCST 40(BX), Z16, Z11
+	VFMADD231PD.BCST 40(BX), Z17, Z12
+	VFMADD231PD.BCST 48(BX), Z16, Z13
+	VFMADD231PD.BCST 48(BX), Z17, Z14
+	VFMADD231PD.BCST 56(BX), Z16, Z15
+	VFMADD231PD.BCST 56(BX), Z17, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_8
+	VBROADCASTSD     scale+96(FP), Z16
+	VFMADD213PD      (DX), Z16, Z1
+	VFMADD213PD      64(DX), Z16, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z3
+	VFMADD213PD      64(DX), Z16, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z5
+	VFMADD213PD      64(DX), Z16, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z7
+	VFMADD213PD      64(DX), Z16, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z9
+	VFMADD213PD      64(DX), Z16, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z11
+	VFMADD213PD      64(DX), Z16, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z13
+	VFMADD213PD      64(DX), Z16, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z16, Z15
+	VFMADD213PD      64(DX), Z16, Z0
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_8:
+	CMPQ         R8, $0x09
+	JG           above_9
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z0
+
+sample_of_9:
+	VMOVUPD          (AX), Z18
+	VMOVUPD          64(AX), Z19
+	VFMADD231PD.BCST (BX), Z18, Z1
+	VFMADD231PD.BCST (BX), Z19, Z2
+	VFMADD231PD.BCST 8(BX), Z18, Z3
+	VFMADD231PD.BCST 8(BX), Z19, Z4
+	VFMADD231PD.BCST 16(BX), Z18, Z5
+	VFMADD231PD.BCST 16(BX), Z19, Z6
+	VFMADD231PD.BCST 24(BX), Z18, Z7
+	VFMADD231PD.BCST 24(BX), Z19, Z8
+	VFMADD231PD.BCST 32(BX), Z18, Z9
+	VFMADD231PD.BCST 32(BX), Z19, Z10
+	VFMADD231PD.BCST 40(BX), Z18, Z11
+	VFMADD231PD.BCST 40(BX), Z19, Z12
+	VFMADD231PD.BCST 48(BX), Z18, Z13
+	VFMADD231PD.BCST 48(BX), Z19, Z14
+	VFMADD231PD.BCST 56(BX), Z18, Z15
+	VFMADD231PD.BCST 56(BX), Z19, Z16
+	VFMADD231PD.BCST 64(BX), Z18, Z17
+	VFMADD231PD.BCST 64(BX), Z19, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_9
+	VBROADCASTSD     scale+96(FP), Z18
+	VFMADD213PD      (DX), Z18, Z1
+	VFMADD213PD      64(DX), Z18, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z3
+	VFMADD213PD      64(DX), Z18, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z5
+	VFMADD213PD      64(DX), Z18, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z7
+	VFMADD213PD      64(DX), Z18, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z9
+	VFMADD213PD      64(DX), Z18, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z11
+	VFMADD213PD      64(DX), Z18, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z13
+	VFMADD213PD      64(DX), Z18, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z15
+	VFMADD213PD      64(DX), Z18, Z16
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z16, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z18, Z17
+	VFMADD213PD      64(DX), Z18, Z0
+	VMOVUPD          Z17, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_9:
+	CMPQ         R8, $0x0a
+	JG           above_10
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z18
+	VMOVAPD      Z0, Z19
+	VMOVAPD      Z0, Z0
+
+sample_of_10:
+	VMOVUPD          (AX), Z20
+	VMOVUPD          64(AX), Z21
+	VFMADD231PD.BCST (BX), Z20, Z1
+	VFMADD231PD.BCST (BX), Z21, Z2
+	VFMADD231PD.BCST 8(BX), Z20, Z3
+	VFMADD231PD.BCST 8(BX), Z21, Z4
+	VFMADD231PD.BCST 16(BX), Z20, Z5
+	VFMADD231PD.BCST 16(BX), Z21, Z6
+	VFMADD231PD.BCST 24(BX), Z20, Z7
+	VFMADD231PD.BCST 24(BX), Z21, Z8
+	VFMADD231PD.BCST 32(BX), Z20, Z9
+	VFMADD231PD.BCST 32(BX), Z21, Z10
+	VFMADD231PD.BCST 40(BX), Z20, Z11
+	VFMADD231PD.BCST 40(BX), Z21, Z12
+	VFMADD231PD.BCST 48(BX), Z20, Z13
+	VFMADD231PD.BCST 48(BX), Z21, Z14
+	VFMADD231PD.BCST 56(BX), Z20, Z15
+	VFMADD231PD.BCST 56(BX), Z21, Z16
+	VFMADD231PD.BCST 64(BX), Z20, Z17
+	VFMADD231PD.BCST 64(BX), Z21, Z18
+	VFMADD231PD.BCST 72(BX), Z20, Z19
+	VFMADD231PD.BCST 72(BX), Z21, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_10
+	VBROADCASTSD     scale+96(FP), Z20
+	VFMADD213PD      (DX), Z20, Z1
+	VFMADD213PD      64(DX), Z20, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z3
+	VFMADD213PD      64(DX), Z20, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z5
+	VFMADD213PD      64(DX), Z20, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z7
+	VFMADD213PD      64(DX), Z20, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z9
+	VFMADD213PD      64(DX), Z20, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z11
+	VFMADD213PD      64(DX), Z20, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z13
+	VFMADD213PD      64(DX), Z20, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z15
+	VFMADD213PD      64(DX), Z20, Z16
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z16, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z17
+	VFMADD213PD      64(DX), Z20, Z18
+	VMOVUPD          Z17, (DX)
+	VMOVUPD          Z18, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z20, Z19
+	VFMADD213PD      64(DX), Z20, Z0
+	VMOVUPD          Z19, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
+	VZEROUPPER
+	RET
+
+above_10:
+	VBROADCASTSD constants<>+232(SB), Z0
+	VMOVAPD      Z0, Z1
+	VMOVAPD      Z0, Z2
+	VMOVAPD      Z0, Z3
+	VMOVAPD      Z0, Z4
+	VMOVAPD      Z0, Z5
+	VMOVAPD      Z0, Z6
+	VMOVAPD      Z0, Z7
+	VMOVAPD      Z0, Z8
+	VMOVAPD      Z0, Z9
+	VMOVAPD      Z0, Z10
+	VMOVAPD      Z0, Z11
+	VMOVAPD      Z0, Z12
+	VMOVAPD      Z0, Z13
+	VMOVAPD      Z0, Z14
+	VMOVAPD      Z0, Z15
+	VMOVAPD      Z0, Z16
+	VMOVAPD      Z0, Z17
+	VMOVAPD      Z0, Z18
+	VMOVAPD      Z0, Z19
+	VMOVAPD      Z0, Z20
+	VMOVAPD      Z0, Z21
+	VMOVAPD      Z0, Z0
+
+sample_of_11:
+	VMOVUPD          (AX), Z22
+	VMOVUPD          64(AX), Z23
+	VFMADD231PD.BCST (BX), Z22, Z1
+	VFMADD231PD.BCST (BX), Z23, Z2
+	VFMADD231PD.BCST 8(BX), Z22, Z3
+	VFMADD231PD.BCST 8(BX), Z23, Z4
+	VFMADD231PD.BCST 16(BX), Z22, Z5
+	VFMADD231PD.BCST 16(BX), Z23, Z6
+	VFMADD231PD.BCST 24(BX), Z22, Z7
+	VFMADD231PD.BCST 24(BX), Z23, Z8
+	VFMADD231PD.BCST 32(BX), Z22, Z9
+	VFMADD231PD.BCST 32(BX), Z23, Z10
+	VFMADD231PD.BCST 40(BX), Z22, Z11
+	VFMADD231PD.BCST 40(BX), Z23, Z12
+	VFMADD231PD.BCST 48(BX), Z22, Z13
+	VFMADD231PD.BCST 48(BX), Z23, Z14
+	VFMADD231PD.BCST 56(BX), Z22, Z15
+	VFMADD231PD.BCST 56(BX), Z23, Z16
+	VFMADD231PD.BCST 64(BX), Z22, Z17
+	VFMADD231PD.BCST 64(BX), Z23, Z18
+	VFMADD231PD.BCST 72(BX), Z22, Z19
+	VFMADD231PD.BCST 72(BX), Z23, Z20
+	VFMADD231PD.BCST 80(BX), Z22, Z21
+	VFMADD231PD.BCST 80(BX), Z23, Z0
+	ADDQ             DI, BX
+	ADDQ             $0x00000080, AX
+	CMPQ             AX, CX
+	JB               sample_of_11
+	VBROADCASTSD     scale+96(FP), Z22
+	VFMADD213PD      (DX), Z22, Z1
+	VFMADD213PD      64(DX), Z22, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z3
+	VFMADD213PD      64(DX), Z22, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z5
+	VFMADD213PD      64(DX), Z22, Z6
+	VMOVUPD          Z5, (DX)
+	VMOVUPD          Z6, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z7
+	VFMADD213PD      64(DX), Z22, Z8
+	VMOVUPD          Z7, (DX)
+	VMOVUPD          Z8, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z9
+	VFMADD213PD      64(DX), Z22, Z10
+	VMOVUPD          Z9, (DX)
+	VMOVUPD          Z10, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z11
+	VFMADD213PD      64(DX), Z22, Z12
+	VMOVUPD          Z11, (DX)
+	VMOVUPD          Z12, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z13
+	VFMADD213PD      64(DX), Z22, Z14
+	VMOVUPD          Z13, (DX)
+	VMOVUPD          Z14, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z15
+	VFMADD213PD      64(DX), Z22, Z16
+	VMOVUPD          Z15, (DX)
+	VMOVUPD          Z16, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z17
+	VFMADD213PD      64(DX), Z22, Z18
+	VMOVUPD          Z17, (DX)
+	VMOVUPD          Z18, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z19
+	VFMADD213PD      64(DX), Z22, Z20
+	VMOVUPD          Z19, (DX)
+	VMOVUPD          Z20, 64(DX)
+	ADDQ             SI, DX
+	VFMADD213PD      (DX), Z22, Z21
+	VFMADD213PD      64(DX), Z22, Z0
+	VMOVUPD          Z21, (DX)
+	VMOVUPD          Z0, 64(DX)
+	ADDQ             SI, DX
 	VZEROUPPER
 	RET

@@ -15,6 +15,7 @@ type kernels struct {
 	softplus func(dst, x []float64)
 	squares  func(sum []float64, weight float64, rows []float64)
 	run      func(code []int32, slots []float64)
+	tiles    []tileKernels // For one and two units of lanes, or nil.
 }
 
 // best never changes.

@@ -21,7 +21,7 @@ const (
 
 func main() {
 	ConstraintExpr("!purego")
-	constants := &table{base: GLOBL("constants", RODATA|NOPTR), offset: map[uint64]int{}}
+	constants := newTable()
 	for _, t := range []x86{{"AVX2", 32, 2, constants}, {"AVX512", 64, 4, constants}} {
 		t.sigmoid()
 		t.softplus()
@@ -29,6 +29,9 @@ func main() {
 		t.run()
 		t.group /= 2
 		t.normals()
+	}
+	for group := 1; group <= 2; group++ {
+		x86{bytes: 64, group: group, table: constants}.logistic()
 	}
 	Generate()
 }

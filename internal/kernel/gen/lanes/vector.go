@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -14,6 +15,27 @@ import (
 type table struct {
 	base   Mem
 	offset map[uint64]int
+	roots  Mem // 2^(j/16), for j below 16.
+}
+
+func newTable() *table {
+	roots := GLOBL("roots", RODATA|NOPTR)
+	for j := range 16 {
+		// Square roots in many bits give the same, correctly rounded, numbers on any machine.
+		x := big.NewFloat(math.Ldexp(1, j)).SetPrec(200)
+		root, _ := x.Sqrt(x).Sqrt(x).Sqrt(x).Sqrt(x).Float64()
+		DATA(8*j, U64(math.Float64bits(root)))
+	}
+	return &table{base: GLOBL("constants", RODATA|NOPTR), offset: map[uint64]int{}, roots: roots}
+}
+
+// word returns the address of a constant.
+func (t *table) word(bits uint64) Mem {
+	if _, ok := t.offset[bits]; !ok {
+		t.offset[bits] = 8 * len(t.offset)
+		DATA(t.offset[bits], U64(bits))
+	}
+	return t.base.Offset(t.offset[bits])
 }
 
 // x86 emits arithmetic on a group of vectors, whose instructions are
@@ -74,13 +96,7 @@ func (t x86) argument(name string) value {
 	return t.broadcast(component.Addr)
 }
 
-func (t x86) bits(word uint64) value {
-	if _, ok := t.table.offset[word]; !ok {
-		t.table.offset[word] = 8 * len(t.table.offset)
-		DATA(t.table.offset[word], U64(word))
-	}
-	return t.broadcast(t.table.base.Offset(t.table.offset[word]))
-}
+func (t x86) bits(word uint64) value { return t.broadcast(t.table.word(word)) }
 
 func (t x86) number(x float64) value { return t.bits(math.Float64bits(x)) }
 
