@@ -87,6 +87,24 @@ func (m Matrix) Mul(a, b Matrix) {
 	}
 }
 
+// MatMul returns a·b.
+func MatMul(a, b Matrix) Matrix {
+	m := NewMatrix(a.Rows, b.Cols)
+	m.Mul(a, b)
+	return m
+}
+
+// T returns a transposed copy.
+func (m Matrix) T() Matrix {
+	t := NewMatrix(m.Cols, m.Rows)
+	for i := range m.Rows {
+		for j, x := range m.Row(i) {
+			t.Set(j, i, x)
+		}
+	}
+	return t
+}
+
 // Transpose transposes a square matrix in place.
 func (m Matrix) Transpose() {
 	for i := range m.Rows {

@@ -165,7 +165,7 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 	e.Gemm(blas.NoTrans, blas.Trans, 1, z, turn, 0, m.u)
 	if rank == m.cols {
 		basis.Transpose()
-		ex.axes = product(ex.axes, basis)
+		ex.axes = dd.MatMul(ex.axes, basis)
 	}
 	m.exact = ex
 	return nil
@@ -182,12 +182,12 @@ func orthonormalize(e *kernel.Engine, v blas64.General) {
 
 // polish doubles the digits to which the square v is orthogonal: v(3I − vᵀv)/2.
 func polish(v dd.Matrix) dd.Matrix {
-	step := product(transposed(v), v)
+	step := dd.MatMul(v.T(), v)
 	step.Data.Scale(dd.Of(-0.5))
 	for i := range step.Rows {
 		step.Set(i, i, step.At(i, i).Add(dd.Of(1.5)))
 	}
-	return product(v, step)
+	return dd.MatMul(v, step)
 }
 
 // diagonalize applies Jacobi's method to the positive definite g, given by its
@@ -232,19 +232,6 @@ func diagonalize(g dd.Matrix) dd.Matrix {
 		}
 	}
 	return axes
-}
-
-func product(a, b dd.Matrix) dd.Matrix {
-	c := dd.NewMatrix(a.Rows, b.Cols)
-	c.Mul(a, b)
-	return c
-}
-
-// transposed copies a square matrix.
-func transposed(a dd.Matrix) dd.Matrix {
-	a.Data = slices.Clone(a.Data)
-	a.Transpose()
-	return a
 }
 
 // high rounds a to float64.

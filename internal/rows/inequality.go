@@ -113,7 +113,7 @@ func (q *inequality) onDiagonal(weight func(h dd.Float) float64) []float64 {
 // step returns [A b], or A alone without uncertainty, transposed.
 func (q *inequality) step(m mode) dd.Matrix {
 	t := dd.NewMatrix(q.width, q.k)
-	copy(t.Data[copy(t.Data, transposed(m.e).Data):], m.b)
+	copy(t.Data[copy(t.Data, m.e.T().Data):], m.b)
 	for a := range q.k {
 		t.Set(a, a, t.At(a, a).Add(dd.Of(1)))
 	}
@@ -143,7 +143,7 @@ func (q *inequality) addPair(i, l int, noise []float64) bool {
 			}
 		}
 		p := dd.Matrix{Rows: k, Cols: k, Data: solutions.Row(j)}
-		half := product(left, p)
+		half := dd.MatMul(left, p)
 		for a := range q.width {
 			for b := range q.width {
 				if a < k && b < k {
@@ -154,7 +154,7 @@ func (q *inequality) addPair(i, l int, noise []float64) bool {
 			}
 		}
 		add(fixed, j/k, j%k, 1)
-		w := product(dd.Matrix{Rows: 1, Cols: k, Data: mi.b}, p).Data.Dot(ml.b).Hi
+		w := dd.MatMul(dd.Matrix{Rows: 1, Cols: k, Data: mi.b}, p).Data.Dot(ml.b).Hi
 		kernel.Axpy(w, noise, fixed.Data)
 		if i == l {
 			q.trace[v] += w

@@ -62,7 +62,7 @@ func (s *system) normalize(m *mode) bool {
 		gramian.Row(a).AddScaled(m.b[a], m.b)
 		gramian.Set(a, a, gramian.At(a, a).Add(floor))
 	}
-	et := transposed(m.e)
+	et := m.e.T()
 	if !s.stein(et, et, dd.Matrix{Rows: k * k, Cols: 1, Data: gramian.Data}) || !gramian.Cholesky() {
 		return false
 	}
@@ -76,9 +76,9 @@ func (s *system) normalize(m *mode) bool {
 			back.Set(b, a, gramian.At(a, b))
 		}
 	}
-	m.e, m.basis = product(product(change, m.e), back), product(change, m.basis)
-	m.b = product(change, dd.Matrix{Rows: k, Cols: 1, Data: m.b}).Data
-	m.c = product(dd.Matrix{Rows: 1, Cols: k, Data: m.c}, back).Data
+	m.e, m.basis = dd.MatMul(dd.MatMul(change, m.e), back), dd.MatMul(change, m.basis)
+	m.b = dd.MatMul(change, dd.Matrix{Rows: k, Cols: 1, Data: m.b}).Data
+	m.c = dd.MatMul(dd.Matrix{Rows: 1, Cols: k, Data: m.c}, back).Data
 	return true
 }
 
@@ -186,7 +186,7 @@ func (ex *exact) block(p dd.Matrix, bases []dd.Matrix) (certificate.Block, error
 	if !stored.Solve(whole) {
 		return certificate.Block{}, errSingular
 	}
-	half := product(whole, p)
+	half := dd.MatMul(whole, p)
 	for i := range n {
 		for j := range i + 1 {
 			v := half.Row(i).Dot(whole.Row(j))

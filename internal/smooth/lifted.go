@@ -88,20 +88,10 @@ func addProduct(m dd.Matrix, factor dd.Float, x, y dd.Vector) {
 	}
 }
 
-func transposed(m dd.Matrix) dd.Matrix {
-	t := dd.NewMatrix(m.Cols, m.Rows)
-	for at, x := range m.Data {
-		t.Set(at%m.Cols, at/m.Cols, x)
-	}
-	return t
-}
-
 // congruence returns aᵀpa for a symmetric p.
 func congruence(a, p dd.Matrix) dd.Matrix {
-	half, out, at := dd.NewMatrix(a.Cols, a.Rows), dd.NewMatrix(a.Cols, a.Cols), transposed(a)
-	half.Mul(at, p)
-	out.Mul(at, transposed(half))
-	return out
+	at := a.T()
+	return dd.MatMul(at, dd.MatMul(at, p).T())
 }
 
 // supply is the matrix of the terms that the weights multiply.
