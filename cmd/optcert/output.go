@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // fields is a JSON object. Its values may be anything that encoding/json takes,
@@ -35,7 +36,7 @@ func writeJSON(w io.Writer, values fields) error {
 func encodable(value any) any {
 	switch v := value.(type) {
 	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
+		if !valid.Finite(v) {
 			return nil
 		}
 	case fields:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -67,7 +68,7 @@ func (f parameterFlag) parse(item string) ([]float64, error) {
 	var v []float64
 	for part := range strings.SplitSeq(item, ":") {
 		x, err := strconv.ParseFloat(strings.TrimSpace(part), 64)
-		if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+		if err != nil || !valid.Finite(x) {
 			return nil, fmt.Errorf("%q is not a finite number", part)
 		}
 		v = append(v, x)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/pkg/control"
@@ -39,7 +40,7 @@ func (c *Choice) Facts() []Fact {
 }
 
 // String is the answer in a few lines.
-func (c *Choice) String() string { return describe(c.Headline(), c.Facts()) }
+func (c *Choice) String() string { return card.Text(c.Headline(), c.Facts()) }
 
 // Design searches the learning rate, the momentum and the look-ahead of
 // [control.Lookahead] together for the best rate, and proves that rate. It ignores

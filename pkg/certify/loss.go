@@ -13,6 +13,7 @@ import (
 	"github.com/optcert/optcert/internal/modal"
 	"github.com/optcert/optcert/internal/rows"
 	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // MaxEigenvalues is the longest spectrum accepted. Counts do not add to it.
@@ -97,7 +98,7 @@ func checkSpectrum(eigenvalues, counts []float64) error {
 		return fault.Input("there are %d counts for %d eigenvalues; give one each, or none", len(counts), len(eigenvalues))
 	}
 	for i, value := range eigenvalues {
-		if math.IsNaN(value) || math.IsInf(value, 0) {
+		if !valid.Finite(value) {
 			return fault.Input("eigenvalue %d is %v; it must be finite", i+1, value)
 		}
 	}

@@ -3,8 +3,8 @@ package certify
 import (
 	"fmt"
 	"math"
-	"strings"
 
+	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
@@ -113,15 +113,7 @@ func (r *Result) StepsPerDecade() float64 {
 }
 
 // String is the answer in a few lines, with every bound rounded toward safety.
-func (r *Result) String() string { return describe(r.Headline(), r.Facts()) }
-
-func describe(headline string, facts []Fact) string {
-	lines := []string{headline}
-	for _, fact := range facts {
-		lines = append(lines, fmt.Sprintf("  %-11s %s", fact.Name, fact.Text))
-	}
-	return strings.Join(lines, "\n")
-}
+func (r *Result) String() string { return card.Text(r.Headline(), r.Facts()) }
 
 // Headline is the status and the rate in one line.
 func (r *Result) Headline() string {

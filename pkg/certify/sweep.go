@@ -77,7 +77,7 @@ type Point struct {
 
 // At returns the point with the given index on each axis, or nil if there is none.
 func (g *Grid) At(index ...int) *Point {
-	if len(index) != len(g.Axes) {
+	if len(index) != len(g.Axes) || len(g.Points) == 0 {
 		return nil
 	}
 	flat := 0

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"gonum.org/v1/plot/vg"
+
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // scale maps an axis's values to the unit interval. Its range is held in
@@ -28,13 +30,13 @@ func (s *scale) position(v float64) float64 {
 	switch {
 	case s.Log:
 		return math.Log10(max(v, 0))
-	case finite(v):
+	case valid.Finite(v):
 		return clamp(v, -maxPosition, maxPosition)
 	}
 	return v
 }
 
-func (s *scale) holds(v float64) bool { return finite(v) && (v > 0 || !s.Log) }
+func (s *scale) holds(v float64) bool { return valid.Finite(v) && (v > 0 || !s.Log) }
 
 func (s *scale) include(values ...float64) {
 	lo, hi := math.Inf(1), math.Inf(-1)

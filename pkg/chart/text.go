@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	"golang.org/x/image/font/sfnt"
 	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Sizes of type in points, and its proportions in ems.
@@ -39,7 +40,7 @@ func Number(v float64) string { return Digits(v, 3) }
 
 // Digits is [Number] with the given count of significant digits.
 func Digits(v float64, digits int) string {
-	if !finite(v) {
+	if !valid.Finite(v) {
 		return strings.NewReplacer("+Inf", "∞", "-Inf", "−∞").Replace(strconv.FormatFloat(v, 'g', -1, 64))
 	}
 	text := strconv.FormatFloat(v, 'e', min(max(digits, 1), 17)-1, 64)
@@ -233,5 +234,3 @@ func (t *typesetter) outline(text string, at vg.Point, s textStyle) vg.Path {
 	}
 	return path
 }
-
-func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

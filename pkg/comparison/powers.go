@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Term is Coefficient·(Shift + h)^Power.
@@ -54,7 +55,7 @@ func (p Powers) Validate() error {
 	for _, t := range p {
 		sum := t.Coefficient + t.Shift + t.Power
 		switch {
-		case math.IsNaN(sum) || math.IsInf(sum, 0) || t.Coefficient <= 0 || t.Shift < 0:
+		case !valid.Finite(sum) || t.Coefficient <= 0 || t.Shift < 0:
 			return fault.Input("the term %v needs a positive coefficient, a shift of at least 0 and a power, all finite", Powers{t})
 		case t.Power < 0 && t.Shift == 0:
 			return fault.Input("the term %v is infinite at h = 0; a negative power needs a positive shift, as in 1/(1+h)", Powers{t})

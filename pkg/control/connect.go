@@ -9,6 +9,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Scale returns the system with its output multiplied by gain.
@@ -16,7 +17,7 @@ func (s *System) Scale(gain float64) (*System, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	if !isFinite(gain) {
+	if !valid.Finite(gain) {
 		return nil, fault.Input("gain is %v; it must be finite", gain)
 	}
 	return Series(s, s.static(gain))
@@ -105,7 +106,7 @@ func checkedStates(s stateSpace, dt float64) (*System, error) {
 		return nil, fault.Input("the system has %d states; at most %d are allowed", s.a.Rows, MaxStates)
 	}
 	for _, m := range []blas64.General{s.a, s.b, s.c, s.d} {
-		if !isFinite(schur.MaxAbs(m.Data)) {
+		if !valid.Finite(schur.MaxAbs(m.Data)) {
 			return nil, fault.Input("the system's matrices overflow; use a smaller gain or sampling time")
 		}
 	}
@@ -202,7 +203,7 @@ func (s *System) ZeroOrderHold(dt float64) (*System, error) {
 	// exp([A B; 0 0]·dt) = [A′ B′; 0 I]
 	n := m.a.Rows
 	joint := scaledCopy(dt, blocks(m.a, m.b, schur.New(s.inputs, n), schur.New(s.inputs, s.inputs)))
-	if !isFinite(schur.MaxAbs(joint.Data)) {
+	if !valid.Finite(schur.MaxAbs(joint.Data)) {
 		return nil, fault.Input("sampling time %v is too long: A·dt overflows", dt)
 	}
 	scale := schur.Balance(joint)

@@ -10,6 +10,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // MaxStates is the most states, inputs or outputs that a system or a matrix equation may have.
@@ -23,7 +24,7 @@ const (
 
 // readMatrix checks a caller's matrix and returns a copy. Either size may be anySize.
 func readMatrix(name string, m mat.Matrix, rows, cols int) (blas64.General, error) {
-	if absent(m) {
+	if !valid.Matrix(m) {
 		return blas64.General{}, fault.Input("matrix %s is missing or empty", name)
 	}
 	r, c := m.Dims()
@@ -37,20 +38,11 @@ func readMatrix(name string, m mat.Matrix, rows, cols int) (blas64.General, erro
 	}
 	g := mat.DenseCopyOf(m).RawMatrix()
 	for i, v := range g.Data {
-		if !(math.Abs(v) <= math.MaxFloat64) {
+		if !valid.Finite(v) {
 			return g, fault.Input("matrix %s holds %v in row %d, column %d; every entry must be finite", name, v, i/c+1, i%c+1)
 		}
 	}
 	return g, nil
-}
-
-// absent reports whether m is nil, a nil pointer of Gonum's, or empty.
-func absent(m mat.Matrix) bool {
-	if m == nil || m == (*mat.Dense)(nil) || m == (*mat.SymDense)(nil) || m == (*mat.VecDense)(nil) || m == (*mat.DiagDense)(nil) {
-		return true
-	}
-	r, c := m.Dims()
-	return r == 0 || c == 0
 }
 
 func readSquare(name string, m mat.Matrix) (blas64.General, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // factored is gain·Π(s − zeros)/Π(s − poles). Complex roots come in exact pairs.
@@ -72,7 +73,7 @@ func readPolynomial(name string, coefficients []float64, discrete bool) (polynom
 	if len(coefficients) == 0 || len(coefficients) > MaxStates+1 {
 		return polynomial{}, fault.Input("the %s has %d coefficients; it must have 1 to %d", name, len(coefficients), MaxStates+1)
 	}
-	if size := schur.MaxAbs(coefficients); !isFinite(size) {
+	if size := schur.MaxAbs(coefficients); !valid.Finite(size) {
 		return polynomial{}, fault.Input("the %s holds %v; every coefficient must be finite", name, size)
 	}
 	first := slices.IndexFunc(coefficients, func(v float64) bool { return v != 0 })
@@ -91,7 +92,7 @@ func readPolynomial(name string, coefficients []float64, discrete bool) (polynom
 			}
 		}
 	}
-	if !isFinite(schur.MaxAbs(p) / p[0]) {
+	if !valid.Finite(schur.MaxAbs(p) / p[0]) {
 		return polynomial{}, fault.Input("the %s's leading coefficient %v is too small beside the others", name, p[0])
 	}
 	return polynomial{roots, p}, nil
@@ -175,7 +176,7 @@ func (s stateSpace) factor(discrete bool) (f factored, err error) {
 	dynamics, gain, norm := s.zeroDynamics(origin(discrete))
 	f.gain = gain
 	f.zeros, err = modes(dynamics, norm, discrete)
-	if err == nil && !isFinite(gain) {
+	if err == nil && !valid.Finite(gain) {
 		err = fault.Input("the system's gain overflows; rescale its time or its output")
 	}
 	return f, err

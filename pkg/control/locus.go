@@ -11,6 +11,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // locus finds the roots of den + k·num for a loop num/den.
@@ -61,7 +62,7 @@ func (l locus) characteristic(k float64) (roots []complex128, lead float64, err 
 		return slices.Clone(l.loop.poles), 1, nil
 	}
 	a, lead := l.matrix(k)
-	if !isFinite(schur.MaxAbs(a.Data)) {
+	if !valid.Finite(schur.MaxAbs(a.Data)) {
 		return nil, 0, fault.Input("the closed loop overflows at gain %v", k*l.loop.gain)
 	}
 	roots, err = modes(a, 0, l.discrete)
@@ -82,7 +83,7 @@ func (s *System) RootLocus(ctx context.Context, gains ...float64) (*Locus, error
 	if err != nil {
 		return nil, err
 	}
-	if size := schur.MaxAbs(gains); !isFinite(size) {
+	if size := schur.MaxAbs(gains); !valid.Finite(size) {
 		return nil, fault.Input("a gain is %v; each must be finite", size)
 	}
 	t := tracer{locus: newLocus(f, s.dt > 0)}
@@ -113,7 +114,7 @@ func (t *tracer) plan() []float64 {
 		t.radius = 1
 	}
 	last := 300 / cmplx.Abs(t.loop.at(complex(0, 3*t.radius)))
-	if !isFinite(last) || last == 0 {
+	if !valid.Finite(last) || last == 0 {
 		return []float64{0, 1}
 	}
 	gains := []float64{0}

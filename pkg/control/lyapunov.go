@@ -13,6 +13,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Lyapunov solves AX + XAᵀ + Q = 0 for a symmetric Q. For a stable A, X is the
@@ -78,7 +79,7 @@ func (op lyapunovOperator) solve(e *kernel.Engine, q blas64.General) (blas64.Gen
 	rescale(q, inverse, inverse)
 	x, _ := op.form.Lyapunov(e, q, op.discrete)
 	rescale(x, op.scale, op.scale)
-	if !isFinite(schur.MaxAbs(x.Data)) {
+	if !valid.Finite(schur.MaxAbs(x.Data)) {
 		return x, errors.New("the solution of the Lyapunov equation overflows")
 	}
 	return x, nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Margins say how far a loop L under negative feedback is from instability. A
@@ -80,7 +81,7 @@ func (f factored) stabilizes() (bool, error) {
 		return true, nil // The open loop's poles have been checked.
 	}
 	a, lead := newLocus(f, false).matrix(1)
-	if !isFinite(schur.MaxAbs(a.Data)) {
+	if !valid.Finite(schur.MaxAbs(a.Data)) {
 		return false, fault.Input("the closed loop overflows; its gain %v is too large", f.gain)
 	}
 	poles, err := eigenvalues(context.Background(), a)
@@ -125,7 +126,7 @@ func (m *Margins) findCrossovers(f factored, dt float64) {
 		return w
 	}
 	end := func(w, value float64) {
-		if value < 0 && isFinite(1/value) && isFinite(value) {
+		if value < 0 && valid.Finite(1/value) && valid.Finite(value) {
 			m.PhaseCrossovers = append(m.PhaseCrossovers, Crossover{frequency(w), -1 / value})
 		}
 		if math.Abs(value+1) <= crossingNoise {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // boundedForm returns the matrices of a system whose gain is finite at every
@@ -171,7 +172,7 @@ func (p peakSearch) run(ctx context.Context) (norm, frequency float64, err error
 			}
 		}
 		// Climbing the peak saves rounds, and the digits that the eigenvalues lose.
-		for step := 0.25; step > 1e-12 && frequency > 0 && isFinite(frequency) && ctx.Err() == nil; {
+		for step := 0.25; step > 1e-12 && frequency > 0 && valid.Finite(frequency) && ctx.Err() == nil; {
 			if !try(frequency*(1+step)) && !try(frequency/(1+step)) {
 				step /= 2
 			}
@@ -232,7 +233,7 @@ func (s stateSpace) gainAt(w float64) float64 {
 
 func largestSingularValue(g blas64.General) float64 {
 	var svd mat.SVD
-	if !isFinite(schur.MaxAbs(g.Data)) || !svd.Factorize(asDense(g), mat.SVDNone) {
+	if !valid.Finite(schur.MaxAbs(g.Data)) || !svd.Factorize(asDense(g), mat.SVDNone) {
 		return math.NaN()
 	}
 	return svd.Values(nil)[0]

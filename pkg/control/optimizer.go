@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Kind names a family of optimizers, as the command line spells it.
@@ -81,7 +82,7 @@ func QHM(lr, momentum, nu float64) Optimizer {
 // Custom is the optimizer ξ⁺ = Aξ + lr·B∇f(Cξ), with lr = 1 until LR is set.
 // A is k×k; B and C hold k values each, as a row or a column.
 func Custom(a, b, c mat.Matrix) (Optimizer, error) {
-	if a == nil || b == nil || c == nil {
+	if !valid.Matrix(a) || !valid.Matrix(b) || !valid.Matrix(c) {
 		return Optimizer{}, fault.Input("a custom optimizer needs all of A, B and C")
 	}
 	k, cols := a.Dims()

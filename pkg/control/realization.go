@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Realization is an optimizer's action on one coordinate: ξ⁺ = Aξ + Bg, where g
@@ -62,7 +63,7 @@ func (o Optimizer) validate() error {
 		return fault.Input("momentum is %v; it must be finite and at least 0", o.Momentum)
 	case o.Momentum != 0 && (o.Kind == KindGD || o.Kind == KindCustom):
 		return fault.Input("momentum is %v, but optimizer %s takes none; use hb or nag", o.Momentum, o.Kind)
-	case !isFinite(o.Lookahead) || !isFinite(o.Nu):
+	case !valid.Finite(o.Lookahead) || !valid.Finite(o.Nu):
 		return fault.Input("look-ahead is %v and ν is %v; both must be finite", o.Lookahead, o.Nu)
 	case o.Lookahead != 0 && o.Kind != KindLookahead:
 		return fault.Input("look-ahead is %v, but optimizer %s takes none; use lookahead", o.Lookahead, o.Kind)
@@ -82,15 +83,13 @@ func (r Realization) validate() error {
 	}
 	for i, values := range [][]float64{r.A, r.B, r.C} {
 		for _, v := range values {
-			if !isFinite(v) {
+			if !valid.Finite(v) {
 				return fault.Input("optimizer matrix %c holds %v; every entry must be finite", 'A'+i, v)
 			}
 		}
 	}
 	return nil
 }
-
-func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
 // Rest returns the state at rest at θ = 1: Aξ = ξ and Cξ = 1.
 func (r Realization) Rest() ([]float64, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // at evaluates f at any point, slowly and without needless overflow.
@@ -35,7 +36,7 @@ func (f factored) at(s complex128) complex128 {
 // At is the transfer function at a point s, or z in discrete time. It is infinite at a pole.
 func (s *System) At(point complex128) (complex128, error) {
 	f, err := s.scalarForm()
-	if err == nil && !isFinite(taxicab(point)) {
+	if err == nil && !valid.Finite(taxicab(point)) {
 		err = fault.Input("the point is %v; it must be finite", point)
 	}
 	if err != nil {
@@ -70,7 +71,7 @@ func (s *System) respond(p product, frequencies []float64) ([]complex128, error)
 			sin, cos := math.Sincos(frequencies[i] * s.dt / 2)
 			x = complex(-2*sin*sin, 2*sin*cos)
 		}
-		if !isFinite(taxicab(x)) {
+		if !valid.Finite(taxicab(x)) {
 			return nil, fault.Input("a frequency is %v; each must be finite, and so must its product with the sampling time", frequencies[i])
 		}
 		var ok bool

@@ -13,6 +13,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // ErrNotStabilizable is matched by the error for a plant with a mode that is not
@@ -84,7 +85,7 @@ func solveRiccati(ctx context.Context, a, b, q, r mat.Matrix, discrete bool, sol
 }
 
 func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
-	if !isFinite(kernel.Dot(p.b.Data, p.b.Data)) {
+	if !valid.Finite(kernel.Dot(p.b.Data, p.b.Data)) {
 		return nil, fault.Input("BR⁻¹Bᵀ overflows; rescale the inputs")
 	}
 	result, err := p.search(ctx)
@@ -182,7 +183,7 @@ func (p *riccati) balancedScale() []float64 {
 func (p *riccati) inputScale() []float64 {
 	d, size := make([]float64, p.a.Rows), schur.MaxAbs(p.b.Data)/math.Sqrt(schur.MaxAbs(p.a.Data))
 	for i := range d {
-		if d[i] = 1; size > 0 && isFinite(size) {
+		if d[i] = 1; size > 0 && valid.Finite(size) {
 			d[i] = math.Ldexp(1, math.Ilogb(size))
 		}
 	}
@@ -294,7 +295,7 @@ func (p *riccati) evaluate(x blas64.General) candidate {
 	kernel.Axpy(1, p.q.Data, c.defect.Data)
 	e.Gemm(transposed, plain, 1, c.gain, c.gain, 1, c.defect)
 	schur.Symmetrize(c.defect)
-	if residual := schur.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); isFinite(residual) && isFinite(size) {
+	if residual := schur.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); valid.Finite(residual) && valid.Finite(size) {
 		c.residual = residual
 	}
 	return c
@@ -337,7 +338,7 @@ func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex
 		kernel.Axpy(1, c.x.Data, next.Data)
 		better := p.evaluate(next)
 		// From a stabilizing gain Newton's method converges, though the residual may rise at first.
-		far := c.residual > acceptedResidual && isFinite(better.residual) && worstExcess(op.poles, p.discrete) < 0
+		far := c.residual > acceptedResidual && valid.Finite(better.residual) && worstExcess(op.poles, p.discrete) < 0
 		if better.residual > c.residual/2 && !far && (!settled || better.residual > rounding) {
 			return c, op.poles, nil
 		}
@@ -369,7 +370,7 @@ func (p *riccati) accept(ctx context.Context, x blas64.General) (*Regulator, err
 	rescale(c.x, inverse, inverse)
 	rescale(c.gain, nil, inverse)
 	p.e.Trsm(blas.Left, blas.Lower, transposed, 1, p.root, c.gain)
-	if !isFinite(schur.MaxAbs(c.x.Data) + schur.MaxAbs(c.gain.Data)) {
+	if !valid.Finite(schur.MaxAbs(c.x.Data) + schur.MaxAbs(c.gain.Data)) {
 		return nil, errors.New("the solution of the Riccati equation overflows")
 	}
 	return &Regulator{P: asSymmetric(c.x), K: asDense(c.gain), Poles: sortRoots(poles), Residual: c.residual, Marginal: worst >= -slack}, nil

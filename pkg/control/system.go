@@ -13,6 +13,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Continuous is the sampling time of a continuous-time system.
@@ -52,7 +53,7 @@ func fromFactors(f factored, dt float64) (*System, error) {
 
 // fromRoots calls roots when they are first needed.
 func fromRoots(gain, dt float64, roots func() (zeros, poles []complex128, err error)) (*System, error) {
-	if !isFinite(gain) {
+	if !valid.Finite(gain) {
 		return nil, fault.Input("the system's gain is %v; it must be finite", gain)
 	}
 	factors := sync.OnceValues(func() (factored, error) {
@@ -107,7 +108,7 @@ func StateSpace(a, b, c, d mat.Matrix, dt float64) (*System, error) {
 	if err == nil {
 		s.c, err = readMatrix("C", c, anySize, s.a.Rows)
 	}
-	if err == nil && absent(d) {
+	if err == nil && !valid.Matrix(d) {
 		s.d = schur.New(s.c.Rows, s.b.Cols)
 	} else if err == nil {
 		s.d, err = readMatrix("D", d, s.c.Rows, s.b.Cols)
@@ -173,7 +174,7 @@ func pairUp(roots []complex128) error {
 	for i := 0; i < len(roots); i++ {
 		r := roots[i]
 		slack := 1e-12 * taxicab(r)
-		if !isFinite(slack) {
+		if !valid.Finite(slack) {
 			return fault.Input("a pole or zero is %v; each must be finite", r)
 		}
 		if math.Abs(imag(r)) <= slack {

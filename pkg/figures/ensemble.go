@@ -10,23 +10,26 @@ import (
 )
 
 // Ensemble draws the gap h of a simulation against time, and tabulates all
-// that was recorded.
+// that was recorded. Without a record the figure is empty.
 func Ensemble(title string, e *simulate.Ensemble) *Figure {
+	if e == nil || len(e.Times) == 0 {
+		return &Figure{Name: "ensemble", Title: title}
+	}
 	_, lost := e.Last()
 	caption := fmt.Sprintf("%d paths, %d lost; %s integrator, step %s.", e.Paths, lost, e.Integrator, chart.Number(e.Step))
 	if lost > 0 {
 		caption += " The mean is over the paths that remain; quantiles count lost paths as infinite."
 	}
 	return &Figure{
-		Name: "ensemble", Title: title, Caption: caption, Table: EnsembleTable(e),
-		Picture: chart.Picture{Title: title, Footnote: caption, Columns: 1, Panels: []chart.Panel{EnsemblePanel(e)}},
+		Name: "ensemble", Title: title, Caption: caption, Table: ensembleTable(e),
+		Picture: chart.Picture{Title: title, Footnote: caption, Columns: 1, Panels: []chart.Panel{ensemblePanel(e)}},
 	}
 }
 
-// EnsemblePanel draws the mean of h, its median, a band for each pair of
+// ensemblePanel draws the mean of h, its median, a band for each pair of
 // quantiles p and 1 − p, and the first few kept paths. The axis of h is
 // logarithmic if the median spans more than two decades.
-func EnsemblePanel(e *simulate.Ensemble) chart.Panel {
+func ensemblePanel(e *simulate.Ensemble) chart.Panel {
 	panel := chart.Panel{X: chart.Axis{Label: "time t"}, Y: chart.Axis{Label: "gap h = J − J*"}}
 	for _, p := range slices.Sorted(slices.Values(e.Probabilities)) {
 		upper := slices.IndexFunc(e.Probabilities, func(q float64) bool { return math.Abs(p+q-1) < 1e-12 })
@@ -60,8 +63,8 @@ func EnsemblePanel(e *simulate.Ensemble) chart.Panel {
 	return panel
 }
 
-// EnsembleTable has a row for each recorded time.
-func EnsembleTable(e *simulate.Ensemble) Table {
+// ensembleTable has a row for each recorded time.
+func ensembleTable(e *simulate.Ensemble) Table {
 	table := Table{Columns: []string{"time", "mean_h", "mean_h_stderr", "paths_lost"}}
 	for _, p := range e.Probabilities {
 		table.Columns = append(table.Columns, fmt.Sprint("h_quantile_", p))

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/integrate/quad"
 
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/simulate"
 	"github.com/optcert/optcert/pkg/stability"
@@ -54,7 +55,7 @@ func drawBands(ctx context.Context, runs []noiseRun) (*Figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		if laws != nil && isFinite(laws[0].quantile(0.5)) {
+		if laws != nil && valid.Finite(laws[0].quantile(0.5)) {
 			panel.Lines = append(panel.Lines, lawMarks(laws[0], r.Settings.Time)...)
 			scores = append(scores, r.lawScores(laws[0])...)
 		}
@@ -137,10 +138,10 @@ func (r noiseRun) bandPanel(bound []float64) chart.Panel {
 	switch last := bound[len(bound)-1]; {
 	case last < farAbove*slices.Max(r.Quantiles[2]):
 		panel.Lines = append(panel.Lines, chart.Line{Label: "bound on 95% of paths", X: r.Times, Y: bound, Color: boundColor})
-	case isFinite(last):
+	case valid.Finite(last):
 		panel.Notes = []chart.Note{{Text: "95% bound at the end: " + chart.Number(last), X: 0.98, Y: 0.02, Relative: true, Side: chart.AboveLeft, Color: boundColor, Backed: true}}
 	}
-	if mean := r.verdict.Bounds.LongRunGap; isFinite(mean) {
+	if mean := r.verdict.Bounds.LongRunGap; valid.Finite(mean) {
 		panel.Rules = []chart.Rule{{Label: "bound on the long-run mean", At: mean, Color: boundColor, Dash: chart.Dashed}}
 	}
 	return panel

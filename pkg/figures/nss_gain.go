@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/stability"
 )
@@ -90,7 +91,7 @@ func drawGains(curves []gainCurve) *Figure {
 			if c.laws != nil {
 				law = c.laws[j]
 			}
-			if isFinite(law.mean) {
+			if valid.Finite(law.mean) {
 				scores = append(scores, r.meanScore(law.mean), r.shareScore(law.quantile(0.5), 0.5))
 			}
 			bounds.add(h, r.verdict.Bounds.LongRunGap)
@@ -132,7 +133,7 @@ func gainPanel(points Table, v *stability.Verdict) chart.Panel {
 		{Label: "mean", X: s, Y: column("mean_h"), Color: meanColor, Marker: chart.Circle, Dash: chart.NoLine},
 		{Label: "bound on the mean", X: s, Y: column("mean_bound"), Color: boundColor},
 	} {
-		if slices.ContainsFunc(line.Y, isFinite) {
+		if slices.ContainsFunc(line.Y, valid.Finite) {
 			panel.Lines = append(panel.Lines, line)
 		}
 	}

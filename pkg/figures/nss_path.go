@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/simulate"
 	"github.com/optcert/optcert/pkg/stability"
@@ -26,7 +27,7 @@ func NoisePath(ctx context.Context, s NoiseStudy) (*Figure, error) {
 		return nil, err
 	}
 	b := v.Bounds
-	if !isFinite(b.Level) {
+	if !valid.Finite(b.Level) {
 		return nil, fault.Input("there is no set D at the covariance %v: it needs an NSS or scNSS certificate, and a covariance below its d₁; this system has %s",
 			s.Covariance, classText(v))
 	}

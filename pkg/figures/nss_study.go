@@ -16,6 +16,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/floatsearch"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/objective"
@@ -194,7 +195,7 @@ type boundTally struct {
 
 // add records a measurement, unless its bound is infinite.
 func (b *boundTally) add(measured simulate.Estimate, bound float64) {
-	if isFinite(bound) && measured.Mean > 0 {
+	if valid.Finite(bound) && measured.Mean > 0 {
 		b.holds, b.slack = append(b.holds, measured.Mean-agreement*measured.StdErr <= bound), append(b.slack, bound/measured.Mean)
 	}
 }

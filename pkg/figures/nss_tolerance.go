@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/objective"
 	"github.com/optcert/optcert/pkg/stability"
@@ -104,7 +105,7 @@ func TolerancePlot(ctx context.Context, o objective.Objective, d stability.Dynam
 		for _, column := range f.Table.Columns {
 			line, wanted := styles[column]
 			line.Y, _ = f.Table.Numbers(column) // The column is the table's own.
-			if line.X = covariances; wanted && slices.ContainsFunc(line.Y, isFinite) {
+			if line.X = covariances; wanted && slices.ContainsFunc(line.Y, valid.Finite) {
 				list = append(list, line)
 			}
 		}
@@ -145,5 +146,3 @@ func certificateEnd(v *stability.Verdict) []chart.Rule {
 	}
 	return []chart.Rule{{Label: "certificate ends (d₁)", At: v.D1, Vertical: true, Dash: chart.Dashed}}
 }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -1,7 +1,6 @@
 package figures
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -277,53 +276,4 @@ func curve(g *certify.Grid, along, other int, q Quantity, x ruler) chart.Line {
 		line.Marker = chart.Circle
 	}
 	return line
-}
-
-// sweepTable has a row for each point. The columns that only some sweeps need come last.
-func sweepTable(grids []*certify.Grid) Table {
-	type column struct {
-		name  string
-		value func(*certify.Point) any
-	}
-	some := func(has func(*certify.Grid) bool) bool { return slices.ContainsFunc(grids, has) }
-	quantity := func(q Quantity) func(*certify.Point) any {
-		return func(p *certify.Point) any { v, _ := q.at(p); return v }
-	}
-	columns := []column{
-		{"optimizer", func(p *certify.Point) any { return p.Model.Optimizer.Kind }},
-		{"momentum", func(p *certify.Point) any { return p.Model.Optimizer.Momentum }},
-		{"lr", func(p *certify.Point) any { return cmp.Or(p.LR, math.NaN()) }},
-		{"batch", func(p *certify.Point) any { return cmp.Or(float64(p.Model.Batch), math.NaN()) }},
-		{"delta1", func(p *certify.Point) any { return p.Model.Delta1 }},
-		{"delta2", func(p *certify.Point) any { return p.Model.Delta2 }},
-		{"status", func(p *certify.Point) any { return p.Status }},
-		{"gap", quantity(Gap)},
-	}
-	if some(MaxLR.inGrid) {
-		columns = append(columns, column{"max_lr", func(p *certify.Point) any { return cmp.Or(p.MaxLR, math.NaN()) }})
-	}
-	if some(SteadyRisk.inGrid) {
-		columns = append(columns, column{"label_noise", func(p *certify.Point) any { return p.Model.LabelNoise }}, column{"risk", quantity(SteadyRisk)})
-	}
-	if some(func(g *certify.Grid) bool {
-		return slices.ContainsFunc(g.Points, func(p certify.Point) bool { return p.Model.Optimizer.Lookahead != 0 || p.Model.Optimizer.Nu != 0 })
-	}) {
-		columns = append(columns,
-			column{"lookahead", func(p *certify.Point) any { return p.Model.Optimizer.Lookahead }},
-			column{"nu", func(p *certify.Point) any { return p.Model.Optimizer.Nu }})
-	}
-	t := Table{Columns: []string{"sweep"}}
-	for _, c := range columns {
-		t.Columns = append(t.Columns, c.name)
-	}
-	for n, g := range grids {
-		for i := range g.Points {
-			row := []any{n + 1}
-			for _, c := range columns {
-				row = append(row, c.value(&g.Points[i]))
-			}
-			t.Add(row...)
-		}
-	}
-	return t
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -94,7 +95,7 @@ func StepPlot(v Valley, optimizers ...control.Optimizer) (*Figure, error) {
 	}
 	h, start, t := cmp.Or(v.Curvatures, [2]float64{0.25, 1}), cmp.Or(v.Start, [2]float64{-3.5, 1.5}), cmp.Or(v.Step, 2)-1
 	loss := func(z complex128) float64 { return (h[0]*real(z)*real(z) + h[1]*imag(z)*imag(z)) / 2 }
-	if first := loss(complex(start[0], start[1])); math.IsNaN(first) || math.IsInf(first, 0) {
+	if first := loss(complex(start[0], start[1])); !valid.Finite(first) {
 		return nil, fault.Input("the start is %v and the curvatures are %v; the loss there must be finite", start, h)
 	}
 	f := &Figure{

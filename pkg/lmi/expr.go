@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -60,7 +61,7 @@ func Const(a mat.Matrix) Expr {
 	for i := range e.rows {
 		for j := range e.cols {
 			v := a.At(i, j)
-			if !finite(v) {
+			if !valid.Finite(v) {
 				return failed("entry (%d, %d) of a constant matrix is %v; it must be finite", i, j, v)
 			}
 			entries = entries.with(i, j, v)
@@ -118,7 +119,7 @@ func (e Expr) mapped(rows, cols int, f func(part) part) Expr {
 
 // Scale returns v·e.
 func (e Expr) Scale(v float64) Expr {
-	if !finite(v) {
+	if !valid.Finite(v) {
 		return failed("a constant is %v; it must be finite", v)
 	}
 	if e.rows == 0 {
@@ -289,5 +290,3 @@ func (e Expr) Slice(i, k, j, l int) Expr {
 		return part{p.variable, inside, p.magnitude}
 	})
 }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

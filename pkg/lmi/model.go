@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -150,7 +151,7 @@ func (m *Model) fill(block *sdp.Block, e Expr, convert func(part) (sparse, error
 	for _, p := range e.parts {
 		entries, err := convert(p)
 		switch {
-		case !finite(p.entries.largest()):
+		case !valid.Finite(p.entries.largest()):
 			return fault.Input("a coefficient overflows; rescale the data")
 		case err != nil:
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/comparison"
 )
 
@@ -65,8 +66,12 @@ func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, err
 	return l, nil
 }
 
-// WithIntercept returns a copy of x with a last column of ones.
+// WithIntercept returns a copy of x with a last column of ones. A missing x
+// gives an empty matrix, which [NewLogistic] refuses.
 func WithIntercept(x mat.Matrix) *mat.Dense {
+	if !valid.Matrix(x) {
+		return &mat.Dense{}
+	}
 	rows, _ := x.Dims()
 	var out mat.Dense
 	out.Augment(x, mat.NewVecDense(rows, slices.Repeat([]float64{1}, rows)))
@@ -74,8 +79,11 @@ func WithIntercept(x mat.Matrix) *mat.Dense {
 }
 
 // Standardize returns a copy of x whose columns have mean 0 and variance 1, as
-// populations. Constant columns are kept as they are.
+// populations. Constant columns are kept as they are. A missing x gives an empty matrix.
 func Standardize(x mat.Matrix) *mat.Dense {
+	if !valid.Matrix(x) {
+		return &mat.Dense{}
+	}
 	out := mat.DenseCopyOf(x)
 	_, cols := out.Dims()
 	for j := range cols {

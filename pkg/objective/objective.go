@@ -7,6 +7,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/comparison"
 )
 
@@ -66,7 +67,11 @@ func (s Shape) Validate() error {
 }
 
 // HessianNorm returns the spectral norm of the Hessian at z, or +Inf outside the domain.
+// It is NaN if o is nil or z has the wrong length.
 func HessianNorm(o Objective, z []float64) float64 {
+	if o == nil || len(z) != o.Dim() {
+		return math.NaN()
+	}
 	hessian := o.Hessian(z)
 	if hessian == nil {
 		return math.Inf(1)
@@ -86,16 +91,13 @@ func eigenRange(s mat.Symmetric) (lo, hi float64) {
 
 // checkFinite refuses a matrix that is missing, empty or not finite.
 func checkFinite(name string, m mat.Matrix) error {
-	if d, ok := m.(*mat.Dense); m == nil || ok && d == nil {
-		return fault.Input("%s is missing", name)
+	if !valid.Matrix(m) {
+		return fault.Input("%s is missing or empty", name)
 	}
 	rows, cols := m.Dims()
-	if rows == 0 || cols == 0 {
-		return fault.Input("%s is empty", name)
-	}
 	for i := range rows {
 		for j := range cols {
-			if x := m.At(i, j); math.IsNaN(x - x) {
+			if x := m.At(i, j); !valid.Finite(x) {
 				return fault.Input("%s has %v in row %d, column %d; all values must be finite", name, x, i+1, j+1)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -114,7 +115,7 @@ func (c *Curve) Table() (columns []string, rows [][]any) {
 }
 
 // String is the answer in words, with its table.
-func (c *Curve) String() string { return card(c.Headline(), c.Facts()) + grid(c.Table()) }
+func (c *Curve) String() string { return card.Text(c.Headline(), c.Facts()) + grid(c.Table()) }
 
 // Outcome says whether a run reaches its target, or why not.
 type Outcome string
@@ -181,7 +182,7 @@ func (a *Arrival) Facts() (facts []certify.Fact) {
 }
 
 // String is the answer in a few lines.
-func (a *Arrival) String() string { return card(a.Headline(), a.Facts()) }
+func (a *Arrival) String() string { return card.Text(a.Headline(), a.Facts()) }
 
 // Scaling is the number of steps to a target loss against the batch size. It is plain data.
 type Scaling struct {
@@ -247,15 +248,7 @@ func (s *Scaling) Table() (columns []string, rows [][]any) {
 }
 
 // String is the answer in words, with its table.
-func (s *Scaling) String() string { return card(s.Headline(), s.Facts()) + grid(s.Table()) }
-
-func card(headline string, facts []certify.Fact) string {
-	lines := []string{headline}
-	for _, fact := range facts {
-		lines = append(lines, fmt.Sprintf("  %-11s %s", fact.Name, fact.Text))
-	}
-	return strings.Join(lines, "\n")
-}
+func (s *Scaling) String() string { return card.Text(s.Headline(), s.Facts()) + grid(s.Table()) }
 
 // grid sets a table in columns, after an empty line.
 func grid(columns []string, rows [][]any) string {

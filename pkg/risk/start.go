@@ -7,6 +7,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -26,7 +27,7 @@ type Start struct {
 // whitened returns √h·θ for each mode.
 func (s Start) whitened(loss *certify.Loss) (y []float64, err error) {
 	for i, v := range s.Theta {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
+		if !valid.Finite(v) {
 			return nil, fault.Input("value %d of the start is %v; it must be finite", i+1, v)
 		}
 	}

@@ -148,7 +148,3 @@ func (t Tuning) At(h, hessianNorm float64) (eta, damping float64) {
 	damping = (hessianNorm + 1) / 2
 	return (t.slope(h) - damping) / 2, damping
 }
-
-// AtGap is [Tuning.At] with L(h) for the Hessian norm. It needs no Hessian, and
-// damps more.
-func (t Tuning) AtGap(h float64) (eta, damping float64) { return t.At(h, t.curvature.At(h)) }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/objective"
 )
@@ -176,7 +177,7 @@ func Generator(v func(state []float64) float64, state, drift []float64, noise ma
 }
 
 func checkNoise(noise mat.Matrix, n int) error {
-	if noise == nil {
+	if !valid.Matrix(noise) {
 		return fault.Input("the noise matrix is missing")
 	}
 	if rows, _ := noise.Dims(); rows != n {

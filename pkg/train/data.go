@@ -12,6 +12,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // MaxClasses is the most distinct labels that [OneHot] takes.
@@ -32,7 +33,7 @@ type Data struct {
 
 // NewData copies the inputs x and the targets y, which have one sample a row.
 func NewData(x, y mat.Matrix) (*Data, error) {
-	if x == nil || y == nil {
+	if !valid.Matrix(x) || !valid.Matrix(y) {
 		return nil, fault.Input("training needs both inputs and targets")
 	}
 	d := &Data{}
