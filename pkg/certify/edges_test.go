@@ -14,18 +14,29 @@ import (
 func TestALeakIsNotARate(t *testing.T) {
 	// As floats, 1.9 − 0.9 is below 1. That alone would give twelve times the gap of heavy ball at lr 1e-7.
 	pastIterates := control.Realization{A: []float64{1.9, -0.9, 1, 0}, B: []float64{-1, 0}, C: []float64{1, 0}}
-	ascent := control.Realization{A: []float64{0.5}, B: []float64{1}, C: []float64{1}}
-	p := certify.Problem{Loss: spectrum(t, []float64{1, 1e-10}, nil, 0)}
-	for _, system := range []control.Realization{pastIterates, ascent} {
-		p.Optimizer = control.Optimizer{Kind: control.KindCustom, LR: 1e-7, System: system}
-		if r := rate(t, p, certify.Settings{}); r.Status != certify.NoCertificate || !strings.Contains(r.Reason, "eigenvalue 1") {
-			t.Errorf("%s", r)
-		}
+	p := certify.Problem{Optimizer: control.Optimizer{Kind: control.KindCustom, LR: 1e-7, System: pastIterates}, Loss: spectrum(t, []float64{1, 1e-10}, nil, 0)}
+	if r := rate(t, p, certify.Settings{}); r.Status != certify.NoCertificate || !strings.Contains(r.Reason, "eigenvalue 1") {
+		t.Errorf("%s", r)
 	}
 	p = certify.Problem{Optimizer: control.HeavyBall(0.01, 0.9), Loss: spectrum(t, []float64{1, 0.01}, nil, 0)}
 	want := rate(t, p, certify.Settings{Tol: 1e-10}).Gap
 	p.Optimizer = control.Optimizer{Kind: control.KindCustom, LR: 0.01, System: pastIterates}
 	wantGap(t, rate(t, p, certify.Settings{}), want, 1e-6, 1e-9)
+}
+
+func TestWeightDecayIsCertifiedWithItsPointOfRest(t *testing.T) {
+	decay := control.Realization{A: []float64{0.99}, B: []float64{-0.1}, C: []float64{1}}
+	r := rate(t, certify.Problem{Optimizer: decay.Optimizer(), Loss: spectrum(t, []float64{1, 0.1}, nil, 0)}, certify.Settings{})
+	wantGap(t, r, 0.02, 1e-6, 0)
+	verified, err := certify.Verify(t.Context(), r.Certificate)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range []*certify.Result{r, verified} { // The flat mode rests halfway to its minimiser.
+		if offset := r.Model.Offset; offset < 0.5 || offset > 0.5+1e-12 || !strings.Contains(r.String(), "θ* = 0") {
+			t.Errorf("%s", r)
+		}
+	}
 }
 
 func TestUncertaintyThatCancelsTheCurvature(t *testing.T) {

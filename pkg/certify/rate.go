@@ -74,7 +74,7 @@ func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
 		r.Reason = "the expected loss does not fall, even with a fixed Jacobian"
 		return at, nil
 	}
-	if err == nil && r.Model.Offset > certificate.MaxOffset { // The theorems would give the rate toward θ = 0.
+	if err == nil && r.Model.Offset > certificate.MaxOffset && !t.decays() { // A rounding error would pass for convergence.
 		r.Status, r.Reason = NoCertificate, offsetReason(r.Model.Offset)
 		return at, nil
 	}

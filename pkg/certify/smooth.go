@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/internal/search"
 	"github.com/optcert/optcert/internal/smooth"
+	"github.com/optcert/optcert/internal/transfer"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/witness"
 )
@@ -73,6 +76,14 @@ func (p Problem) validateSmooth() error {
 func (t *task) offset() float64 {
 	values := t.Loss.values // The flattest mode is pulled the least, so a quadratic has the offset of its class.
 	return smooth.New(values[len(values)-1], values[0], 0).Offset(t.setting.Optimizer)
+}
+
+// decays reports whether A misses the eigenvalue 1 by design, as with weight
+// decay, and not by the rounding of its entries.
+func (t *task) decays() bool {
+	system := t.setting.Optimizer
+	size := math.Pow(max(1, floats.Norm(system.A, math.Inf(1))), float64(system.Order()))
+	return math.Abs(transfer.Of(system).Den[0].Hi) > 1e-13*size
 }
 
 func offsetReason(offset float64) string {
@@ -140,7 +151,11 @@ func (r *Result) smoothFacts() []Fact {
 		facts = append(facts, Fact{"sensitivity", "gradient noise of RMS size σ leaves an RMS distance of at most " + round.Up(r.Sensitivity, 6) + "·σ in the long run"})
 	}
 	if r.Model.Offset > 0 && r.Converges() {
-		facts = append(facts, Fact{"rests", "within " + round.Up(r.Model.Offset, 2) + "·|θ*| of the minimiser θ*, because A misses the eigenvalue 1"})
+		text := "within " + round.Up(r.Model.Offset, 2) + "·|θ*| of the minimiser θ*, because A misses the eigenvalue 1"
+		if r.Model.Offset > certificate.MaxOffset {
+			text += "; this answer is for θ* = 0"
+		}
+		facts = append(facts, Fact{"rests", text})
 	}
 	return facts
 }

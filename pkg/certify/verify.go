@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/optcert/optcert/internal/smooth"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -28,6 +29,8 @@ func Verify(ctx context.Context, c *certificate.Certificate) (*Result, error) {
 	}
 	if p.Class != nil {
 		r.Model.Smooth, r.Model.Offset = true, p.Class.Offset
+	} else if len(p.Eigenvalues) > 0 {
+		r.Model.Offset = smooth.New(slices.Min(p.Eigenvalues), slices.Max(p.Eigenvalues), 0).Offset(system)
 	}
 	if c.Sensitivity != nil {
 		r.Sensitivity = c.Sensitivity.Bound

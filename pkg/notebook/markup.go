@@ -126,8 +126,10 @@ func cellText(column string, c figures.Cell) string {
 		return strconv.FormatFloat(x, 'f', 0, 64)
 	case column == string(figures.Gap) || column == string(figures.MaxLR):
 		return round.Down(x, digits)
-	case column == string(figures.SteadyRisk):
+	case column == string(figures.SteadyRisk) || column == string(figures.Ceiling):
 		return round.Up(x, digits)
+	case column == "lr" || column == "momentum" || column == "lookahead": // A tuned setting can lie within a rounding of divergence.
+		return c.String()
 	}
 	return strconv.FormatFloat(c.Number, 'g', digits, 64)
 }
