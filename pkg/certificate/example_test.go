@@ -10,7 +10,7 @@ import (
 
 // Gradient descent with step 1/8 on curvatures 2 and 14 has the rate 3/4 exactly.
 func ExampleCheck() {
-	c, err := certificate.Read(strings.NewReader(`{
+	file := strings.NewReader(`{
 	  "format": "optcert-certificate", "version": 1, "gap": 0.25,
 	  "problem": {
 	    "optimizer": {"A": [[1]], "B": [-0.125], "C": [1]},
@@ -21,12 +21,14 @@ func ExampleCheck() {
 	    "blocks": [{"basis": [1], "P": [1]}, {"basis": [1], "P": [1]}],
 	    "multipliers": [0, 0, 0]
 	  }
-	}`))
+	}`)
+	c, err := certificate.Read(file)
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
-	fmt.Println(certificate.Check(context.Background(), c))
+	err = certificate.Check(context.Background(), c)
+	fmt.Println(err)
 	c.Gap = 0.2500000000000001
 	fmt.Println(certificate.Check(context.Background(), c))
 	// Output:

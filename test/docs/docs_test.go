@@ -1,0 +1,138 @@
+package docs
+
+import (
+	"encoding/json"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// read returns the text of the repository's files that match, by name.
+func read(t *testing.T, patterns ...string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	for _, pattern := range patterns {
+		names, err := filepath.Glob(pattern)
+		if len(names) == 0 {
+			t.Fatalf("no file matches %s (%v)", pattern, err)
+		}
+		for _, name := range names {
+			text, err := os.ReadFile(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			files[filepath.ToSlash(name)] = strings.ReplaceAll(string(text), "\r\n", "\n")
+		}
+	}
+	return files
+}
+
+// TestGoSnippetsAreRun requires the lines of each go fence to stand, in order, in
+// one Example whose output is checked or in one notebook. A snippet may so leave
+// out set-up and error handling, but holds no line that is never run.
+func TestGoSnippetsAreRun(t *testing.T) {
+	programs, found := append(examples(t), notebooks(t)...), 0
+	fence := regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
+	for name, page := range read(t, "*.md", "docs/*.md") {
+		for _, snippet := range fence.FindAllStringSubmatch(page, -1) {
+			if strings.HasPrefix(snippet[1], "!") { // A cell of GoNB's commands is not Go.
+				continue
+			}
+			found++
+			lines := codeLines(snippet[1])
+			if !slices.ContainsFunc(programs, func(program []string) bool { return isExcerpt(lines, program) }) {
+				t.Errorf("%s: no Example or notebook has these lines:\n%s", name, snippet[1])
+			}
+		}
+	}
+	if found == 0 {
+		t.Error("the docs show no Go")
+	}
+}
+
+func examples(t *testing.T) (programs [][]string) {
+	function := regexp.MustCompile(`(?ms)^func Example\w*\(\) \{\n.*?^\}`)
+	for _, file := range read(t, "pkg/*/*_test.go", "pkg/*/*/*_test.go", "test/docs/example_test.go") {
+		for _, example := range function.FindAllString(file, -1) {
+			if strings.Contains(example, "// Output:") { // Others are only compiled.
+				programs = append(programs, codeLines(example))
+			}
+		}
+	}
+	return programs
+}
+
+func notebooks(t *testing.T) (programs [][]string) {
+	for name, file := range read(t, "notebooks/*.ipynb") {
+		var notebook struct {
+			Cells []struct {
+				Type   string `json:"cell_type"`
+				Source []string
+			}
+		}
+		if err := json.Unmarshal([]byte(file), &notebook); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		var lines []string
+		for _, cell := range notebook.Cells {
+			if cell.Type == "code" {
+				lines = append(lines, codeLines(strings.Join(cell.Source, ""))...)
+			}
+		}
+		programs = append(programs, lines)
+	}
+	return programs
+}
+
+// codeLines drops comments, spacing and "_ =", and calls every context ctx.
+func codeLines(code string) (lines []string) {
+	contexts := strings.NewReplacer("context.Background()", "ctx", "notebook.Context()", "ctx")
+	for line := range strings.Lines(contexts.Replace(code)) {
+		line, _, _ = strings.Cut(line, "// ")
+		if words := strings.Fields(line); len(words) > 0 {
+			lines = append(lines, strings.TrimPrefix(strings.Join(words, " "), "_ = "))
+		}
+	}
+	return lines
+}
+
+func isExcerpt(lines, program []string) bool {
+	for _, line := range program {
+		if len(lines) > 0 && line == lines[0] {
+			lines = lines[1:]
+		}
+	}
+	return len(lines) == 0
+}
+
+func TestRelativeLinksLeadSomewhere(t *testing.T) {
+	pages := read(t, "*.md", "docs/*.md", "examples/*.md")
+	code := regexp.MustCompile("(?s)```.*?```|`[^`]*`")
+	link := regexp.MustCompile(`(?:\]\(|src=")([^:#)"]*)(#[^)"]*)?[)"]`)
+	for name, page := range pages {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(page, ""), -1) {
+			target, anchor := name, match[2]
+			if match[1] != "" {
+				target = path.Join(path.Dir(name), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s, which does not exist", name, target)
+			} else if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
+				t.Errorf("%s links to %s%s, which is no heading there", name, target, anchor)
+			}
+		}
+	}
+}
+
+// anchors names a page's headings as GitHub does.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		names = append(names, "#"+strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(heading[1], "")), " ", "-"))
+	}
+	return names
+}
