@@ -46,6 +46,9 @@ func (c *linearCone) trace(out []float64, r int, value float64) {
 func (c *linearCone) start(s, y float64, d []float64) {
 	for r, scale := range d {
 		c.s[r], c.y[r] = s/(scale*scale), y*scale*scale
+		if loose := -c.constant[r]; loose > c.s[r] {
+			c.s[r], c.y[r] = loose, s*y/loose
+		}
 	}
 }
 

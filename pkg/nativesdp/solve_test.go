@@ -88,6 +88,8 @@ func TestSmallCases(t *testing.T) {
 		{"large cost", "1;1;1;-1e15;0 1 1 1 -1;1 1 1 1 -1", sdp.Optimal, -1e15},
 		{"small row", "1;1;-2;1;0 1 1 1 1;1 1 1 1 1e-14;1 1 2 2 1", sdp.Optimal, 1e14},
 		{"large solution", "1;1;2;1;0 1 1 2 -1;0 1 2 2 -1e-9;1 1 1 1 1", sdp.Optimal, 1e9},
+		{"bounds that cannot bind", "2;2;2 -2;1 1;0 1 1 2 -1;1 1 1 1 1;2 1 2 2 1;0 2 1 1 -1;1 2 1 1 -1e-21;2 2 1 1 2e-21;0 2 2 2 -1;2 2 2 2 -1e-30", sdp.Optimal, 2},
+		{"a far bound that binds", "1;2;2 -1;-1;0 1 1 2 -1;1 1 1 1 1;1 1 2 2 1;0 2 1 1 -1e12;1 2 1 1 -1", sdp.Optimal, -1e12},
 		{"barely infeasible", "1;1;-2;1;0 1 1 1 1.0001;1 1 1 1 1;0 1 2 2 -1;1 1 2 2 -1", sdp.PrimalInfeasible, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 func (s *solver) start() bool {
 	p, scaling := s.problem, s.scaling
 	s.costSize, s.constantSize = 1+floats.Norm(p.C, math.Inf(1)), 1
-	sizeS, sizeY := scaling.Constant, scaling.Cost
+	sizeS, sizeY := s.bindingConstant(), scaling.Cost
 	if sizeS == 0 {
 		sizeS = 1
 	}
@@ -43,4 +43,23 @@ func (s *solver) start() bool {
 	ok := s.advance(0, 0)
 	s.measure()
 	return ok
+}
+
+// bindingConstant is the size of F₀ in equilibrated units, leaving out linear
+// rows that hold at x = 0 with vastly more room than the rest. A bound such as
+// x ≤ 1e20 says nothing of the solution's size, and starting there loses all its digits.
+func (s *solver) bindingConstant() float64 {
+	rest := 0.0
+	for k := range s.problem.Blocks {
+		b, d := &s.problem.Blocks[k], s.scaling.Rows[k]
+		for _, e := range b.Constant {
+			if !b.Diagonal || e.Value > 0 {
+				rest = max(rest, math.Abs(e.Value)*d[e.Row]*d[e.Col])
+			}
+		}
+	}
+	if rest > 0 && s.scaling.Constant > 1e8*rest {
+		return rest
+	}
+	return s.scaling.Constant
 }
