@@ -13,6 +13,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
@@ -62,7 +63,7 @@ func New(ctx context.Context, x mat.Matrix, outputs int) (*Model, error) {
 
 // validate returns the columns of x that are not all zero.
 func validate(x mat.Matrix, outputs int) (used []int, err error) {
-	if dense, ok := x.(*mat.Dense); x == nil || ok && dense == nil {
+	if valid.Nil(x) {
 		return nil, fault.Input("there is no data matrix")
 	}
 	rows, cols := x.Dims()

@@ -11,10 +11,16 @@ import (
 // Finite reports whether x is neither infinite nor NaN.
 func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
-// Matrix reports whether m has entries. A nil pointer, as a failed call leaves
-// one, is not nil as a mat.Matrix, and would panic in Dims.
+// Nil reports whether m is nil or a nil pointer. A failed call leaves the latter,
+// which is not nil as a mat.Matrix, and would panic in Dims.
+func Nil(m mat.Matrix) bool {
+	v := reflect.ValueOf(m)
+	return m == nil || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+// Matrix reports whether m has entries.
 func Matrix(m mat.Matrix) bool {
-	if v := reflect.ValueOf(m); m == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+	if Nil(m) {
 		return false
 	}
 	rows, cols := m.Dims()

@@ -3,7 +3,6 @@ package lmi
 import (
 	"cmp"
 	"math"
-	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -53,7 +52,7 @@ func Zeros(rows, cols int) Expr {
 
 // Const returns a copy of a as an expression.
 func Const(a mat.Matrix) Expr {
-	if v := reflect.ValueOf(a); a == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+	if valid.Nil(a) {
 		return failed("a constant matrix is nil")
 	}
 	e := Zeros(a.Dims())

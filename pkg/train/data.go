@@ -33,7 +33,7 @@ type Data struct {
 
 // NewData copies the inputs x and the targets y, which have one sample a row.
 func NewData(x, y mat.Matrix) (*Data, error) {
-	if !valid.Matrix(x) || !valid.Matrix(y) {
+	if valid.Nil(x) || valid.Nil(y) {
 		return nil, fault.Input("training needs both inputs and targets")
 	}
 	d := &Data{}
