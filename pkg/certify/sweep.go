@@ -5,13 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/jobs"
 	"github.com/optcert/optcert/internal/round"
 )
 
@@ -111,29 +108,17 @@ func sweep(ctx context.Context, base Problem, s Settings, g *Grid) (*Grid, error
 	if err := cmp.Or(s.validate(), g.layOut()); err != nil {
 		return nil, err
 	}
-	cores := cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
-	s.Threads = max(1, cores/len(g.Points))
+	atOnce, each := jobs.Share(s.Threads, len(g.Points))
+	s.Threads = each
 	for _, point := range g.Points { // Refuse bad input before any long work.
 		if _, err := g.task(base, s, point); err != nil {
 			return nil, err
 		}
 	}
-	var mu sync.Mutex
-	done := 0
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(cores)
-	for i := 0; i < len(g.Points) && running.Err() == nil; i++ {
-		group.Go(func() error {
-			err := g.solve(running, base, s, &g.Points[i])
-			mu.Lock()
-			defer mu.Unlock()
-			if done++; err == nil && s.Progress != nil {
-				s.Progress(done, len(g.Points))
-			}
-			return err
-		})
-	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+	err := jobs.Run(ctx, len(g.Points), atOnce, s.Progress, func(ctx context.Context, i int) error {
+		return g.solve(ctx, base, s, &g.Points[i])
+	})
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	return g, nil

@@ -5,14 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/jobs"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 )
@@ -70,28 +67,16 @@ func StableRegion(ctx context.Context, s Study) (*Figure, error) {
 // edges returns each optimizer's largest converging learning rate at each batch size.
 func (s Study) edges(ctx context.Context, batches []float64) ([][]float64, error) {
 	total := len(s.Optimizers) * len(batches)
-	cores := cmp.Or(s.Settings.Threads, runtime.GOMAXPROCS(0))
+	atOnce, each := jobs.Share(s.Settings.Threads, total)
 	settings := s.Settings
-	settings.Progress, settings.Threads = nil, min(cores, max(1, cores/total))
+	settings.Progress, settings.Threads = nil, min(atOnce, each) // A negative count stays, to be refused.
 	edges := make([]float64, total)
-	var mu sync.Mutex
-	done := 0
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cores)
-	for i := range edges {
-		group.Go(func() (err error) {
-			p := s.problem(s.Optimizers[i/len(batches)])
-			p.Batch = int(batches[i%len(batches)])
-			edges[i], err = certify.MaxLR(ctx, p, settings)
-			mu.Lock()
-			defer mu.Unlock()
-			if done++; err == nil && s.Settings.Progress != nil {
-				s.Settings.Progress(done, total)
-			}
-			return cmp.Or(err, ctx.Err())
-		})
-	}
-	err := group.Wait()
+	err := jobs.Run(ctx, total, atOnce, s.Settings.Progress, func(ctx context.Context, i int) (err error) {
+		p := s.problem(s.Optimizers[i/len(batches)])
+		p.Batch = int(batches[i%len(batches)])
+		edges[i], err = certify.MaxLR(ctx, p, settings)
+		return cmp.Or(err, ctx.Err())
+	})
 	return slices.Collect(slices.Chunk(edges, len(batches))), err
 }
 

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/jobs"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/pkg/certify"
 )
@@ -53,20 +52,16 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	if advance(); full.Outcome == TooSlow {
 		g.MaxSteps = 1 // Noise only adds to the loss, so no smaller batch gets there either.
 	}
-	group, shared := errgroup.WithContext(ctx)
-	group.SetLimit(r.concurrentRuns())
-	for i, batch := range batches[:len(batches)-1] {
-		group.Go(func() (err error) {
-			defer advance()
-			one := r.withBatch(batch)
-			if r.concurrentRuns() > 1 {
-				one.Threads = 1
-			}
-			result.Points[i], err = one.solve(shared, g)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = jobs.Run(ctx, len(batches)-1, r.concurrentRuns(), nil, func(ctx context.Context, i int) (err error) {
+		defer advance()
+		one := r.withBatch(batches[i])
+		if r.concurrentRuns() > 1 {
+			one.Threads = 1
+		}
+		result.Points[i], err = one.solve(ctx, g)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	if result.Critical, err = r.critical(ctx, result); err != nil {

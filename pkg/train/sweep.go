@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/jobs"
 	"github.com/optcert/optcert/internal/steprule"
 	"github.com/optcert/optcert/internal/store"
 	"github.com/optcert/optcert/pkg/control"
@@ -146,14 +144,9 @@ func Sweep(ctx context.Context, d *Data, g Grid, s SweepSettings) (*Table, error
 		}
 	}
 
-	cores := cmp.Or(s.Threads, runtime.GOMAXPROCS(0))
-	w.total, w.threads = len(todo), max(1, cores/max(1, len(todo)))
-	group, inner := errgroup.WithContext(ctx)
-	group.SetLimit(cores)
-	for _, cell := range todo {
-		group.Go(func() error { return w.compute(inner, cell) })
-	}
-	return &w.table, group.Wait()
+	atOnce, each := jobs.Share(s.Threads, len(todo))
+	w.total, w.threads = len(todo), each
+	return &w.table, jobs.Run(ctx, len(todo), atOnce, nil, func(ctx context.Context, i int) error { return w.compute(ctx, todo[i]) })
 }
 
 // A sweeper is a sweep at work.
