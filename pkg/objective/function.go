@@ -152,6 +152,9 @@ func (f *Function) Optimum() (z []float64, value float64) { return slices.Clone(
 
 // Gap implements [Objective].
 func (f *Function) Gap(z, grad []float64) float64 {
+	if !fits(f.Dim(), z, grad) {
+		return math.NaN()
+	}
 	h := f.value(z) - f.minimum
 	if grad != nil && !math.IsInf(h, 1) {
 		f.gradient(grad, z)
@@ -164,6 +167,9 @@ func (f *Function) Gap(z, grad []float64) float64 {
 
 // Hessian implements [Objective].
 func (f *Function) Hessian(z []float64) *mat.SymDense {
+	if len(z) != f.Dim() {
+		return nil
+	}
 	if math.IsInf(f.value(z), 1) {
 		return nil
 	}

@@ -110,7 +110,12 @@ func (l *Logistic) Dim() int { return l.x.RawMatrix().Cols }
 func (l *Logistic) Optimum() (z []float64, value float64) { return slices.Clone(l.optimum), l.minimum }
 
 // Gap implements [Objective].
-func (l *Logistic) Gap(z, grad []float64) float64 { return max(l.loss(z, grad)-l.minimum, 0) }
+func (l *Logistic) Gap(z, grad []float64) float64 {
+	if !fits(l.Dim(), z, grad) {
+		return math.NaN()
+	}
+	return max(l.loss(z, grad)-l.minimum, 0)
+}
 
 func (l *Logistic) loss(z, grad []float64) float64 {
 	clear(grad)
@@ -139,6 +144,9 @@ func sampleLoss(margin float64) (loss, wrong, curvature float64) {
 
 // Hessian implements [Objective].
 func (l *Logistic) Hessian(z []float64) *mat.SymDense {
+	if len(z) != l.Dim() {
+		return nil
+	}
 	samples, n := l.x.Dims()
 	weighted := mat.NewDense(samples, n, nil)
 	for i := range samples {

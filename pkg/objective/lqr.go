@@ -74,6 +74,9 @@ func (l *LQR) Optimum() (z []float64, value float64) {
 
 // Gap implements [Objective].
 func (l *LQR) Gap(z, grad []float64) float64 {
+	if !fits(l.Dim(), z, grad) {
+		return math.NaN()
+	}
 	ctx := context.Background()
 	policy, err := l.cost.At(ctx, mat.NewDense(l.inputs, l.states, z))
 	if err != nil {
@@ -91,6 +94,9 @@ func (l *LQR) Gap(z, grad []float64) float64 {
 
 // Hessian implements [Objective].
 func (l *LQR) Hessian(z []float64) *mat.SymDense {
+	if len(z) != l.Dim() {
+		return nil
+	}
 	ctx := context.Background()
 	policy, err := l.cost.At(ctx, mat.NewDense(l.inputs, l.states, z))
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 
 // Objective is a twice differentiable, coercive function J with one minimiser.
 // Its methods may be called from several goroutines at once. Slices passed to
-// them have length Dim, and are not kept.
+// them have length Dim, and are not kept. For another length, this package's
+// objectives have the gap NaN.
 type Objective interface {
 	// Dim returns the number of variables.
 	Dim() int
@@ -27,6 +28,9 @@ type Objective interface {
 	// Shape returns what is known of J over its whole domain.
 	Shape() Shape
 }
+
+// fits reports whether z has n values, and grad too unless it is nil.
+func fits(n int, z, grad []float64) bool { return len(z) == n && (grad == nil || len(grad) == n) }
 
 // Shape lists the global properties of an objective that the stability
 // theorems need. The zero value claims nothing.

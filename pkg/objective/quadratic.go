@@ -48,6 +48,9 @@ func (q *Quadratic) Optimum() (z []float64, value float64) { return make([]float
 
 // Gap implements [Objective].
 func (q *Quadratic) Gap(z, grad []float64) float64 {
+	if !fits(q.Dim(), z, grad) {
+		return math.NaN()
+	}
 	sum := 0.0
 	for i, zi := range z {
 		g := kernel.Dot(q.h.RawRowView(i), z)
