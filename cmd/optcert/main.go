@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,9 +26,19 @@ const (
 	exitBadInput = 2
 )
 
+// interruptGrace is how long interrupted work may take to save what it has.
+const interruptGrace = 5 * time.Second
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
+	context.AfterFunc(ctx, func() {
+		stop() // A second interrupt ends the process at once.
+		// One large factorisation, or a read from a silent pipe, cannot be cancelled.
+		// Files are replaced in one step, so leaving loses nothing.
+		time.Sleep(interruptGrace)
+		fmt.Fprintln(os.Stderr, "optcert: interrupted")
+		os.Exit(exitFailed)
+	})
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -97,7 +98,8 @@ iNSS) with its theorem, the s at which that certificate ends, and bounds on h.`
 			return err
 		}
 		bar.clear()
-		if err := a.print(v.String(), verdictFields(v)); err != nil {
+		words := strings.TrimRight(v.String(), "\n") + "\n\nTo measure the mean of h at any s, run 'optcert simulate " + cmd.Name() + "' with --covariance."
+		if err := a.print(words, verdictFields(v)); err != nil {
 			return err
 		}
 		return plots.write(func() (*figures.Figure, error) { return figures.TolerancePlot(ctx, o, d, s) })
