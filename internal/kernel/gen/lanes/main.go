@@ -27,7 +27,9 @@ func main() {
 		t.softplus()
 		t.squares()
 		t.run()
-		t.group /= 2
+		if t.bytes == 32 {
+			t.group = 1 // Sixteen registers hold no more.
+		}
 		t.normals()
 	}
 	for group := 1; group <= 2; group++ {

@@ -146,7 +146,7 @@ func (t x86) function(name, signature string) {
 func base(name string) reg.Register   { return Load(Param(name).Base(), GP64()) }
 func length(name string) reg.Register { return Load(Param(name).Len(), GP64()) }
 
-// sweep emits body for n lanes: in whole groups, and then in single vectors. The
+// sweep emits body for n lanes: in whole groups, and then in smaller ones. The
 // body addresses its lanes of a row through at.
 func (t x86) sweep(n reg.Register, body func(t x86, at func(row reg.Register) Mem)) {
 	done, after := GP64(), GP64()
@@ -164,7 +164,7 @@ func (t x86) sweep(n reg.Register, body func(t x86, at func(row reg.Register) Me
 		if t.group*t.bytes <= unitBytes {
 			break
 		}
-		t.group = 1
+		t.group /= 2
 	}
 	VZEROUPPER()
 	RET()
