@@ -93,6 +93,17 @@ func (s *simulation) check(flags *pflag.FlagSet, input string) (err error) {
 	return checkOutput(s.csv, input)
 }
 
+// system returns the dynamics that the flags describe.
+func (s *simulation) system(o objective.Objective) (simulate.Langevin, error) {
+	system, err := s.dynamics.Langevin(o, s.covariance)
+	if err != nil || system.Tuning == nil {
+		return system, err
+	}
+	tuning, err := stability.Tune(o)
+	system.Tuning, system.HessianTuning = nil, tuning.At
+	return system, err
+}
+
 // addSimulation makes cmd simulate the objective that read returns.
 func addSimulation(a *app, cmd *cobra.Command, read func(context.Context, string) (objective.Objective, error)) {
 	cmd.Long = cmd.Short + `.
@@ -118,7 +129,7 @@ counted as lost. The integrator and the step are chosen from the problem.`
 		if err != nil {
 			return err
 		}
-		system, err := s.dynamics.Langevin(o, s.covariance)
+		system, err := s.system(o)
 		if err != nil {
 			return err
 		}
@@ -183,6 +194,9 @@ func (s *simulation) words(e *simulate.Ensemble) string {
 			entry.Entered, s.settings.Level, bound, withError(entry.Time), withError(entry.TimeOutside))
 	}
 	fmt.Fprintf(&w, "Dynamics: %v, covariance %g. Integrator: %s, step %.3g", s.dynamics, s.covariance, e.Integrator, e.Step)
+	if e.SlowedTo > 0 {
+		fmt.Fprintf(&w, ", fast modes slowed to the rate %.3g", e.SlowedTo)
+	}
 	if e.Bias == nil {
 		return w.String() + ", whose bias was not checked."
 	}
@@ -201,9 +215,14 @@ func (s *simulation) fields(e *simulate.Ensemble, o objective.Objective) fields 
 		"paths": e.Paths, "time": s.settings.Time, "covariance": s.covariance, "seed": s.seed, "dynamics": s.dynamics.String(),
 		"minimum": minimum, "integrator": e.Integrator, "step": e.Step,
 	}
-	add := func(key string, value simulate.Estimate) { values[key], values[key+"_stderr"] = value.Mean, value.StdErr }
+	add := func(key string, value simulate.Estimate) {
+		values[key], values[key+"_stderr"] = value.Mean, value.StdErr
+	}
 	if e.Bias != nil {
 		add("bias", *e.Bias)
+	}
+	if e.SlowedTo > 0 {
+		values["slowed_to"] = e.SlowedTo
 	}
 	if e.V2 != nil {
 		add("mean_v2", e.V2[last])

@@ -118,14 +118,13 @@ func newPolicyProgram(cost *control.PolicyCost) *policyProgram {
 func (p *policyProgram) solveBoth(a grid, source mat.Matrix, left, right grid) (y, twiceD grid) {
 	n := len(a)
 	size := n * (n + 1) / 2
-	index := func(i, j int) int { return max(i, j)*(max(i, j)+1)/2 + min(i, j) }
 	system := newGrid(size, size, func(int, int) lanes.Slot { return lanes.Zero })
 	constant, weight := make([]lanes.Slot, size), make([]lanes.Slot, size)
 	for j := range n {
 		for i := range j + 1 {
-			row, share := index(i, j), 1.0
+			row, share := packed(i, j), 1.0
 			for k := range n {
-				system[row][index(k, j)], system[row][index(i, k)] = a[i][k], a[j][k]
+				system[row][packed(k, j)], system[row][packed(i, k)] = a[i][k], a[j][k]
 			}
 			if i == j {
 				share = 0.5 // Diagonal equations are halved, and diagonal weights count once.
@@ -140,8 +139,8 @@ func (p *policyProgram) solveBoth(a grid, source mat.Matrix, left, right grid) (
 	upper := p.substitute(system, constant, nil, inverses)
 	adjoint := p.substitute(system.transpose(), weight, inverses, nil)
 	p.gap = p.Reduce(lanes.Zero, pairs(weight, upper), lanes.One)
-	return newGrid(n, n, func(i, j int) lanes.Slot { return upper[index(i, j)] }),
-		newGrid(n, n, func(i, j int) lanes.Slot { return adjoint[index(i, j)] })
+	return newGrid(n, n, func(i, j int) lanes.Slot { return upper[packed(i, j)] }),
+		newGrid(n, n, func(i, j int) lanes.Slot { return adjoint[packed(i, j)] })
 }
 
 // factorize replaces a by L and U, where L has a unit diagonal, and returns the

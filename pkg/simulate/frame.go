@@ -12,9 +12,10 @@ import (
 // A frame is the eigenbasis of the Hessian at the optimum, in which the
 // exponential integrator works.
 type frame struct {
-	axes  blas64.General // One in each row.
-	rates []float64      // η(0) times the eigenvalues, ascending.
-	start []float64
+	axes    blas64.General // One in each row.
+	rates   []float64      // η(0) times the eigenvalues, ascending unless slowed.
+	start   []float64
+	ceiling float64 // The rate to which faster modes were slowed, or 0.
 }
 
 // newFrame returns nil if the Hessian is not known.
@@ -25,10 +26,7 @@ func (j *job) newFrame() *frame {
 		return nil
 	}
 	f := &frame{axes: mat.DenseCopyOf(hessian).RawMatrix(), rates: make([]float64, j.n), start: make([]float64, j.n)}
-	eta := 1.0
-	if j.langevin.Rate != nil {
-		eta = j.langevin.Rate(0)
-	}
+	eta := j.restingRate()
 	if !nonNegative(eta) || !j.engine.SymEigen(f.axes, f.rates, true) {
 		return nil
 	}
@@ -37,6 +35,14 @@ func (j *job) newFrame() *frame {
 	}
 	j.engine.Gemv(blas.NoTrans, 1, f.axes, j.start, 0, f.start)
 	return f
+}
+
+// restingRate returns η(0).
+func (m *model) restingRate() float64 {
+	if m.langevin.Rate == nil {
+		return 1
+	}
+	return m.langevin.Rate(0)
 }
 
 // rate returns the rate at which row i decays exactly, which is 0 without a frame.

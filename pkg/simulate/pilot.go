@@ -23,7 +23,9 @@ func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 		if p.steps > MaxSteps {
 			return p, nil, fault.Input("time %g takes over %g steps of this system; shorten the time", j.Time, float64(MaxSteps))
 		}
-		excess, bias, err := j.runPilot(ctx, p)
+		halved := p
+		halved.forced, halved.tightening = 1, 2*p.tightening
+		excess, bias, err := j.runPilot(ctx, p, halved, j.order(p))
 		if err != nil || excess <= 1 {
 			return p, &bias, err
 		}
@@ -44,16 +46,14 @@ func (j *job) order(p plan) float64 {
 	return 2
 }
 
-// runPilot runs some paths at the plan's step and at half of it, on the same
-// Brownian paths. It returns the largest bias that it is sure of, as a multiple
-// of what is allowed, and the bias of the last mean of h.
-func (j *job) runPilot(ctx context.Context, p plan) (excess float64, last Estimate, err error) {
+// runPilot runs some paths by a plan and by one with half its step, on the same
+// Brownian paths. Given the order of the bias, it returns the largest that it is
+// sure of, as a multiple of what is allowed, and that of the last mean of h.
+func (j *job) runPilot(ctx context.Context, p, halved plan, order float64) (excess float64, last Estimate, err error) {
 	paths := min(max(j.Paths/16, 64), 8192)
 	if j.noiseless() {
 		paths = 2 // All are the same.
 	}
-	halved := p
-	halved.forced, halved.tightening = 1, 2*p.tightening
 	coarse, err := j.trial(ctx, p, paths)
 	if err != nil {
 		return 0, last, err
@@ -62,7 +62,7 @@ func (j *job) runPilot(ctx context.Context, p plan) (excess float64, last Estima
 	if err != nil {
 		return 0, last, err
 	}
-	h, v2 := j.newComparison(p, coarse.h, fine.h), j.newComparison(p, coarse.v2, fine.v2)
+	h, v2 := j.newComparison(order, coarse.h, fine.h), j.newComparison(order, coarse.v2, fine.v2)
 	var halfway float64
 	for k, n := 0, j.checkpoints(); k <= n; k++ {
 		j.report(0, j.Records)
@@ -96,10 +96,10 @@ type comparison struct {
 	peak, excess                 float64
 }
 
-func (j *job) newComparison(p plan, coarse, fine []float64) *comparison {
+func (j *job) newComparison(order float64, coarse, fine []float64) *comparison {
 	c := &comparison{
 		coarse: coarse, fine: fine, bias: make([]float64, len(fine)), pooled: make([]float64, len(fine)),
-		richardson: 1 / (1 - math.Exp2(-j.order(p))), faint: 1e-20,
+		richardson: 1 / (1 - math.Exp2(-order)), faint: 1e-20,
 		shrink: math.Sqrt(float64(len(fine)) / float64(max(j.Paths, fewestPaths))),
 	}
 	// Without noise, and once a schedule has died away, h decays to its own rounding.

@@ -51,8 +51,15 @@ func (j *job) choosePlan(ctx context.Context) (plan, *Estimate, error) {
 		p.integrator = cmp.Or(j.Integrator, p.integrator)
 		return p, nil, nil
 	}
+	budget := int64(math.MaxInt64)
+	if j.maySlow(p) {
+		budget = affordableTries * int64(j.checkpoints())
+	}
 	if j.Integrator != Metropolis {
-		p, err = j.cheapest(ctx, candidates)
+		p, err = j.cheapest(ctx, candidates, budget)
+	}
+	if errors.Is(err, errOverBudget) {
+		return j.slowDown(ctx, candidates[0])
 	}
 	if j.Integrator == Metropolis || errors.Is(err, errWalls) {
 		p = plan{integrator: Metropolis, tolerance: candidates[0].tolerance, tightening: 1}
@@ -65,9 +72,9 @@ func (j *job) choosePlan(ctx context.Context) (plan, *Estimate, error) {
 	return j.refine(ctx, p)
 }
 
-// cheapest returns the candidate that needs the fewest steps.
-func (j *job) cheapest(ctx context.Context, candidates []plan) (best plan, err error) {
-	budget := int64(math.MaxInt64)
+// cheapest returns the candidate that needs the fewest steps, or errOverBudget if
+// the first one takes more tries than the budget.
+func (j *job) cheapest(ctx context.Context, candidates []plan, budget int64) (best plan, err error) {
 	for _, p := range candidates {
 		p.probe = &probe{budget: budget}
 		p.steps, err = j.runProbe(ctx, p)
@@ -135,7 +142,7 @@ type probe struct {
 
 // The reasons for which a probe ends early.
 var (
-	errOverBudget = errors.New("the probe cost more than another scheme's")
+	errOverBudget = errors.New("the probe cost more than its budget")
 	errWalls      = errors.New("paths keep meeting the boundary of the domain")
 )
 

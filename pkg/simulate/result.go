@@ -34,8 +34,11 @@ type Ensemble struct {
 	// Integrator and Step are the scheme and the longest step that were used.
 	Integrator Integrator
 	Step       float64
-	// Bias estimates the error that the step leaves in the last mean of h, from
-	// trial paths that were run at two steps. It is nil if the step was given.
+	// SlowedTo, if positive, is the rate to which faster modes were slowed. That
+	// keeps their equilibrium, which they reach between any two recorded times.
+	SlowedTo float64
+	// Bias estimates the error that the step and any slowing leave in the last mean
+	// of h, from trial paths that were run at two steps. It is nil if the step was given.
 	Bias *Estimate
 }
 

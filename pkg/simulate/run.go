@@ -76,6 +76,9 @@ func (j *job) record(ctx context.Context, p plan) (*Ensemble, error) {
 		Paths: j.Paths, Integrator: p.integrator, Step: j.Time / float64(p.steps),
 		Times: make([]float64, records+1), Probabilities: slices.Clone(j.Quantiles), Quantiles: make([][]float64, len(j.Quantiles)),
 	}
+	if p.frame != nil {
+		e.SlowedTo = p.frame.ceiling
+	}
 	for range j.Keep {
 		e.Kept = append(e.Kept, Trajectory{Times: e.Times, States: mat.NewDense(records+1, len(j.start), nil)})
 	}

@@ -34,7 +34,7 @@ func (w *worker) euler(s, next *swarm, noise []float64, t, dt float64) {
 	if w.underdamped() {
 		kernel.Axpy(dt, s.v(), next.z())
 		driven = next.v()
-		if w.langevin.Tuning == nil {
+		if !w.tuned() {
 			kernel.Scale(1-dt*w.langevin.Damping, driven, driven)
 		} else {
 			w.damp(driven, s, func(c float64) float64 { return 1 - c*dt })
@@ -103,7 +103,7 @@ func (w *worker) divide(ratio, above, below []float64, s *swarm) {
 // large c·dt is. Friction that depends on the state acts at the two ends instead.
 func (w *worker) baoab(s, next *swarm, noise []float64, t, dt float64, ratio []float64) {
 	z, v, width := next.z(), next.v(), s.width()
-	half, friction, tuned := dt/2, w.langevin.Damping*dt, w.langevin.Tuning != nil
+	half, friction, tuned := dt/2, w.langevin.Damping*dt, w.tuned()
 	if friction > 1e-8 {
 		half *= math.Sqrt(math.Tanh(friction/2) / (friction / 2))
 	}

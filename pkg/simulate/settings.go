@@ -17,6 +17,7 @@ const (
 	// Auto is BAOAB for underdamped dynamics, and otherwise whichever of
 	// Exponential and Heun needs fewer steps. It is Metropolis for LQR gains that
 	// keep meeting the boundary of stability, unless η decays and lets them reach it.
+	// It may slow the stiffest modes of a logistic loss: see [Ensemble.SlowedTo].
 	Auto Integrator = ""
 	// EulerMaruyama has order 1 and a fixed step. It loses the paths that a step
 	// throws out of the domain.

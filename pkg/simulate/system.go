@@ -21,7 +21,7 @@ type System interface {
 }
 
 // Langevin is gradient dynamics on an objective, driven by noise. It is
-// underdamped if Damping or Tuning is set, and overdamped otherwise.
+// underdamped if Damping, Tuning or HessianTuning is set, and overdamped otherwise.
 type Langevin struct {
 	// Objective is J. It is required.
 	Objective objective.Objective
@@ -29,9 +29,12 @@ type Langevin struct {
 	Rate func(h float64) float64
 	// Damping is the constant friction c.
 	Damping float64
-	// Tuning gives η and c at the point z, whose gap is h, as Theorems 4.4 and
-	// 5.2 ask. It replaces Rate and Damping.
+	// Tuning gives η and c at the point z, whose gap is h. It replaces Rate and Damping.
 	Tuning func(z []float64, h float64) (eta, c float64)
+	// HessianTuning is Tuning for rules that see z through ‖∇²J(z)‖ alone, as those
+	// of Theorems 4.4 and 5.2 do. The norms are found for many paths at once, to
+	// about six digits, which is much faster than one by one.
+	HessianTuning func(h, hessianNorm float64) (eta, c float64)
 	// Noise acts on z if the dynamics are overdamped, and on v if not.
 	Noise Noise
 	// Start is z(0). Nil means the optimum.
@@ -88,6 +91,9 @@ type model struct {
 
 func (m *model) underdamped() bool { return len(m.start) > m.n }
 
+// tuned reports whether η and c depend on the state.
+func (m *model) tuned() bool { return m.langevin.Tuning != nil || m.langevin.HessianTuning != nil }
+
 func (m *model) noiseless() bool {
 	noise := m.langevin.Noise
 	return noise.Covariance == 0 && noise.Schedule == nil && noise.Sigma == nil
@@ -111,9 +117,11 @@ func (l Langevin) compile() (*model, error) {
 	switch {
 	case !nonNegative(l.Damping):
 		return nil, fault.Input("the damping is %v; it must be positive, or 0 for overdamped dynamics", l.Damping)
-	case l.Tuning != nil && (l.Damping != 0 || l.Rate != nil):
+	case l.Tuning != nil && l.HessianTuning != nil:
+		return nil, fault.Input("set only one of Tuning and HessianTuning")
+	case m.tuned() && (l.Damping != 0 || l.Rate != nil):
 		return nil, fault.Input("Tuning gives both the learning rate and the damping; leave out Rate and Damping")
-	case l.Damping > 0 || l.Tuning != nil:
+	case l.Damping > 0 || m.tuned():
 		if l.Velocity == nil {
 			l.Velocity = make([]float64, n)
 		}

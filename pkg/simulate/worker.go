@@ -18,7 +18,8 @@ type worker struct {
 	*crowd
 	engine   *kernel.Engine
 	evaluate batch.Evaluator
-	room     int // Lanes in the widest swarm.
+	norms    batch.Norms // For a HessianTuning.
+	room     int         // Lanes in the widest swarm.
 	tiers    []*tier
 	err      error
 
@@ -46,6 +47,9 @@ func (c *crowd) newWorker(engine *kernel.Engine) *worker {
 	w.point, w.column, w.product = make([]float64, len(c.start)), make([]float64, c.gainCols), make([]float64, c.n)
 	if c.evaluator != nil {
 		w.evaluate = c.evaluator(engine)
+	}
+	if c.langevin.HessianTuning != nil {
+		w.norms = batch.NewNorms(c.langevin.Objective, w.evaluate, engine)
 	}
 	if c.gain != nil {
 		w.g = mat.NewDense(c.n, c.gainCols, nil)
@@ -87,7 +91,7 @@ func (w *worker) begin(s *swarm) {
 
 // tracksH reports whether every step needs h.
 func (w *worker) tracksH() bool {
-	return w.Level > 0 || w.integrator == Metropolis || w.langevin.Rate != nil || w.langevin.Tuning != nil
+	return w.Level > 0 || w.integrator == Metropolis || w.langevin.Rate != nil || w.tuned()
 }
 
 // measure copies h and |v|² to the crowd.
@@ -152,13 +156,16 @@ func (w *worker) field(s *swarm, t float64) {
 	z := batch.Rows(w.position(s), width)
 	if w.frame == nil {
 		w.evaluate(z, s.count, f, h)
+		if w.norms != nil {
+			w.norms(z, s.count, f, s.note(noteDamping)) // Until rates replaces them.
+		}
 		kernel.Scale(-1, f, f)
 	} else {
 		slopes := w.slopes[:len(f)]
 		w.evaluate(z, s.count, slopes, h)
 		w.engine.Gemm(blas.NoTrans, blas.NoTrans, -1, w.frame.axes, batch.Rows(slopes, width), 0, batch.Rows(f, width))
 	}
-	if w.langevin.Rate != nil || w.langevin.Tuning != nil {
+	if w.langevin.Rate != nil || w.tuned() {
 		w.rates(s)
 		multiplyRows(f, w.eta[:width])
 	}
@@ -172,6 +179,8 @@ func (w *worker) rates(s *swarm) {
 		case !finite(h):
 			w.eta[j] = math.NaN()
 			continue
+		case w.norms != nil:
+			w.eta[j], damping[j] = w.langevin.HessianTuning(max(h, 0), damping[j])
 		case tuning == nil:
 			w.eta[j] = rate(max(h, 0))
 		default:
@@ -181,7 +190,7 @@ func (w *worker) rates(s *swarm) {
 		if !(w.eta[j] >= 0) {
 			w.refuse("the learning rate is %v at h = %g; it must be at least 0", w.eta[j], h)
 		}
-		if !(damping[j] >= 0) && tuning != nil {
+		if !(damping[j] >= 0) && w.tuned() {
 			w.refuse("the damping is %v at h = %g; it must be at least 0", damping[j], h)
 		}
 	}
