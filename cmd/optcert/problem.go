@@ -12,6 +12,7 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
+	"github.com/optcert/optcert/pkg/objective"
 )
 
 // problemFlags are the flags that state a problem: an optimizer on a loss.
@@ -26,11 +27,13 @@ type problemFlags struct {
 	optimizer, system   string
 	standard, rangeOnly bool
 
-	spectrum, data    string
-	paperModel        bool
-	samples, divideBy float64
-	bins              int
-	reader            dataset.Options
+	spectrum, data string
+	paperModel     bool
+	samples        float64
+	features       featureFlags
+	intercept      bool
+	bins           int
+	reader         dataset.Options
 
 	mu, lipschitz float64
 	history       int
@@ -46,7 +49,7 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	f.add(flags, certify.Momentum, "momentum β (default 0)")
 	f.add(flags, certify.Nu, "weight ν of the momentum in qhm")
 	f.add(flags, certify.Lookahead, "look-ahead γ of the optimizer lookahead")
-	flags.StringVar(&f.system, "system", "", "JSON `FILE` with the matrices A, B and C of a custom optimizer")
+	flags.StringVar(&f.system, "system", "", "JSON `FILE` with the matrices A, B and C of a custom optimizer, ξ⁺ = Aξ + lr·B∇f(Cξ)")
 	flags.BoolVar(&f.standard, "standard", false, "use the textbook lr and momentum for the loss's extreme eigenvalues")
 
 	f.add(flags, certify.Batch, "expected size of a Bernoulli batch (default: the full batch)")
@@ -58,7 +61,8 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags.StringVar(&f.spectrum, "spectrum", "", "`FILE` of Hessian eigenvalues, with optional counts (default: 1/i for i = 1…1000, with 2000 samples)")
 	flags.Float64Var(&f.samples, "samples", 0, "size `N` of the training set behind the spectrum")
 	flags.StringVar(&f.data, "data", "", "`FILE` with one sample a row: a design matrix or a per-sample Jacobian")
-	flags.Float64Var(&f.divideBy, "divide-by", 1, "divide the data by `X`, such as 255 for pixels")
+	f.features.addTo(flags)
+	flags.BoolVar(&f.intercept, "intercept", false, "add a last column of ones to the data")
 	flags.IntVar(&f.bins, "bins", 0, "round the eigenvalues down to `N` log-spaced values")
 	flags.BoolVar(&f.paperModel, "paper-model", false, "use the ten bins of the paper's figures, which understate the noise")
 	flags.Float64Var(&f.mu, "mu", 0, "with --lipschitz, take every `M`-strongly convex function as the loss")
@@ -126,7 +130,7 @@ func (f *problemFlags) check() error {
 		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
-		when(f.data == "", "applies to --data only", "divide-by"),
+		when(f.data == "", "applies to --data only", "divide-by", "standardize", "intercept"),
 		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", "columns", "drop", "first", "header", "decimal"),
 		when(f.spectrum != "" && !f.flags.Changed("samples"), "needs --samples, the size of the training set behind the spectrum", "batch", "label-noise"),
 	)
@@ -170,17 +174,11 @@ func (f *problemFlags) readOptimizer() (control.Optimizer, error) {
 }
 
 func readSystem(path string) (control.Optimizer, error) {
-	names := []string{"A", "B", "C"}
-	m, err := dataset.ReadMatrices(path, names...)
+	s, err := dataset.ReadSystem(path)
 	if err != nil {
 		return control.Optimizer{}, err
 	}
-	for _, name := range names {
-		if m[name] == nil {
-			return control.Optimizer{}, fault.Input("%s: matrix %s is missing; a custom optimizer needs A, B and C", path, name)
-		}
-	}
-	o, err := control.Custom(m["A"], m["B"], m["C"])
+	o, err := control.Custom(s.A, s.B, s.C)
 	if err != nil {
 		return o, fault.Input("%s: %w", path, err)
 	}
@@ -216,21 +214,22 @@ func (f *problemFlags) readLoss(ctx context.Context, a *app) (*certify.Loss, err
 }
 
 func (f *problemFlags) readData(ctx context.Context, a *app) (*certify.Loss, error) {
-	if !(f.divideBy > 0) || math.IsInf(f.divideBy, 0) {
-		return nil, fault.Input("--divide-by is %v; it must be positive and finite", f.divideBy)
+	if err := f.features.validate(); err != nil {
+		return nil, err
 	}
 	m, err := dataset.ReadMatrix(ctx, f.data, f.reader)
 	if err != nil {
 		return nil, err
 	}
 	a.note(f.data, m.Notes...)
-	if f.divideBy != 1 {
-		values := m.X.RawMatrix().Data
-		for i := range values {
-			values[i] /= f.divideBy
-		}
+	if m.Outputs > 1 && (f.features.standardize || f.intercept) {
+		return nil, fault.Input("%s is a Jacobian with %d outputs; --standardize and --intercept apply to a table of features", f.data, m.Outputs)
 	}
-	loss, err := certify.Jacobian(ctx, m.X, m.Outputs)
+	x := f.features.rescale(m.X)
+	if f.intercept {
+		x = objective.WithIntercept(x)
+	}
+	loss, err := certify.Jacobian(ctx, x, m.Outputs)
 	return loss, inFile(f.data, err)
 }
 
