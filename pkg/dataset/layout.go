@@ -130,7 +130,7 @@ func (s *survey) checkLoneCommas(comment line) error {
 		s.t.note("line %d: %s was read as one number with a decimal comma", pair.number, quote(pair.text))
 	case single.number > 0:
 		return fault.Input("line %d has one value, but line %d is %s; fill in the missing cell, or add --decimal comma if that is one number", single.number, pair.number, quote(pair.text))
-	case titled || zerosTwice || s.use == asTargets && mayBeFractions(seconds): // One column is no matrix of features.
+	case titled || zerosTwice || s.use != asMatrix && mayBeFractions(seconds): // One column is no matrix of features.
 		return fault.Input("line %d: %s may be two columns or one number; add --decimal point for two, or --decimal comma for one", pair.number, quote(pair.text))
 	default:
 		s.t.note("line %d: %s was read as two columns; --decimal comma reads it as one number", pair.number, quote(pair.text))

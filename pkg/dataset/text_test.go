@@ -196,6 +196,8 @@ func TestSpectrum(t *testing.T) {
 	for text, part := range map[string]string{
 		",0\n4,2\n1,3\n":               "line 2: column 1 has no name",
 		"0,5.0\n1,3.0\n2,2.0\n3,1.0\n": "counts the rows",
+		"2,5\n1,25\n0,3\n":             `line 1: "2,5" may be two columns or one`,
+		"2,50\n1,25\n":                 "--decimal",
 		"0,1.0\n1,0.5\n":               "line 2: the count is 0.5",
 		"1.5,2\n0.5,-1\n":              "line 2: the count is -1",
 		"1.5,2,3\n4,5,6\n":             "3 columns",
