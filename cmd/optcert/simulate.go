@@ -197,7 +197,7 @@ func (s *simulation) words(e *simulate.Ensemble) string {
 	if e.SlowedTo > 0 {
 		fmt.Fprintf(&w, ", fast modes slowed to the rate %.3g", e.SlowedTo)
 	}
-	if e.Bias == nil {
+	if e.Bias == nil || math.IsNaN(e.Bias.Mean) {
 		return w.String() + ", whose bias was not checked."
 	}
 	return w.String() + fmt.Sprintf(", with an estimated bias of %.2g ± %.2g.", e.Bias.Mean, e.Bias.StdErr)

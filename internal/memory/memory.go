@@ -20,7 +20,7 @@ func (b Budget) Afford(numbers float64, what string) error {
 			return nil
 		}
 		limit = float64(debug.SetMemoryLimit(-1))
-		for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup, addressSpace} {
 			if bytes, err := provider(); err == nil {
 				limit = min(limit, float64(bytes))
 			}

@@ -11,9 +11,6 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/optcert/optcert/internal/fault"
 )
 
@@ -48,7 +45,7 @@ func Read(r io.Reader) (*Problem, error) {
 		}
 		r = unzipped
 	}
-	s := newScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	s := newScanner(r)
 	p, err := readHeader(s)
 	if err == nil {
 		err = readEntries(s, p)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/textline"
 )
 
 const maxLine = 1 << 26
@@ -23,25 +24,7 @@ type scanner struct {
 }
 
 func newScanner(r io.Reader) *scanner {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 1<<14), maxLine)
-	lines.Split(scanLines)
-	return &scanner{lines: lines}
-}
-
-// scanLines is [bufio.ScanLines], with a lone carriage return as a line end too.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	line = data
-	if end := bytes.IndexByte(data, '\n'); end >= 0 {
-		line = data[:end]
-	}
-	if i := bytes.IndexByte(line, '\r'); i >= 0 && i+1 < len(line) {
-		return i + 1, data[:i], nil
-	}
-	if len(line) < len(data) {
-		return len(line) + 1, line, nil
-	}
-	return bufio.ScanLines(data, atEOF)
+	return &scanner{lines: textline.NewScanner(r, maxLine)}
 }
 
 func (s *scanner) errorf(format string, args ...any) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/memory"
 )
 
 // Integrator names a time-stepping scheme. [Heun], [Exponential] and [BAOAB]
@@ -106,10 +107,11 @@ func (s Settings) complete(m *model) (Settings, error) {
 	case slices.ContainsFunc(s.Quantiles, func(p float64) bool { return !(p >= 0 && p <= 1) }):
 		return s, fault.Input("the quantiles are %v; each must be from 0 to 1", s.Quantiles)
 	}
-	if values := float64(3*len(m.start)+6) * (float64(s.Paths) + float64(s.Keep)*float64(s.Records)/3); values > maxValues {
+	values := float64(3*len(m.start)+6) * (float64(s.Paths) + float64(s.Keep)*float64(s.Records)/3)
+	if values > maxValues {
 		return s, fault.Input("%d paths of %d variables need %.3g GB; the limit is 4 GB, so use fewer paths", s.Paths, len(m.start), values*8e-9)
 	}
-	return s, s.Integrator.check(m)
+	return s, cmp.Or(memory.Budget(0).Afford(values, "its paths"), s.Integrator.check(m))
 }
 
 func (i Integrator) check(m *model) error {
