@@ -18,6 +18,10 @@ func TestALeakIsNotARate(t *testing.T) {
 	if r := rate(t, p, certify.Settings{}); r.Status != certify.NoCertificate || !strings.Contains(r.Reason, "eigenvalue 1") {
 		t.Errorf("%s", r)
 	}
+	p.Optimizer.System.B = []float64{1, 0} // It climbs, unless the steps are smaller than the leak.
+	if tuned := tune(t, p, certify.Settings{}); tuned.Converges() || tuned.LR != 0 || tuned.MaxLR != 0 {
+		t.Errorf("%s", tuned)
+	}
 	p = certify.Problem{Optimizer: control.HeavyBall(0.01, 0.9), Loss: spectrum(t, []float64{1, 0.01}, nil, 0)}
 	want := rate(t, p, certify.Settings{Tol: 1e-10}).Gap
 	p.Optimizer = control.Optimizer{Kind: control.KindCustom, LR: 0.01, System: pastIterates}

@@ -84,6 +84,10 @@ func (t *task) tune(ctx context.Context, progress func(done, total int)) (Tuning
 	}
 	result, err := t.withLR(best).rate(ctx)
 	advance()
+	if err == nil && result.Status == NoCertificate { // All that converged was a rounding error in A.
+		result.Model.Optimizer.LR = 0
+		return Tuning{Result: result}, nil
+	}
 	return Tuning{LR: best, MaxLR: max(edge, best), Result: result}, err
 }
 
