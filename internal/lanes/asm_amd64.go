@@ -44,7 +44,7 @@ func losses8(sum []float64, product []float64, exponents []float64)
 func firstSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
 
 //go:noescape
-func laterSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+func laterSlopes8(grad []float64, weights []float64, pass []float64, width int)
 
 //go:noescape
 func exponents16(dst []float64, panels []float64, z []float64, width int)
@@ -56,4 +56,4 @@ func losses16(sum []float64, product []float64, exponents []float64)
 func firstSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
 
 //go:noescape
-func laterSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+func laterSlopes16(grad []float64, weights []float64, pass []float64, width int)

@@ -3801,294 +3801,16 @@ sample_of_11:
 	VZEROUPPER
 	RET
 
-// func laterSlopes8(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+// func laterSlopes8(grad []float64, weights []float64, pass []float64, width int)
 // Requires: AVX, AVX512F
-TEXT ·laterSlopes8(SB), NOSPLIT, $0-104
+TEXT ·laterSlopes8(SB), NOSPLIT, $0-80
 	MOVQ         weights_base+24(FP), AX
 	MOVQ         weights_len+32(FP), CX
 	LEAQ         (AX)(CX*8), CX
 	MOVQ         grad_base+0(FP), DX
-	MOVQ         data_base+48(FP), BX
+	MOVQ         pass_base+48(FP), BX
 	MOVQ         width+72(FP), SI
 	SHLQ         $0x03, SI
-	MOVQ         stride+80(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         columns+88(FP), R8
-	CMPQ         R8, $0x06
-	JG           above_6
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z0
-
-sample_of_6:
-	VMOVUPD          (AX), Z6
-	VFMADD231PD.BCST (BX), Z6, Z1
-	VFMADD231PD.BCST 8(BX), Z6, Z2
-	VFMADD231PD.BCST 16(BX), Z6, Z3
-	VFMADD231PD.BCST 24(BX), Z6, Z4
-	VFMADD231PD.BCST 32(BX), Z6, Z5
-	VFMADD231PD.BCST 40(BX), Z6, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000040, AX
-	CMPQ             AX, CX
-	JB               sample_of_6
-	VBROADCASTSD     scale+96(FP), Z6
-	VFMADD213PD      (DX), Z6, Z1
-	VMOVUPD          Z1, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z6, Z2
-	VMOVUPD          Z2, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z6, Z3
-	VMOVUPD          Z3, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z6, Z4
-	VMOVUPD          Z4, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z6, Z5
-	VMOVUPD          Z5, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z6, Z0
-	VMOVUPD          Z0, (DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_6:
-	CMPQ         R8, $0x07
-	JG           above_7
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z0
-
-sample_of_7:
-	VMOVUPD          (AX), Z7
-	VFMADD231PD.BCST (BX), Z7, Z1
-	VFMADD231PD.BCST 8(BX), Z7, Z2
-	VFMADD231PD.BCST 16(BX), Z7, Z3
-	VFMADD231PD.BCST 24(BX), Z7, Z4
-	VFMADD231PD.BCST 32(BX), Z7, Z5
-	VFMADD231PD.BCST 40(BX), Z7, Z6
-	VFMADD231PD.BCST 48(BX), Z7, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000040, AX
-	CMPQ             AX, CX
-	JB               sample_of_7
-	VBROADCASTSD     scale+96(FP), Z7
-	VFMADD213PD      (DX), Z7, Z1
-	VMOVUPD          Z1, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z7, Z2
-	VMOVUPD          Z2, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z7, Z3
-	VMOVUPD          Z3, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z7, Z4
-	VMOVUPD          Z4, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z7, Z5
-	VMOVUPD          Z5, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z7, Z6
-	VMOVUPD          Z6, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z7, Z0
-	VMOVUPD          Z0, (DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_7:
-	CMPQ         R8, $0x08
-	JG           above_8
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z0
-
-sample_of_8:
-	VMOVUPD          (AX), Z8
-	VFMADD231PD.BCST (BX), Z8, Z1
-	VFMADD231PD.BCST 8(BX), Z8, Z2
-	VFMADD231PD.BCST 16(BX), Z8, Z3
-	VFMADD231PD.BCST 24(BX), Z8, Z4
-	VFMADD231PD.BCST 32(BX), Z8, Z5
-	VFMADD231PD.BCST 40(BX), Z8, Z6
-	VFMADD231PD.BCST 48(BX), Z8, Z7
-	VFMADD231PD.BCST 56(BX), Z8, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000040, AX
-	CMPQ             AX, CX
-	JB               sample_of_8
-	VBROADCASTSD     scale+96(FP), Z8
-	VFMADD213PD      (DX), Z8, Z1
-	VMOVUPD          Z1, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z2
-	VMOVUPD          Z2, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z3
-	VMOVUPD          Z3, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z4
-	VMOVUPD          Z4, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z5
-	VMOVUPD          Z5, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z6
-	VMOVUPD          Z6, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z7
-	VMOVUPD          Z7, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z8, Z0
-	VMOVUPD          Z0, (DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_8:
-	CMPQ         R8, $0x09
-	JG           above_9
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z0
-
-sample_of_9:
-	VMOVUPD          (AX), Z9
-	VFMADD231PD.BCST (BX), Z9, Z1
-	VFMADD231PD.BCST 8(BX), Z9, Z2
-	VFMADD231PD.BCST 16(BX), Z9, Z3
-	VFMADD231PD.BCST 24(BX), Z9, Z4
-	VFMADD231PD.BCST 32(BX), Z9, Z5
-	VFMADD231PD.BCST 40(BX), Z9, Z6
-	VFMADD231PD.BCST 48(BX), Z9, Z7
-	VFMADD231PD.BCST 56(BX), Z9, Z8
-	VFMADD231PD.BCST 64(BX), Z9, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000040, AX
-	CMPQ             AX, CX
-	JB               sample_of_9
-	VBROADCASTSD     scale+96(FP), Z9
-	VFMADD213PD      (DX), Z9, Z1
-	VMOVUPD          Z1, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z2
-	VMOVUPD          Z2, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z3
-	VMOVUPD          Z3, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z4
-	VMOVUPD          Z4, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z5
-	VMOVUPD          Z5, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z6
-	VMOVUPD          Z6, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z7
-	VMOVUPD          Z7, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z8
-	VMOVUPD          Z8, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z9, Z0
-	VMOVUPD          Z0, (DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_9:
-	CMPQ         R8, $0x0a
-	JG           above_10
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z9
-	VMOVAPD      Z0, Z0
-
-sample_of_10:
-	VMOVUPD          (AX), Z10
-	VFMADD231PD.BCST (BX), Z10, Z1
-	VFMADD231PD.BCST 8(BX), Z10, Z2
-	VFMADD231PD.BCST 16(BX), Z10, Z3
-	VFMADD231PD.BCST 24(BX), Z10, Z4
-	VFMADD231PD.BCST 32(BX), Z10, Z5
-	VFMADD231PD.BCST 40(BX), Z10, Z6
-	VFMADD231PD.BCST 48(BX), Z10, Z7
-	VFMADD231PD.BCST 56(BX), Z10, Z8
-	VFMADD231PD.BCST 64(BX), Z10, Z9
-	VFMADD231PD.BCST 72(BX), Z10, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000040, AX
-	CMPQ             AX, CX
-	JB               sample_of_10
-	VBROADCASTSD     scale+96(FP), Z10
-	VFMADD213PD      (DX), Z10, Z1
-	VMOVUPD          Z1, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z2
-	VMOVUPD          Z2, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z3
-	VMOVUPD          Z3, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z4
-	VMOVUPD          Z4, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z5
-	VMOVUPD          Z5, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z6
-	VMOVUPD          Z6, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z7
-	VMOVUPD          Z7, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z8
-	VMOVUPD          Z8, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z9
-	VMOVUPD          Z9, (DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z10, Z0
-	VMOVUPD          Z0, (DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_10:
 	VBROADCASTSD constants<>+232(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
@@ -4101,57 +3823,103 @@ above_10:
 	VMOVAPD      Z0, Z9
 	VMOVAPD      Z0, Z10
 	VMOVAPD      Z0, Z0
+	VBROADCASTSD constants<>+232(SB), Z11
+	VMOVAPD      Z11, Z11
 
-sample_of_11:
-	VMOVUPD          (AX), Z11
-	VFMADD231PD.BCST (BX), Z11, Z1
-	VFMADD231PD.BCST 8(BX), Z11, Z2
-	VFMADD231PD.BCST 16(BX), Z11, Z3
-	VFMADD231PD.BCST 24(BX), Z11, Z4
-	VFMADD231PD.BCST 32(BX), Z11, Z5
-	VFMADD231PD.BCST 40(BX), Z11, Z6
-	VFMADD231PD.BCST 48(BX), Z11, Z7
-	VFMADD231PD.BCST 56(BX), Z11, Z8
-	VFMADD231PD.BCST 64(BX), Z11, Z9
-	VFMADD231PD.BCST 72(BX), Z11, Z10
-	VFMADD231PD.BCST 80(BX), Z11, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000040, AX
+pair:
+	VMOVUPD          (AX), Z12
+	VMOVUPD          64(AX), Z13
+	VFMADD231PD      Z13, Z12, Z11
+	VADDPD.BCST      8(BX), Z12, Z14
+	VADDPD.BCST      (BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z1
+	VADDPD.BCST      24(BX), Z12, Z14
+	VADDPD.BCST      16(BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z2
+	VFMADD231PD.BCST 112(BX), Z12, Z8
+	VFMADD231PD.BCST 120(BX), Z13, Z8
+	VADDPD.BCST      40(BX), Z12, Z14
+	VADDPD.BCST      32(BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z3
+	VADDPD.BCST      56(BX), Z12, Z14
+	VADDPD.BCST      48(BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z4
+	VFMADD231PD.BCST 128(BX), Z12, Z9
+	VFMADD231PD.BCST 136(BX), Z13, Z9
+	VADDPD.BCST      72(BX), Z12, Z14
+	VADDPD.BCST      64(BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z5
+	VADDPD.BCST      88(BX), Z12, Z14
+	VADDPD.BCST      80(BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z6
+	VFMADD231PD.BCST 144(BX), Z12, Z10
+	VFMADD231PD.BCST 152(BX), Z13, Z10
+	VADDPD.BCST      104(BX), Z12, Z14
+	VADDPD.BCST      96(BX), Z13, Z15
+	VFMADD231PD      Z15, Z14, Z7
+	VFMADD231PD.BCST 160(BX), Z12, Z0
+	VFMADD231PD.BCST 168(BX), Z13, Z0
+	ADDQ             $0x000000b0, BX
+	ADDQ             $0x00000080, AX
 	CMPQ             AX, CX
-	JB               sample_of_11
-	VBROADCASTSD     scale+96(FP), Z11
-	VFMADD213PD      (DX), Z11, Z1
-	VMOVUPD          Z1, (DX)
+	JB               pair
+	VSUBPD           Z11, Z1, Z1
+	VSUBPD.BCST      (BX), Z1, Z1
+	VMOVUPD          (DX), Z12
+	VFMADD231PD.BCST 8(BX), Z1, Z12
+	VMOVUPD          Z12, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z2
+	VSUBPD           Z11, Z2, Z1
+	VSUBPD.BCST      16(BX), Z1, Z1
+	VMOVUPD          (DX), Z2
+	VFMADD231PD.BCST 24(BX), Z1, Z2
 	VMOVUPD          Z2, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z3
-	VMOVUPD          Z3, (DX)
+	VSUBPD           Z11, Z3, Z1
+	VSUBPD.BCST      32(BX), Z1, Z1
+	VMOVUPD          (DX), Z2
+	VFMADD231PD.BCST 40(BX), Z1, Z2
+	VMOVUPD          Z2, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z4
-	VMOVUPD          Z4, (DX)
+	VSUBPD           Z11, Z4, Z1
+	VSUBPD.BCST      48(BX), Z1, Z1
+	VMOVUPD          (DX), Z2
+	VFMADD231PD.BCST 56(BX), Z1, Z2
+	VMOVUPD          Z2, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z5
-	VMOVUPD          Z5, (DX)
+	VSUBPD           Z11, Z5, Z1
+	VSUBPD.BCST      64(BX), Z1, Z1
+	VMOVUPD          (DX), Z2
+	VFMADD231PD.BCST 72(BX), Z1, Z2
+	VMOVUPD          Z2, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z6
-	VMOVUPD          Z6, (DX)
+	VSUBPD           Z11, Z6, Z1
+	VSUBPD.BCST      80(BX), Z1, Z1
+	VMOVUPD          (DX), Z2
+	VFMADD231PD.BCST 88(BX), Z1, Z2
+	VMOVUPD          Z2, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z7
-	VMOVUPD          Z7, (DX)
+	VSUBPD           Z11, Z7, Z1
+	VSUBPD.BCST      96(BX), Z1, Z1
+	VMOVUPD          (DX), Z2
+	VFMADD231PD.BCST 104(BX), Z1, Z2
+	VMOVUPD          Z2, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z8
-	VMOVUPD          Z8, (DX)
+	VMOVUPD          (DX), Z1
+	VFMADD231PD.BCST 120(BX), Z8, Z1
+	VMOVUPD          Z1, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z9
-	VMOVUPD          Z9, (DX)
+	VMOVUPD          (DX), Z1
+	VFMADD231PD.BCST 136(BX), Z9, Z1
+	VMOVUPD          Z1, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z10
-	VMOVUPD          Z10, (DX)
+	VMOVUPD          (DX), Z1
+	VFMADD231PD.BCST 152(BX), Z10, Z1
+	VMOVUPD          Z1, (DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z11, Z0
-	VMOVUPD          Z0, (DX)
+	VMOVUPD          (DX), Z1
+	VFMADD231PD.BCST 168(BX), Z0, Z1
+	VMOVUPD          Z1, (DX)
 	ADDQ             SI, DX
 	VZEROUPPER
 	RET
@@ -5572,459 +5340,16 @@ sample_of_11:
 	VZEROUPPER
 	RET
 
-// func laterSlopes16(grad []float64, weights []float64, data []float64, width int, stride int, columns int, scale float64)
+// func laterSlopes16(grad []float64, weights []float64, pass []float64, width int)
 // Requires: AVX, AVX512F
-TEXT ·laterSlopes16(SB), NOSPLIT, $0-104
+TEXT ·laterSlopes16(SB), NOSPLIT, $0-80
 	MOVQ         weights_base+24(FP), AX
 	MOVQ         weights_len+32(FP), CX
 	LEAQ         (AX)(CX*8), CX
 	MOVQ         grad_base+0(FP), DX
-	MOVQ         data_base+48(FP), BX
+	MOVQ         pass_base+48(FP), BX
 	MOVQ         width+72(FP), SI
 	SHLQ         $0x03, SI
-	MOVQ         stride+80(FP), DI
-	SHLQ         $0x03, DI
-	MOVQ         columns+88(FP), R8
-	CMPQ         R8, $0x06
-	JG           above_6
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z9
-	VMOVAPD      Z0, Z10
-	VMOVAPD      Z0, Z11
-	VMOVAPD      Z0, Z0
-
-sample_of_6:
-	VMOVUPD          (AX), Z12
-	VMOVUPD          64(AX), Z13
-	VFMADD231PD.BCST (BX), Z12, Z1
-	VFMADD231PD.BCST (BX), Z13, Z2
-	VFMADD231PD.BCST 8(BX), Z12, Z3
-	VFMADD231PD.BCST 8(BX), Z13, Z4
-	VFMADD231PD.BCST 16(BX), Z12, Z5
-	VFMADD231PD.BCST 16(BX), Z13, Z6
-	VFMADD231PD.BCST 24(BX), Z12, Z7
-	VFMADD231PD.BCST 24(BX), Z13, Z8
-	VFMADD231PD.BCST 32(BX), Z12, Z9
-	VFMADD231PD.BCST 32(BX), Z13, Z10
-	VFMADD231PD.BCST 40(BX), Z12, Z11
-	VFMADD231PD.BCST 40(BX), Z13, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000080, AX
-	CMPQ             AX, CX
-	JB               sample_of_6
-	VBROADCASTSD     scale+96(FP), Z12
-	VFMADD213PD      (DX), Z12, Z1
-	VFMADD213PD      64(DX), Z12, Z2
-	VMOVUPD          Z1, (DX)
-	VMOVUPD          Z2, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z12, Z3
-	VFMADD213PD      64(DX), Z12, Z4
-	VMOVUPD          Z3, (DX)
-	VMOVUPD          Z4, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z12, Z5
-	VFMADD213PD      64(DX), Z12, Z6
-	VMOVUPD          Z5, (DX)
-	VMOVUPD          Z6, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z12, Z7
-	VFMADD213PD      64(DX), Z12, Z8
-	VMOVUPD          Z7, (DX)
-	VMOVUPD          Z8, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z12, Z9
-	VFMADD213PD      64(DX), Z12, Z10
-	VMOVUPD          Z9, (DX)
-	VMOVUPD          Z10, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z12, Z11
-	VFMADD213PD      64(DX), Z12, Z0
-	VMOVUPD          Z11, (DX)
-	VMOVUPD          Z0, 64(DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_6:
-	CMPQ         R8, $0x07
-	JG           above_7
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z9
-	VMOVAPD      Z0, Z10
-	VMOVAPD      Z0, Z11
-	VMOVAPD      Z0, Z12
-	VMOVAPD      Z0, Z13
-	VMOVAPD      Z0, Z0
-
-sample_of_7:
-	VMOVUPD          (AX), Z14
-	VMOVUPD          64(AX), Z15
-	VFMADD231PD.BCST (BX), Z14, Z1
-	VFMADD231PD.BCST (BX), Z15, Z2
-	VFMADD231PD.BCST 8(BX), Z14, Z3
-	VFMADD231PD.BCST 8(BX), Z15, Z4
-	VFMADD231PD.BCST 16(BX), Z14, Z5
-	VFMADD231PD.BCST 16(BX), Z15, Z6
-	VFMADD231PD.BCST 24(BX), Z14, Z7
-	VFMADD231PD.BCST 24(BX), Z15, Z8
-	VFMADD231PD.BCST 32(BX), Z14, Z9
-	VFMADD231PD.BCST 32(BX), Z15, Z10
-	VFMADD231PD.BCST 40(BX), Z14, Z11
-	VFMADD231PD.BCST 40(BX), Z15, Z12
-	VFMADD231PD.BCST 48(BX), Z14, Z13
-	VFMADD231PD.BCST 48(BX), Z15, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000080, AX
-	CMPQ             AX, CX
-	JB               sample_of_7
-	VBROADCASTSD     scale+96(FP), Z14
-	VFMADD213PD      (DX), Z14, Z1
-	VFMADD213PD      64(DX), Z14, Z2
-	VMOVUPD          Z1, (DX)
-	VMOVUPD          Z2, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z14, Z3
-	VFMADD213PD      64(DX), Z14, Z4
-	VMOVUPD          Z3, (DX)
-	VMOVUPD          Z4, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z14, Z5
-	VFMADD213PD      64(DX), Z14, Z6
-	VMOVUPD          Z5, (DX)
-	VMOVUPD          Z6, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z14, Z7
-	VFMADD213PD      64(DX), Z14, Z8
-	VMOVUPD          Z7, (DX)
-	VMOVUPD          Z8, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z14, Z9
-	VFMADD213PD      64(DX), Z14, Z10
-	VMOVUPD          Z9, (DX)
-	VMOVUPD          Z10, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z14, Z11
-	VFMADD213PD      64(DX), Z14, Z12
-	VMOVUPD          Z11, (DX)
-	VMOVUPD          Z12, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z14, Z13
-	VFMADD213PD      64(DX), Z14, Z0
-	VMOVUPD          Z13, (DX)
-	VMOVUPD          Z0, 64(DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_7:
-	CMPQ         R8, $0x08
-	JG           above_8
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z9
-	VMOVAPD      Z0, Z10
-	VMOVAPD      Z0, Z11
-	VMOVAPD      Z0, Z12
-	VMOVAPD      Z0, Z13
-	VMOVAPD      Z0, Z14
-	VMOVAPD      Z0, Z15
-	VMOVAPD      Z0, Z0
-
-sample_of_8:
-	VMOVUPD          (AX), Z16
-	VMOVUPD          64(AX), Z17
-	VFMADD231PD.BCST (BX), Z16, Z1
-	VFMADD231PD.BCST (BX), Z17, Z2
-	VFMADD231PD.BCST 8(BX), Z16, Z3
-	VFMADD231PD.BCST 8(BX), Z17, Z4
-	VFMADD231PD.BCST 16(BX), Z16, Z5
-	VFMADD231PD.BCST 16(BX), Z17, Z6
-	VFMADD231PD.BCST 24(BX), Z16, Z7
-	VFMADD231PD.BCST 24(BX), Z17, Z8
-	VFMADD231PD.BCST 32(BX), Z16, Z9
-	VFMADD231PD.BCST 32(BX), Z17, Z10
-	VFMADD231PD.BCST 40(BX), Z16, Z11
-	VFMADD231PD.BCST 40(BX), Z17, Z12
-	VFMADD231PD.BCST 48(BX), Z16, Z13
-	VFMADD231PD.BCST 48(BX), Z17, Z14
-	VFMADD231PD.BCST 56(BX), Z16, Z15
-	VFMADD231PD.BCST 56(BX), Z17, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000080, AX
-	CMPQ             AX, CX
-	JB               sample_of_8
-	VBROADCASTSD     scale+96(FP), Z16
-	VFMADD213PD      (DX), Z16, Z1
-	VFMADD213PD      64(DX), Z16, Z2
-	VMOVUPD          Z1, (DX)
-	VMOVUPD          Z2, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z3
-	VFMADD213PD      64(DX), Z16, Z4
-	VMOVUPD          Z3, (DX)
-	VMOVUPD          Z4, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z5
-	VFMADD213PD      64(DX), Z16, Z6
-	VMOVUPD          Z5, (DX)
-	VMOVUPD          Z6, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z7
-	VFMADD213PD      64(DX), Z16, Z8
-	VMOVUPD          Z7, (DX)
-	VMOVUPD          Z8, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z9
-	VFMADD213PD      64(DX), Z16, Z10
-	VMOVUPD          Z9, (DX)
-	VMOVUPD          Z10, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z11
-	VFMADD213PD      64(DX), Z16, Z12
-	VMOVUPD          Z11, (DX)
-	VMOVUPD          Z12, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z13
-	VFMADD213PD      64(DX), Z16, Z14
-	VMOVUPD          Z13, (DX)
-	VMOVUPD          Z14, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z16, Z15
-	VFMADD213PD      64(DX), Z16, Z0
-	VMOVUPD          Z15, (DX)
-	VMOVUPD          Z0, 64(DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_8:
-	CMPQ         R8, $0x09
-	JG           above_9
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z9
-	VMOVAPD      Z0, Z10
-	VMOVAPD      Z0, Z11
-	VMOVAPD      Z0, Z12
-	VMOVAPD      Z0, Z13
-	VMOVAPD      Z0, Z14
-	VMOVAPD      Z0, Z15
-	VMOVAPD      Z0, Z16
-	VMOVAPD      Z0, Z17
-	VMOVAPD      Z0, Z0
-
-sample_of_9:
-	VMOVUPD          (AX), Z18
-	VMOVUPD          64(AX), Z19
-	VFMADD231PD.BCST (BX), Z18, Z1
-	VFMADD231PD.BCST (BX), Z19, Z2
-	VFMADD231PD.BCST 8(BX), Z18, Z3
-	VFMADD231PD.BCST 8(BX), Z19, Z4
-	VFMADD231PD.BCST 16(BX), Z18, Z5
-	VFMADD231PD.BCST 16(BX), Z19, Z6
-	VFMADD231PD.BCST 24(BX), Z18, Z7
-	VFMADD231PD.BCST 24(BX), Z19, Z8
-	VFMADD231PD.BCST 32(BX), Z18, Z9
-	VFMADD231PD.BCST 32(BX), Z19, Z10
-	VFMADD231PD.BCST 40(BX), Z18, Z11
-	VFMADD231PD.BCST 40(BX), Z19, Z12
-	VFMADD231PD.BCST 48(BX), Z18, Z13
-	VFMADD231PD.BCST 48(BX), Z19, Z14
-	VFMADD231PD.BCST 56(BX), Z18, Z15
-	VFMADD231PD.BCST 56(BX), Z19, Z16
-	VFMADD231PD.BCST 64(BX), Z18, Z17
-	VFMADD231PD.BCST 64(BX), Z19, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000080, AX
-	CMPQ             AX, CX
-	JB               sample_of_9
-	VBROADCASTSD     scale+96(FP), Z18
-	VFMADD213PD      (DX), Z18, Z1
-	VFMADD213PD      64(DX), Z18, Z2
-	VMOVUPD          Z1, (DX)
-	VMOVUPD          Z2, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z3
-	VFMADD213PD      64(DX), Z18, Z4
-	VMOVUPD          Z3, (DX)
-	VMOVUPD          Z4, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z5
-	VFMADD213PD      64(DX), Z18, Z6
-	VMOVUPD          Z5, (DX)
-	VMOVUPD          Z6, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z7
-	VFMADD213PD      64(DX), Z18, Z8
-	VMOVUPD          Z7, (DX)
-	VMOVUPD          Z8, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z9
-	VFMADD213PD      64(DX), Z18, Z10
-	VMOVUPD          Z9, (DX)
-	VMOVUPD          Z10, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z11
-	VFMADD213PD      64(DX), Z18, Z12
-	VMOVUPD          Z11, (DX)
-	VMOVUPD          Z12, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z13
-	VFMADD213PD      64(DX), Z18, Z14
-	VMOVUPD          Z13, (DX)
-	VMOVUPD          Z14, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z15
-	VFMADD213PD      64(DX), Z18, Z16
-	VMOVUPD          Z15, (DX)
-	VMOVUPD          Z16, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z18, Z17
-	VFMADD213PD      64(DX), Z18, Z0
-	VMOVUPD          Z17, (DX)
-	VMOVUPD          Z0, 64(DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_9:
-	CMPQ         R8, $0x0a
-	JG           above_10
-	VBROADCASTSD constants<>+232(SB), Z0
-	VMOVAPD      Z0, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z0, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z0, Z5
-	VMOVAPD      Z0, Z6
-	VMOVAPD      Z0, Z7
-	VMOVAPD      Z0, Z8
-	VMOVAPD      Z0, Z9
-	VMOVAPD      Z0, Z10
-	VMOVAPD      Z0, Z11
-	VMOVAPD      Z0, Z12
-	VMOVAPD      Z0, Z13
-	VMOVAPD      Z0, Z14
-	VMOVAPD      Z0, Z15
-	VMOVAPD      Z0, Z16
-	VMOVAPD      Z0, Z17
-	VMOVAPD      Z0, Z18
-	VMOVAPD      Z0, Z19
-	VMOVAPD      Z0, Z0
-
-sample_of_10:
-	VMOVUPD          (AX), Z20
-	VMOVUPD          64(AX), Z21
-	VFMADD231PD.BCST (BX), Z20, Z1
-	VFMADD231PD.BCST (BX), Z21, Z2
-	VFMADD231PD.BCST 8(BX), Z20, Z3
-	VFMADD231PD.BCST 8(BX), Z21, Z4
-	VFMADD231PD.BCST 16(BX), Z20, Z5
-	VFMADD231PD.BCST 16(BX), Z21, Z6
-	VFMADD231PD.BCST 24(BX), Z20, Z7
-	VFMADD231PD.BCST 24(BX), Z21, Z8
-	VFMADD231PD.BCST 32(BX), Z20, Z9
-	VFMADD231PD.BCST 32(BX), Z21, Z10
-	VFMADD231PD.BCST 40(BX), Z20, Z11
-	VFMADD231PD.BCST 40(BX), Z21, Z12
-	VFMADD231PD.BCST 48(BX), Z20, Z13
-	VFMADD231PD.BCST 48(BX), Z21, Z14
-	VFMADD231PD.BCST 56(BX), Z20, Z15
-	VFMADD231PD.BCST 56(BX), Z21, Z16
-	VFMADD231PD.BCST 64(BX), Z20, Z17
-	VFMADD231PD.BCST 64(BX), Z21, Z18
-	VFMADD231PD.BCST 72(BX), Z20, Z19
-	VFMADD231PD.BCST 72(BX), Z21, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000080, AX
-	CMPQ             AX, CX
-	JB               sample_of_10
-	VBROADCASTSD     scale+96(FP), Z20
-	VFMADD213PD      (DX), Z20, Z1
-	VFMADD213PD      64(DX), Z20, Z2
-	VMOVUPD          Z1, (DX)
-	VMOVUPD          Z2, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z3
-	VFMADD213PD      64(DX), Z20, Z4
-	VMOVUPD          Z3, (DX)
-	VMOVUPD          Z4, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z5
-	VFMADD213PD      64(DX), Z20, Z6
-	VMOVUPD          Z5, (DX)
-	VMOVUPD          Z6, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z7
-	VFMADD213PD      64(DX), Z20, Z8
-	VMOVUPD          Z7, (DX)
-	VMOVUPD          Z8, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z9
-	VFMADD213PD      64(DX), Z20, Z10
-	VMOVUPD          Z9, (DX)
-	VMOVUPD          Z10, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z11
-	VFMADD213PD      64(DX), Z20, Z12
-	VMOVUPD          Z11, (DX)
-	VMOVUPD          Z12, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z13
-	VFMADD213PD      64(DX), Z20, Z14
-	VMOVUPD          Z13, (DX)
-	VMOVUPD          Z14, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z15
-	VFMADD213PD      64(DX), Z20, Z16
-	VMOVUPD          Z15, (DX)
-	VMOVUPD          Z16, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z17
-	VFMADD213PD      64(DX), Z20, Z18
-	VMOVUPD          Z17, (DX)
-	VMOVUPD          Z18, 64(DX)
-	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z20, Z19
-	VFMADD213PD      64(DX), Z20, Z0
-	VMOVUPD          Z19, (DX)
-	VMOVUPD          Z0, 64(DX)
-	ADDQ             SI, DX
-	VZEROUPPER
-	RET
-
-above_10:
 	VBROADCASTSD constants<>+232(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
@@ -6048,91 +5373,183 @@ above_10:
 	VMOVAPD      Z0, Z20
 	VMOVAPD      Z0, Z21
 	VMOVAPD      Z0, Z0
+	VBROADCASTSD constants<>+232(SB), Z22
+	VMOVAPD      Z22, Z23
+	VMOVAPD      Z22, Z22
 
-sample_of_11:
-	VMOVUPD          (AX), Z22
-	VMOVUPD          64(AX), Z23
-	VFMADD231PD.BCST (BX), Z22, Z1
-	VFMADD231PD.BCST (BX), Z23, Z2
-	VFMADD231PD.BCST 8(BX), Z22, Z3
-	VFMADD231PD.BCST 8(BX), Z23, Z4
-	VFMADD231PD.BCST 16(BX), Z22, Z5
-	VFMADD231PD.BCST 16(BX), Z23, Z6
-	VFMADD231PD.BCST 24(BX), Z22, Z7
-	VFMADD231PD.BCST 24(BX), Z23, Z8
-	VFMADD231PD.BCST 32(BX), Z22, Z9
-	VFMADD231PD.BCST 32(BX), Z23, Z10
-	VFMADD231PD.BCST 40(BX), Z22, Z11
-	VFMADD231PD.BCST 40(BX), Z23, Z12
-	VFMADD231PD.BCST 48(BX), Z22, Z13
-	VFMADD231PD.BCST 48(BX), Z23, Z14
-	VFMADD231PD.BCST 56(BX), Z22, Z15
-	VFMADD231PD.BCST 56(BX), Z23, Z16
-	VFMADD231PD.BCST 64(BX), Z22, Z17
-	VFMADD231PD.BCST 64(BX), Z23, Z18
-	VFMADD231PD.BCST 72(BX), Z22, Z19
-	VFMADD231PD.BCST 72(BX), Z23, Z20
-	VFMADD231PD.BCST 80(BX), Z22, Z21
-	VFMADD231PD.BCST 80(BX), Z23, Z0
-	ADDQ             DI, BX
-	ADDQ             $0x00000080, AX
+pair:
+	VMOVUPD          (AX), Z24
+	VMOVUPD          64(AX), Z25
+	VMOVUPD          128(AX), Z26
+	VMOVUPD          192(AX), Z27
+	VFMADD231PD      Z26, Z24, Z23
+	VFMADD231PD      Z27, Z25, Z22
+	VADDPD.BCST      8(BX), Z24, Z28
+	VADDPD.BCST      8(BX), Z25, Z29
+	VADDPD.BCST      (BX), Z26, Z30
+	VADDPD.BCST      (BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z1
+	VFMADD231PD      Z31, Z29, Z2
+	VADDPD.BCST      24(BX), Z24, Z28
+	VADDPD.BCST      24(BX), Z25, Z29
+	VADDPD.BCST      16(BX), Z26, Z30
+	VADDPD.BCST      16(BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z3
+	VFMADD231PD      Z31, Z29, Z4
+	VFMADD231PD.BCST 112(BX), Z24, Z15
+	VFMADD231PD.BCST 112(BX), Z25, Z16
+	VFMADD231PD.BCST 120(BX), Z26, Z15
+	VFMADD231PD.BCST 120(BX), Z27, Z16
+	VADDPD.BCST      40(BX), Z24, Z28
+	VADDPD.BCST      40(BX), Z25, Z29
+	VADDPD.BCST      32(BX), Z26, Z30
+	VADDPD.BCST      32(BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z5
+	VFMADD231PD      Z31, Z29, Z6
+	VADDPD.BCST      56(BX), Z24, Z28
+	VADDPD.BCST      56(BX), Z25, Z29
+	VADDPD.BCST      48(BX), Z26, Z30
+	VADDPD.BCST      48(BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z7
+	VFMADD231PD      Z31, Z29, Z8
+	VFMADD231PD.BCST 128(BX), Z24, Z17
+	VFMADD231PD.BCST 128(BX), Z25, Z18
+	VFMADD231PD.BCST 136(BX), Z26, Z17
+	VFMADD231PD.BCST 136(BX), Z27, Z18
+	VADDPD.BCST      72(BX), Z24, Z28
+	VADDPD.BCST      72(BX), Z25, Z29
+	VADDPD.BCST      64(BX), Z26, Z30
+	VADDPD.BCST      64(BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z9
+	VFMADD231PD      Z31, Z29, Z10
+	VADDPD.BCST      88(BX), Z24, Z28
+	VADDPD.BCST      88(BX), Z25, Z29
+	VADDPD.BCST      80(BX), Z26, Z30
+	VADDPD.BCST      80(BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z11
+	VFMADD231PD      Z31, Z29, Z12
+	VFMADD231PD.BCST 144(BX), Z24, Z19
+	VFMADD231PD.BCST 144(BX), Z25, Z20
+	VFMADD231PD.BCST 152(BX), Z26, Z19
+	VFMADD231PD.BCST 152(BX), Z27, Z20
+	VADDPD.BCST      104(BX), Z24, Z28
+	VADDPD.BCST      104(BX), Z25, Z29
+	VADDPD.BCST      96(BX), Z26, Z30
+	VADDPD.BCST      96(BX), Z27, Z31
+	VFMADD231PD      Z30, Z28, Z13
+	VFMADD231PD      Z31, Z29, Z14
+	VFMADD231PD.BCST 160(BX), Z24, Z21
+	VFMADD231PD.BCST 160(BX), Z25, Z0
+	VFMADD231PD.BCST 168(BX), Z26, Z21
+	VFMADD231PD.BCST 168(BX), Z27, Z0
+	ADDQ             $0x000000b0, BX
+	ADDQ             $0x00000100, AX
 	CMPQ             AX, CX
-	JB               sample_of_11
-	VBROADCASTSD     scale+96(FP), Z22
-	VFMADD213PD      (DX), Z22, Z1
-	VFMADD213PD      64(DX), Z22, Z2
-	VMOVUPD          Z1, (DX)
-	VMOVUPD          Z2, 64(DX)
+	JB               pair
+	VSUBPD           Z23, Z1, Z1
+	VSUBPD           Z22, Z2, Z2
+	VSUBPD.BCST      (BX), Z1, Z1
+	VSUBPD.BCST      (BX), Z2, Z2
+	VMOVUPD          (DX), Z24
+	VMOVUPD          64(DX), Z25
+	VFMADD231PD.BCST 8(BX), Z1, Z24
+	VFMADD231PD.BCST 8(BX), Z2, Z25
+	VMOVUPD          Z24, (DX)
+	VMOVUPD          Z25, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z3
-	VFMADD213PD      64(DX), Z22, Z4
+	VSUBPD           Z23, Z3, Z1
+	VSUBPD           Z22, Z4, Z2
+	VSUBPD.BCST      16(BX), Z1, Z1
+	VSUBPD.BCST      16(BX), Z2, Z2
+	VMOVUPD          (DX), Z3
+	VMOVUPD          64(DX), Z4
+	VFMADD231PD.BCST 24(BX), Z1, Z3
+	VFMADD231PD.BCST 24(BX), Z2, Z4
 	VMOVUPD          Z3, (DX)
 	VMOVUPD          Z4, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z5
-	VFMADD213PD      64(DX), Z22, Z6
-	VMOVUPD          Z5, (DX)
-	VMOVUPD          Z6, 64(DX)
+	VSUBPD           Z23, Z5, Z1
+	VSUBPD           Z22, Z6, Z2
+	VSUBPD.BCST      32(BX), Z1, Z1
+	VSUBPD.BCST      32(BX), Z2, Z2
+	VMOVUPD          (DX), Z3
+	VMOVUPD          64(DX), Z4
+	VFMADD231PD.BCST 40(BX), Z1, Z3
+	VFMADD231PD.BCST 40(BX), Z2, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z7
-	VFMADD213PD      64(DX), Z22, Z8
-	VMOVUPD          Z7, (DX)
-	VMOVUPD          Z8, 64(DX)
+	VSUBPD           Z23, Z7, Z1
+	VSUBPD           Z22, Z8, Z2
+	VSUBPD.BCST      48(BX), Z1, Z1
+	VSUBPD.BCST      48(BX), Z2, Z2
+	VMOVUPD          (DX), Z3
+	VMOVUPD          64(DX), Z4
+	VFMADD231PD.BCST 56(BX), Z1, Z3
+	VFMADD231PD.BCST 56(BX), Z2, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z9
-	VFMADD213PD      64(DX), Z22, Z10
-	VMOVUPD          Z9, (DX)
-	VMOVUPD          Z10, 64(DX)
+	VSUBPD           Z23, Z9, Z1
+	VSUBPD           Z22, Z10, Z2
+	VSUBPD.BCST      64(BX), Z1, Z1
+	VSUBPD.BCST      64(BX), Z2, Z2
+	VMOVUPD          (DX), Z3
+	VMOVUPD          64(DX), Z4
+	VFMADD231PD.BCST 72(BX), Z1, Z3
+	VFMADD231PD.BCST 72(BX), Z2, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z11
-	VFMADD213PD      64(DX), Z22, Z12
-	VMOVUPD          Z11, (DX)
-	VMOVUPD          Z12, 64(DX)
+	VSUBPD           Z23, Z11, Z1
+	VSUBPD           Z22, Z12, Z2
+	VSUBPD.BCST      80(BX), Z1, Z1
+	VSUBPD.BCST      80(BX), Z2, Z2
+	VMOVUPD          (DX), Z3
+	VMOVUPD          64(DX), Z4
+	VFMADD231PD.BCST 88(BX), Z1, Z3
+	VFMADD231PD.BCST 88(BX), Z2, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z13
-	VFMADD213PD      64(DX), Z22, Z14
-	VMOVUPD          Z13, (DX)
-	VMOVUPD          Z14, 64(DX)
+	VSUBPD           Z23, Z13, Z1
+	VSUBPD           Z22, Z14, Z2
+	VSUBPD.BCST      96(BX), Z1, Z1
+	VSUBPD.BCST      96(BX), Z2, Z2
+	VMOVUPD          (DX), Z3
+	VMOVUPD          64(DX), Z4
+	VFMADD231PD.BCST 104(BX), Z1, Z3
+	VFMADD231PD.BCST 104(BX), Z2, Z4
+	VMOVUPD          Z3, (DX)
+	VMOVUPD          Z4, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z15
-	VFMADD213PD      64(DX), Z22, Z16
-	VMOVUPD          Z15, (DX)
-	VMOVUPD          Z16, 64(DX)
+	VMOVUPD          (DX), Z1
+	VMOVUPD          64(DX), Z2
+	VFMADD231PD.BCST 120(BX), Z15, Z1
+	VFMADD231PD.BCST 120(BX), Z16, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z17
-	VFMADD213PD      64(DX), Z22, Z18
-	VMOVUPD          Z17, (DX)
-	VMOVUPD          Z18, 64(DX)
+	VMOVUPD          (DX), Z1
+	VMOVUPD          64(DX), Z2
+	VFMADD231PD.BCST 136(BX), Z17, Z1
+	VFMADD231PD.BCST 136(BX), Z18, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z19
-	VFMADD213PD      64(DX), Z22, Z20
-	VMOVUPD          Z19, (DX)
-	VMOVUPD          Z20, 64(DX)
+	VMOVUPD          (DX), Z1
+	VMOVUPD          64(DX), Z2
+	VFMADD231PD.BCST 152(BX), Z19, Z1
+	VFMADD231PD.BCST 152(BX), Z20, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
 	ADDQ             SI, DX
-	VFMADD213PD      (DX), Z22, Z21
-	VFMADD213PD      64(DX), Z22, Z0
-	VMOVUPD          Z21, (DX)
-	VMOVUPD          Z0, 64(DX)
+	VMOVUPD          (DX), Z1
+	VMOVUPD          64(DX), Z2
+	VFMADD231PD.BCST 168(BX), Z21, Z1
+	VFMADD231PD.BCST 168(BX), Z0, Z2
+	VMOVUPD          Z1, (DX)
+	VMOVUPD          Z2, 64(DX)
 	ADDQ             SI, DX
 	VZEROUPPER
 	RET

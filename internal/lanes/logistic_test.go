@@ -74,3 +74,27 @@ func TestLogisticMatchesPlainSums(t *testing.T) {
 		}
 	}
 }
+
+func TestPairedColumnsKeepTheirDigits(t *testing.T) {
+	// The first column sets the weights, and all others are multiples of it. The
+	// first takes the plain pass, so it is their reference.
+	const rows, n = 569, 2*passColumns + 1
+	random := rand.New(rand.NewPCG(9, 10))
+	factors := []float64{1, 0, 1e-150, 1e150, -3, 1e-5, 7e4}
+	for _, mean := range []float64{0, 50} {
+		s, z, grad, square := make([]float64, rows*n), make([]float64, n*Unit), make([]float64, n*Unit), 0.0
+		for row := range slices.Chunk(s, n) {
+			x := mean + random.NormFloat64()*math.Exp(random.NormFloat64())
+			square += x * x / rows
+			for k := range row {
+				row[k] = x * factors[k%len(factors)]
+			}
+		}
+		copy(z, []float64{0, 1e-3, -0.1, 0.1, 1, -1, 30, -30})
+		fused(t, rows, n, s).Evaluate(z, grad, nil, make([]float64, LogisticScratch))
+		for i, g := range grad {
+			factor := factors[i/Unit%len(factors)]
+			near(t, fmt.Sprint("slope ", i), g, factor*grad[i%Unit], 8*0x1p-52*math.Abs(factor)*math.Sqrt(square))
+		}
+	}
+}

@@ -9,16 +9,20 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// These mirror the constants of the same names in the lanes package.
-const panelRows, passColumns, lookAhead = 10, 11, 4
+const (
+	panelRows, passColumns, lookAhead = 10, 11, 4 // As in the lanes package.
+	// pairedColumns of a later pass use Winograd's identity, which loads the adder
+	// and the multiplier about equally.
+	pairedColumns = 7
+)
 
 // logistic emits the AVX-512 kernels of lanes.Logistic, for a tile of t.group vectors.
 func (t x86) logistic() {
 	t.isa = fmt.Sprint(t.group * t.bytes / 8)
 	t.exponents()
 	t.losses()
-	t.slopes("firstSlopes", 1, true)
-	t.slopes("laterSlopes", (passColumns+1)/2, false)
+	t.firstSlopes()
+	t.laterSlopes()
 }
 
 // inPlace returns a op x, and spends no register on the constant x.
@@ -123,22 +127,22 @@ func (t x86) losses() {
 	RET()
 }
 
-// slopes emits a loop for each number of columns from fewest up, so none is padding.
-// If squash is set, the loop turns exponents into sigmoids some rows before it
-// needs them, which hides the division and the additions behind the products.
-func (t x86) slopes(name string, fewest int, squash bool) {
-	t.function(name, "(grad, weights, data []float64, width, stride, columns int, scale float64)")
+// firstSlopes emits a loop for each number of columns, so none is padding. The
+// loop turns exponents into sigmoids some rows before it needs them, which hides
+// the division and the additions behind the products.
+func (t x86) firstSlopes() {
+	t.function("firstSlopes", "(grad, weights, data []float64, width, stride, columns int, scale float64)")
 	weights, end := bounds("weights")
 	grad, data, width, stride := base("grad"), base("data"), inBytes("width"), inBytes("stride")
 	sigmoid := func(m Mem) {
 		above, below := t.onePlusExp2(t.load(m))
 		t.store(t.op(VDIVPD, below, above), m)
 	}
-	for i := 0; squash && i < lookAhead; i++ {
+	for i := range lookAhead {
 		sigmoid(Mem{Base: weights, Disp: int(t.rowBytes(i))})
 	}
 	wanted := Load(Param("columns"), GP64())
-	for columns := fewest; columns <= passColumns; columns++ {
+	for columns := 1; columns <= passColumns; columns++ {
 		loop, next := fmt.Sprint("sample_of_", columns), fmt.Sprint("above_", columns)
 		if columns < passColumns {
 			CMPQ(wanted, U8(columns))
@@ -146,9 +150,7 @@ func (t x86) slopes(name string, fewest int, squash bool) {
 		}
 		sums := t.zeros(columns)
 		Label(loop)
-		if squash {
-			sigmoid(Mem{Base: weights, Disp: int(t.rowBytes(lookAhead))})
-		}
+		sigmoid(Mem{Base: weights, Disp: int(t.rowBytes(lookAhead))})
 		t.outer(sums, t.load(Mem{Base: weights}), Mem{Base: data})
 		ADDQ(stride, data)
 		repeat(loop, weights, t.rowBytes(1), end)
@@ -163,4 +165,36 @@ func (t x86) slopes(name string, fewest int, squash bool) {
 			Label(next)
 		}
 	}
+}
+
+// laterSlopes takes two samples at a time, with the weights u and v.
+func (t x86) laterSlopes() {
+	t.function("laterSlopes", "(grad, weights, pass []float64, width int)")
+	weights, end := bounds("weights")
+	grad, pass, width := base("grad"), base("pass"), inBytes("width")
+	entry := func(i int) value { return t.spread(value{Mem{Base: pass, Disp: 8 * i}}) }
+	sums, cross := t.zeros(passColumns), t.zeros(1)[0]
+	Label("pair")
+	u, v := t.load(Mem{Base: weights}), t.load(Mem{Base: weights, Disp: int(t.rowBytes(1))})
+	t.update(VFMADD231PD, cross, u, v)
+	// The two kinds of column alternate, to keep both kinds of pipe busy.
+	plainUpTo := func(i int) int { return pairedColumns + i*(passColumns-pairedColumns)/pairedColumns }
+	for i := range pairedColumns {
+		t.update(VFMADD231PD, sums[i], t.op(VADDPD_BCST, u, entry(2*i+1)), t.op(VADDPD_BCST, v, entry(2*i)))
+		for k := plainUpTo(i); k < plainUpTo(i+1); k++ {
+			t.update(VFMADD231PD_BCST, sums[k], u, entry(2*k))
+			t.update(VFMADD231PD_BCST, sums[k], v, entry(2*k+1))
+		}
+	}
+	ADDQ(U32(16*passColumns), pass)
+	repeat("pair", weights, t.rowBytes(2), end)
+	for i, sum := range sums {
+		if i < pairedColumns {
+			sum = t.op(VSUBPD_BCST, t.op(VSUBPD, sum, cross), entry(2*i))
+		}
+		t.store(t.update(VFMADD231PD_BCST, t.load(Mem{Base: grad}), sum, entry(2*i+1)), Mem{Base: grad})
+		ADDQ(width, grad)
+	}
+	VZEROUPPER()
+	RET()
 }
