@@ -93,17 +93,6 @@ func (s *simulation) check(flags *pflag.FlagSet, input string) (err error) {
 	return checkOutput(s.csv, input)
 }
 
-// system returns the dynamics that the flags describe.
-func (s *simulation) system(o objective.Objective) (simulate.Langevin, error) {
-	system, err := s.dynamics.Langevin(o, s.covariance)
-	if err != nil || system.Tuning == nil {
-		return system, err
-	}
-	tuning, err := stability.Tune(o)
-	system.Tuning, system.HessianTuning = nil, tuning.At
-	return system, err
-}
-
 // addSimulation makes cmd simulate the objective that read returns.
 func addSimulation(a *app, cmd *cobra.Command, read func(context.Context, string) (objective.Objective, error)) {
 	cmd.Long = cmd.Short + `.
@@ -129,7 +118,7 @@ counted as lost. The integrator and the step are chosen from the problem.`
 		if err != nil {
 			return err
 		}
-		system, err := s.system(o)
+		system, err := s.dynamics.Langevin(o, s.covariance)
 		if err != nil {
 			return err
 		}

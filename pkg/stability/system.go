@@ -32,6 +32,6 @@ func (d Dynamics) Langevin(o objective.Objective, s float64) (simulate.Langevin,
 		return system, nil
 	}
 	tuning, err := Tune(o)
-	system.Tuning = func(z []float64, h float64) (eta, c float64) { return tuning.At(h, objective.HessianNorm(o, z)) }
+	system.HessianTuning = tuning.At
 	return system, err
 }
