@@ -27,7 +27,7 @@ func (s style) card(c Card, r *certify.Result, first ...certify.Fact) []block {
 	case certify.Unstable:
 		color = chart.Vermilion
 	}
-	blocks := []block{card(color, c.Headline(), append(first, c.Facts()...))}
+	blocks := []block{cardBlock(color, c.Headline(), append(first, c.Facts()...))}
 	if r.Status == certify.Certified {
 		blocks = append(blocks, s.formula(contraction(r.Gap, r.Model))...)
 	}
@@ -48,7 +48,7 @@ func (s style) certificate(ctx context.Context, c *certificate.Certificate) ([]b
 	r, err := certify.Verify(ctx, c)
 	if errors.Is(err, certificate.ErrRejected) {
 		why := strings.TrimPrefix(err.Error(), certificate.ErrRejected.Error()+": ")
-		return []block{card(chart.Vermilion, "rejected: the certificate does not prove its claim", []certify.Fact{{Name: "why", Text: why}})}, nil
+		return []block{cardBlock(chart.Vermilion, "rejected: the certificate does not prove its claim", []certify.Fact{{Name: "why", Text: why}})}, nil
 	} else if err != nil {
 		return nil, err
 	}

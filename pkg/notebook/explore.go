@@ -119,7 +119,7 @@ func (e *explorer) run(ctx context.Context) error {
 		e.mu.Unlock()
 		if e.move(state.Positions) {
 			if blocks, err = e.frame(); err != nil {
-				blocks = []block{card(chart.Vermilion, "no result at this position", []certify.Fact{{Name: "why", Text: err.Error()}})}
+				blocks = []block{cardBlock(chart.Vermilion, "no result at this position", []certify.Fact{{Name: "why", Text: err.Error()}})}
 			}
 			e.replace(blocks)
 			e.screen.flush() // Frames must not queue up faster than the kernel takes them.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/internal/round"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
@@ -27,15 +28,13 @@ func frame(color chart.Color, headline, body string) string {
 		uint32(color)&0xffffff, escape(headline), body)
 }
 
-func card(color chart.Color, headline string, facts []certify.Fact) block {
-	var text, body strings.Builder
-	text.WriteString(headline)
+func cardBlock(color chart.Color, headline string, facts []certify.Fact) block {
+	var body strings.Builder
 	for _, fact := range facts {
-		fmt.Fprintf(&text, "\n  %-11s %s", fact.Name, fact.Text)
 		fmt.Fprintf(&body, `<div style="padding-left:7.5em;text-indent:-7.5em"><span style="display:inline-block;min-width:7em;text-indent:0;margin-right:0.5em;color:#808080">%s </span>%s</div>`,
 			escape(fact.Name), escape(fact.Text))
 	}
-	return block{text: text.String(), html: frame(color, headline, body.String())}
+	return block{text: card.Text(headline, facts), html: frame(color, headline, body.String())}
 }
 
 // caption is what goes below a figure's picture.

@@ -171,7 +171,7 @@ func (s style) plotted(value any, plot func() (*figures.Figure, error)) ([]block
 // custom renders a value by the interfaces that it has.
 func (s style) custom(value any) (blocks []block, err error) {
 	if v, ok := value.(Card); ok {
-		blocks = append(blocks, card(chart.Blue, v.Headline(), v.Facts()))
+		blocks = append(blocks, cardBlock(chart.Blue, v.Headline(), v.Facts()))
 	}
 	if v, ok := value.(Formula); ok {
 		blocks = append(blocks, s.formula(v.LaTeX())...)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // A Slider is a number that the reader of a notebook drags. See [Explore].
@@ -69,7 +70,7 @@ func (s *Slider) positions() ([]float64, error) {
 	}
 	stops := append(slices.Clone(s.Stops), s.Value)
 	for _, stop := range stops {
-		if math.IsNaN(stop) || math.IsInf(stop, 0) {
+		if !valid.Finite(stop) {
 			return nil, fault.Input("slider %q is out of range; its start and ends must be finite, and the ends of Log and Whole positive", s.Label)
 		}
 	}

@@ -16,6 +16,9 @@ import (
 // A nil Slack stands for ΣxᵢFᵢ − F₀. It uses the tolerance and threads of s.
 // The problem must be valid; a result of the wrong shape is an error.
 func (p *Problem) Assess(r *Result, s Settings) error {
+	if r == nil {
+		return fault.Input("there is no result to assess")
+	}
 	if err := p.checkPoint(r.X); err != nil {
 		return err
 	}

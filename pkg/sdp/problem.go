@@ -2,9 +2,9 @@ package sdp
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // Problem is a block-diagonal semidefinite program in SDPA's form:
@@ -59,7 +59,7 @@ func (p *Problem) Validate() error {
 		return fault.Input("the problem is nil")
 	}
 	for i, c := range p.C {
-		if !finite(c) {
+		if !valid.Finite(c) {
 			return fault.Input("the cost of variable %d is %v; it must be finite", i, c)
 		}
 	}
@@ -90,11 +90,9 @@ func (b *Block) validate(entries []Entry) error {
 			return fmt.Errorf("entry (%d, %d) is outside the block; indices run from 0 to %d", e.Row, e.Col, b.Size-1)
 		case b.Diagonal && e.Row != e.Col:
 			return fmt.Errorf("entry (%d, %d) is off the diagonal of a diagonal block", e.Row, e.Col)
-		case !finite(e.Value):
+		case !valid.Finite(e.Value):
 			return fmt.Errorf("entry (%d, %d) is %v; it must be finite", e.Row, e.Col, e.Value)
 		}
 	}
 	return nil
 }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // RayTol is the largest error of a ray that counts as evidence of infeasibility.
@@ -54,7 +55,7 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 	for i, trace := range traces {
 		violation = max(violation, math.Abs(trace)*scaling.Vars[i])
 	}
-	if !(dual > rounding*magnitude) || !finite(dual) || !finite(violation) {
+	if !(dual > rounding*magnitude) || !valid.Finite(dual) || !valid.Finite(violation) {
 		return math.Inf(1), nil
 	}
 	return violation * scaling.Constant / dual, nil
@@ -94,7 +95,7 @@ func (p *Problem) DualInfeasibility(x []float64) (float64, error) {
 		a.congruence(scaling.Rows[k], 1)
 		violation = max(violation, w.negativity(a))
 	}
-	if !finite(violation) {
+	if !valid.Finite(violation) {
 		return math.Inf(1), nil
 	}
 	return violation * scaling.Cost / -primal, nil

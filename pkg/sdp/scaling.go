@@ -1,6 +1,10 @@
 package sdp
 
-import "math"
+import (
+	"math"
+
+	"github.com/optcert/optcert/internal/valid"
+)
 
 // Scaling gives units in which a problem's coefficients are of one size: with
 // D = diag(Rows), the largest magnitude in each Vars[i]·DFᵢD is 1, and that in
@@ -52,7 +56,7 @@ func (s *Scaling) scaleVars(p *Problem) {
 		}
 	}
 	for i, v := range s.Vars {
-		if s.Vars[i] = 1 / v; !finite(s.Vars[i]) {
+		if s.Vars[i] = 1 / v; !valid.Finite(s.Vars[i]) {
 			s.Vars[i] = 1
 		}
 	}

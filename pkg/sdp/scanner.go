@@ -11,6 +11,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/textline"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 const maxLine = 1 << 26
@@ -148,7 +149,7 @@ func parseFloat(field []byte) (float64, bool) {
 	if err != nil {
 		v, err = strconv.ParseFloat(string(bytes.Replace(bytes.ToLower(field), []byte("d"), []byte("e"), 1)), 64)
 	}
-	return v, err == nil && finite(v)
+	return v, err == nil && valid.Finite(v)
 }
 
 // parseInt reads a whole number, which programs that save a matrix write as 1.0e+00.
