@@ -126,7 +126,7 @@ func (f *problemFlags) check() error {
 		when(!f.flags.Changed("mu"), "needs --mu, the strong convexity", "lipschitz", "history", "sensitivity"),
 		when(!f.flags.Changed("lipschitz"), "needs --lipschitz, the Lipschitz constant of the gradient", "mu"),
 		when(f.flags.Changed("mu"), "belongs to a quadratic loss, so it cannot be given with --mu and --lipschitz",
-			"spectrum", "data", "paper-model", "samples", "bins", "batch", "delta1", "delta2", "range-only", "label-noise"),
+			"spectrum", "data", "paper-model", "samples", "bins", "batch", "range-only"),
 		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
