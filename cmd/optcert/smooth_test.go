@@ -24,12 +24,12 @@ func TestSmoothProofAndCycleRoundTrip(t *testing.T) {
 
 func TestSmoothFlagsThatDoNotFit(t *testing.T) {
 	for line, want := range map[string]string{
-		"rate --lr 0.1 --mu 1":                          "needs --lipschitz",
-		"rate --lr 0.1 --history 2":                     "needs --mu",
-		"rate --lr 0.1 --mu 2 --lipschitz 1":            "at most L",
-		"rate --lr 0.1 --mu 1 --lipschitz 2 --bins 3":   "quadratic loss",
+		"rate --lr 0.1 --mu 1":                            "needs --lipschitz",
+		"rate --lr 0.1 --history 2":                       "needs --mu",
+		"rate --lr 0.1 --mu 2 --lipschitz 1":              "at most L",
+		"rate --lr 0.1 --mu 1 --lipschitz 2 --bins 3":     "quadratic loss",
 		"rate --lr 0.1 --mu 1 --lipschitz 2 --delta1 0.1": "quadratic loss",
-		"risk --lr 0.1 --mu 1 --lipschitz 2 --steps 5":  "quadratic loss",
+		"risk --lr 0.1 --mu 1 --lipschitz 2 --steps 5":    "quadratic loss",
 	} {
 		if code, _, stderr := optcert(t, strings.Fields(line)...); code != exitBadInput || !strings.Contains(stderr, want) {
 			t.Errorf("%s: exit code %d, error %q", line, code, stderr)

@@ -130,12 +130,18 @@ func (s *survey) checkLoneCommas(comment line) error {
 		s.t.note("line %d: %s was read as one number with a decimal comma", pair.number, quote(pair.text))
 	case single.number > 0:
 		return fault.Input("line %d has one value, but line %d is %s; fill in the missing cell, or add --decimal comma if that is one number", single.number, pair.number, quote(pair.text))
-	case titled || zerosTwice || s.use != asMatrix && mayBeFractions(seconds): // One column is no matrix of features.
+	case titled || zerosTwice || mayBeFractions(seconds) && (s.use != asMatrix || mostlyLong(seconds)):
 		return fault.Input("line %d: %s may be two columns or one number; add --decimal point for two, or --decimal comma for one", pair.number, quote(pair.text))
 	default:
 		s.t.note("line %d: %s was read as two columns; --decimal comma reads it as one number", pair.number, quote(pair.text))
 	}
 	return nil
+}
+
+// mostlyLong reports whether most have three digits or more, as measured decimals
+// do. A matrix of short whole numbers is far more likely than one of a single column.
+func mostlyLong(digits []string) bool {
+	return 2*len(matching(digits, func(d string) bool { return len(d) >= 3 })) > len(digits)
 }
 
 // mayBeFractions reports whether digits may be the decimals of a column of numbers.

@@ -125,6 +125,7 @@ func TestRefusalsNameThePlace(t *testing.T) {
 		{"1.234;5\n2.500;6\n", []string{"line 1", "thousands", "--decimal point"}},
 		{"0,5;1.234\n2;3\n", []string{"line 1", "one decimal mark"}},
 		{"value\n1,5\n2,5\n", []string{"line 2", "--decimal"}},
+		{"2,53817\n1,41982\n3,337\n", []string{"line 1", "--decimal"}},
 		{"0,1,2\n3,4,5\n7,7,8\n", []string{"line 1", "--header"}},
 		{"1,0.5\n2,0.1\n3,0.7\n4,0.2\n", []string{"line 1", "index", "--drop 1"}},
 		{"id,x\n17,0.5\n4,0.1\n", []string{"line 2", "index", "--drop 1"}},
