@@ -124,10 +124,11 @@ func (e *Engine) TriInverse(l blas64.General) {
 		job.strip(s, View(x, j, j, n-j, min(width, n-j)))
 	}
 	job.a.Data, job.diagonal = nil, tiles
-	copyLower(l, x)
+	CopyLower(l, x)
 }
 
-func copyLower(dst, a blas64.General) {
+// CopyLower copies the lower triangle of a into dst.
+func CopyLower(dst, a blas64.General) {
 	for i := range a.Rows {
 		copy(dst.Data[i*dst.Stride:], a.Data[i*a.Stride:][:i+1])
 	}
@@ -155,7 +156,7 @@ func (e *Engine) gram(x blas64.General) {
 	}
 	full, rows := scratch(&e.leaf, n, n), e.isa.rows()
 	clear(full.Data)
-	copyLower(full, x)
+	CopyLower(full, x)
 	p := panel[float64]{
 		a: full.Data, aRow: 1, aCol: full.Stride, b: full.Data, ldb: full.Stride,
 		c: x.Data, ldc: x.Stride, step: tileCols[float64](e.isa), alpha: 1,

@@ -98,7 +98,7 @@ func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
 }
 
 // prove asks for proofs ever further below the located gap, until the checker
-// accepts one. This is the only place where a result becomes Certified.
+// accepts one. Only here and in [Verify] does a result become Certified.
 func (t *task) prove(ctx context.Context, at search.Estimate, r *Result) error {
 	tol := t.options.Tol
 	var failure error

@@ -102,19 +102,13 @@ func (f *sparseCholesky) factor(w *worker, a []float64) bool {
 			row[k] *= r
 		}
 	}
-	copyLower(f.tail, f.corner(a))
+	kernel.CopyLower(f.tail, f.corner(a))
 	return w.Cholesky(f.tail)
-}
-
-func copyLower(dst, a blas64.General) {
-	for i := range a.Rows {
-		copy(dst.Data[i*dst.Stride:], a.Data[i*a.Stride:][:i+1])
-	}
 }
 
 // invert sets inverse to (LL')⁻¹.
 func (f *sparseCholesky) invert(w *worker, inverse []float64) {
-	copyLower(f.corner(inverse), f.tail)
+	kernel.CopyLower(f.corner(inverse), f.tail)
 	w.CholeskyInverse(f.corner(inverse))
 	if f.head > 0 {
 		f.inverse = inverse

@@ -79,7 +79,7 @@ func denseStep(w *worker, n int, l, dx []float64, limit float64) float64 {
 	if n <= inversionOrder {
 		inverse := square(n, w.scratch[4*n:][:n*n])
 		clear(inverse.Data)
-		copyLower(inverse, square(n, l))
+		kernel.CopyLower(inverse, square(n, l))
 		w.TriInverse(inverse)
 		return lanczosStep(w, n, limit, func(dst, v []float64) {
 			w.Gemv(blas.Trans, 1, inverse, v, 0, dst)

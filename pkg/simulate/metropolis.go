@@ -6,6 +6,7 @@ import (
 
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/lanes"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -76,7 +77,7 @@ func (w *worker) metropolis(s, next *swarm, noise []float64, t, dt float64, key 
 			ratio[j] = math.NaN()
 			continue
 		}
-		if ratio[j] = 0; finite(slack[j]) && 2*w.rise(before[j], after[j]) < covariance*slack[j] {
+		if ratio[j] = 0; valid.Finite(slack[j]) && 2*w.rise(before[j], after[j]) < covariance*slack[j] {
 			continue
 		}
 		w.rejected++

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -10,6 +9,7 @@ import (
 	"github.com/optcert/optcert/internal/batch"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/valid"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -110,7 +110,7 @@ func (l Langevin) compile() (*model, error) {
 	if err := checkVector("the start", l.Start, n); err != nil {
 		return nil, err
 	}
-	if !finite(l.Objective.Gap(l.Start, nil)) {
+	if !valid.Finite(l.Objective.Gap(l.Start, nil)) {
 		return nil, fault.Input("the start %v is outside the objective's domain; for LQR, start at a gain that stabilizes the plant", l.Start)
 	}
 	m := &model{n: n, start: slices.Clone(l.Start), sources: n, langevin: l, gainCols: n}
@@ -199,11 +199,10 @@ func checkVector(name string, x []float64, n int) error {
 	if len(x) != n {
 		return fault.Input("%s has %d values; it needs %d, one for each variable", name, len(x), n)
 	}
-	if i := slices.IndexFunc(x, func(v float64) bool { return !finite(v) }); i >= 0 {
+	if i := slices.IndexFunc(x, func(v float64) bool { return !valid.Finite(v) }); i >= 0 {
 		return fault.Input("value %d of %s is %v; all must be finite", i+1, name, x[i])
 	}
 	return nil
 }
 
-func finite(x float64) bool      { return math.Abs(x) <= math.MaxFloat64 }
-func nonNegative(x float64) bool { return x >= 0 && finite(x) }
+func nonNegative(x float64) bool { return x >= 0 && valid.Finite(x) }

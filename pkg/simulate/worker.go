@@ -11,6 +11,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/kernel"
 	"github.com/optcert/optcert/internal/lanes"
+	"github.com/optcert/optcert/internal/valid"
 )
 
 // A worker is one thread's scratch space for moving a crowd's swarms.
@@ -78,7 +79,7 @@ func (w *worker) begin(s *swarm) {
 	w.field(s, 0)
 	w.gaps(s)
 	h := s.note(noteH)[0]
-	if batch.Column(w.product, s.f(), s.width(), 0); !finite(floats.Norm(w.product, 1)) || !finite(h) {
+	if batch.Column(w.product, s.f(), s.width(), 0); !valid.Finite(floats.Norm(w.product, 1)) || !valid.Finite(h) {
 		w.refuse("at the start %v the drift is %v and h is %v; all must be finite", w.start, w.product, h)
 	}
 	fill(s.note(noteSpread), math.Inf(1))
@@ -101,7 +102,7 @@ func (w *worker) measure(s *swarm) {
 	}
 	first := int(s.paths[0])
 	for j, h := range s.note(noteH)[:s.count] {
-		if !finite(h) {
+		if !valid.Finite(h) {
 			s.lose(j)
 		}
 		w.h[first+j] = s.note(noteH)[j]
@@ -129,7 +130,7 @@ func (w *worker) gaps(s *swarm) {
 // load copies a path's state to w.point, and reports whether it is finite.
 func (w *worker) load(s *swarm, j int) bool {
 	batch.Column(w.point, s.x(), s.width(), j)
-	return finite(floats.Sum(w.point))
+	return valid.Finite(floats.Sum(w.point))
 }
 
 // position returns z in the objective's coordinates.
@@ -176,7 +177,7 @@ func (w *worker) rates(s *swarm) {
 	rate, tuning, damping := w.langevin.Rate, w.langevin.Tuning, s.note(noteDamping)
 	for j, h := range s.note(noteH)[:s.count] {
 		switch {
-		case !finite(h):
+		case !valid.Finite(h):
 			w.eta[j] = math.NaN()
 			continue
 		case w.norms != nil:
@@ -244,7 +245,7 @@ func (w *worker) loadSigma(t float64) {
 		w.refuse("%w", err)
 		return
 	}
-	if w.sigma.Copy(sigma); !finite(floats.Norm(w.sigma.RawMatrix().Data, 1)) {
+	if w.sigma.Copy(sigma); !valid.Finite(floats.Norm(w.sigma.RawMatrix().Data, 1)) {
 		w.refuse("Sigma is not finite at time %g", t)
 	}
 }
