@@ -49,7 +49,7 @@ linters:
   exclusions:
     generated: strict
     rules:
-      # Files are written through internal/safefile, so a deferred Close ends a read.
+      # Files are written through internal/host/safefile, so a deferred Close ends a read.
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)$'
 

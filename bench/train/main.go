@@ -17,7 +17,7 @@ import (
 
 	"codeberg.org/sbinet/npyio"
 
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/mnist"

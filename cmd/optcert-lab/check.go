@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 )
 
 // check runs the notebooks, or all of the checkout's, and goes on after a failure.

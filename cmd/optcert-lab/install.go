@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/store"
+	"github.com/optcert/optcert/internal/host/store"
 )
 
 const (

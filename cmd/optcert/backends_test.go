@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/optcert/optcert/internal/mosektest"
+	"github.com/optcert/optcert/internal/testkit/mosektest"
 )
 
 func TestBackendsThroughTheCommands(t *testing.T) {

@@ -36,7 +36,7 @@ traces the best rate under a series of caps.`,
 		flags.Lookup(name).Hidden = true
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := cmp.Or(refuse(flags, "cannot be given, because the optimizer is being designed", chosen...), plots.check(q.inputs()...)); err != nil {
+		if err := refuse(flags, "cannot be given, because the optimizer is being designed", chosen...); err != nil {
 			return err
 		}
 		if *traced || len(*plots) > 0 {

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"math"
 
 	"github.com/spf13/pflag"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -43,4 +45,22 @@ func (f *featureFlags) rescale(x *mat.Dense) *mat.Dense {
 		}
 	}
 	return x
+}
+
+// read returns the file's matrix, prepared as the flags say.
+func (f *featureFlags) read(ctx context.Context, path string, o dataset.Options, intercept bool) (*dataset.Matrix, error) {
+	if err := f.validate(); err != nil {
+		return nil, err
+	}
+	m, err := dataset.ReadMatrix(ctx, path, o)
+	if err != nil {
+		return nil, err
+	}
+	if m.Outputs > 1 && (f.standardize || intercept) {
+		return nil, fault.Input("%s is a Jacobian with %d outputs; --standardize and --intercept apply to a table of features", path, m.Outputs)
+	}
+	if m.X = f.rescale(m.X); intercept {
+		m.X, m.Columns = objective.WithIntercept(m.X), append(m.Columns, "intercept")
+	}
+	return m, nil
 }

@@ -2,14 +2,15 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/pflag"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/dataset"
 )
+
+// readerFlags are the names that [addReaderFlags] adds.
+func readerFlags() []string { return []string{"columns", "drop", "first", "header", "decimal"} }
 
 // addReaderFlags adds the flags of every command that reads a table.
 func addReaderFlags(flags *pflag.FlagSet, o *dataset.Options) {
@@ -48,27 +49,6 @@ func refuse(flags *pflag.FlagSet, why string, names ...string) error {
 	for _, name := range names {
 		if flags.Changed(name) {
 			return fault.Input("--%s %s", name, why)
-		}
-	}
-	return nil
-}
-
-// checkOutput refuses, before any long work, a path that cannot take a result
-// or that is one of the inputs. An empty path is no output.
-func checkOutput(path string, inputs ...string) error {
-	if path == "" {
-		return nil
-	}
-	if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
-		return fault.Input("cannot write %s: there is no folder %s", path, filepath.Dir(path))
-	}
-	existing, _ := os.Stat(path) // A new file is the usual case.
-	if existing != nil && existing.IsDir() {
-		return fault.Input("cannot write %s: it is a folder", path)
-	}
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && info.Mode().IsRegular() && os.SameFile(info, existing) {
-			return fault.Input("%s is also an input; write the result to another file", path)
 		}
 	}
 	return nil

@@ -26,9 +26,6 @@ trace of P, which is the mean over standard normal initial states.`,
 	discrete := cmd.Flags().Bool("discrete", false, "the plant is x⁺ = Ax + Fu, and the cost is a sum")
 	plots := addPlotFlag(cmd.Flags(), "the poles and the response")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := plots.check(args[0]); err != nil {
-			return err
-		}
 		p, err := dataset.ReadPlant(args[0])
 		if err != nil {
 			return err

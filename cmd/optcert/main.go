@@ -51,7 +51,7 @@ type app struct {
 }
 
 // newRoot lists the commands. Each lives in a file of its own, does its work
-// in RunE under cmd.Context(), and answers through [app.print].
+// in RunE under cmd.Context(), and answers through [app.answer].
 func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "optcert",
@@ -86,11 +86,15 @@ func newRoot(a *app) *cobra.Command {
 	return root
 }
 
-// watch records when a command starts: any error before then is one of usage.
+// watch records when a command starts, since any error before then is one of
+// usage, and checks its outputs before it does any work.
 func (a *app) watch(cmd *cobra.Command) {
 	if work := cmd.RunE; work != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			a.started = true
+			if err := checkOutputs(cmd, args); err != nil {
+				return err
+			}
 			return work(cmd, args)
 		}
 	}

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"math/cmplx"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,13 +42,14 @@ Margins are computed, not proved. Frequencies are in radians per step.`,
 	}
 	for i, p := range plots {
 		flags.StringVar(&plots[i].path, p.flag, "", "write the "+p.flag+" plot (.png, .svg, .pdf) or its table (.csv) to this `FILE`")
+		writes(flags, pictureOutput, p.flag)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !flags.Changed("lr") && !flags.Changed("system") {
 			return fault.Input("--lr is missing; give a learning rate")
 		}
 		wanted := slices.DeleteFunc(plots, func(p loopPlot) bool { return !flags.Changed(p.flag) })
-		if err := cmp.Or(problem.check(), checkLoopPlots(wanted, problem.system)); err != nil {
+		if err := problem.check(); err != nil {
 			return err
 		}
 		o, err := problem.readOptimizer()
@@ -82,20 +81,6 @@ Margins are computed, not proved. Frequencies are in radians per step.`,
 type loopPlot struct {
 	flag, path string
 	draw       func(context.Context, ...figures.Loop) (*figures.Figure, error)
-}
-
-func checkLoopPlots(plots []loopPlot, input string) error {
-	for i, p := range plots {
-		if err := cmp.Or(figures.CheckPath(p.path), checkOutput(p.path, input)); err != nil {
-			return err
-		}
-		for _, other := range plots[:i] {
-			if filepath.Clean(other.path) == filepath.Clean(p.path) {
-				return fault.Input("--%s and --%s both name %s; give each plot its own file", other.flag, p.flag, p.path)
-			}
-		}
-	}
-	return nil
 }
 
 func describeMargins(o control.Optimizer, curvature float64) (string, fields, error) {

@@ -1,71 +1,79 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
-	"gonum.org/v1/gonum/mat"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/host/safefile"
+	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/result"
 )
 
-// fields is a JSON object. Its values may be anything that encoding/json takes,
-// Gonum matrices, which become lists of rows, and further fields. NaN and ±Inf,
-// alone or in slices and matrices, become null.
-type fields map[string]any
+type fields = result.Values
 
-// print answers a command: with values under --json, and otherwise in words.
-func (a *app) print(words string, values fields) error {
+// answer prints a result: its values under --json, and otherwise its text.
+func (a *app) answer(r result.Describer) error {
+	d := r.Describe()
 	a.answered = true
 	if a.json {
-		return writeJSON(a.stdout, values)
+		return d.Values.WriteJSON(a.stdout)
 	}
-	_, err := fmt.Fprintln(a.stdout, strings.TrimRight(words, "\n"))
+	_, err := fmt.Fprintln(a.stdout, d)
 	return err
 }
 
-func writeJSON(w io.Writer, values fields) error {
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	return enc.Encode(encodable(values))
+func (a *app) print(words string, values fields) error {
+	return a.answer(result.Description{Headline: strings.TrimRight(words, "\n"), Values: values})
 }
 
-func encodable(value any) any {
-	switch v := value.(type) {
-	case float64:
-		if !valid.Finite(v) {
-			return nil
-		}
-	case fields:
-		object := make(map[string]any, len(v))
-		for key, item := range v {
-			object[key] = encodable(item)
-		}
-		return object
-	case mat.Matrix:
-		r, _ := v.Dims()
-		rows := make([][]float64, r)
-		for i := range rows {
-			rows[i] = mat.Row(nil, i, v)
-		}
-		return encodableList(rows)
-	case []float64:
-		return encodableList(v)
-	case [][]float64:
-		return encodableList(v)
-	case []fields:
-		return encodableList(v)
-	}
-	return value
+func writeJSON(w io.Writer, values fields) error { return values.WriteJSON(w) }
+
+// The annotations of a flag that names files to write.
+const (
+	anyOutput     = "output"
+	pictureOutput = "picture"
+)
+
+// writes marks a flag as naming output files of the given kind, for [checkOutputs].
+func writes(flags *pflag.FlagSet, kind, name string) {
+	flags.Lookup(name).Annotations = map[string][]string{anyOutput: {kind}}
 }
 
-func encodableList[T any](items []T) []any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = encodable(item)
+// checkOutputs runs before every command. It refuses an output that cannot be
+// written, or that would replace an input or another output. Every argument
+// counts as an input, and so does every other flag that takes a FILE or a PATH.
+func checkOutputs(cmd *cobra.Command, args []string) error {
+	var outputs []safefile.Output
+	var pictures []string
+	inputs := append([]string{os.Stdin.Name()}, args...)
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		paths := []string{f.Value.String()}
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			paths = list.GetSlice()
+		} else if paths[0] == "" && !f.Changed {
+			return
+		}
+		takes, _ := pflag.UnquoteUsage(f)
+		if kind := f.Annotations[anyOutput]; kind != nil {
+			for _, path := range paths {
+				outputs = append(outputs, safefile.Output{Path: path, For: "--" + f.Name})
+			}
+			if kind[0] == pictureOutput {
+				pictures = append(pictures, paths...)
+			}
+		} else if takes == "FILE" || takes == "PATH" {
+			inputs = append(inputs, paths...)
+		}
+	})
+	for _, path := range pictures {
+		if err := figures.CheckPath(path); err != nil {
+			return err
+		}
 	}
-	return list
+	return safefile.Check(outputs, inputs)
 }

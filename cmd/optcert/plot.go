@@ -42,15 +42,13 @@ func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.C
 		unused = append(unused, "mosek-library", "mosek-license", "mosek-preset", "mosek-param")
 	}
 	flags.StringArrayVar((*[]string)(&p.paths), "out", []string{cmd.Name() + ".png"}, "write the picture (.png, .svg, .pdf) or its table (.csv) to this `FILE`; may be repeated")
+	writes(flags, pictureOutput, "out")
 	for _, name := range unused {
 		flags.Lookup(name).Hidden = true
 	}
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := refuse(flags, "has no use in "+cmd.CommandPath(), unused...); err != nil {
-			return err
-		}
-		if err := p.paths.check(p.inputs()...); err != nil {
 			return err
 		}
 		if p.swept {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/spf13/pflag"
@@ -15,17 +14,8 @@ type plotFiles []string
 func addPlotFlag(flags *pflag.FlagSet, what string) *plotFiles {
 	var p plotFiles
 	flags.StringArrayVar((*[]string)(&p), "plot", nil, "draw "+what+" to this `FILE` (.png, .svg, .pdf, or .csv for the numbers); may be repeated")
+	writes(flags, pictureOutput, "plot")
 	return &p
-}
-
-// check refuses, before any work, a file that cannot take the plot.
-func (p plotFiles) check(inputs ...string) error {
-	for _, path := range p {
-		if err := cmp.Or(figures.CheckPath(path), checkOutput(path, inputs...)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // write saves the figure, and computes it only if a file was named.

@@ -12,7 +12,6 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
-	"github.com/optcert/optcert/pkg/objective"
 )
 
 // problemFlags are the flags that state a problem: an optimizer on a loss.
@@ -101,9 +100,6 @@ func (f *problemFlags) problem(ctx context.Context, a *app) (certify.Problem, er
 	return p, err
 }
 
-// inputs are the files that the problem is read from.
-func (f *problemFlags) inputs() []string { return []string{f.spectrum, f.data, f.system} }
-
 // check refuses flags that make no sense together.
 func (f *problemFlags) check() error {
 	if axes := f.axes(); len(axes) > 0 && !f.swept {
@@ -131,7 +127,7 @@ func (f *problemFlags) check() error {
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
 		when(f.data == "", "applies to --data only", "divide-by", "standardize", "intercept"),
-		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", "columns", "drop", "first", "header", "decimal"),
+		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", readerFlags()...),
 		when(f.spectrum != "" && !f.flags.Changed("samples"), "needs --samples, the size of the training set behind the spectrum", "batch", "label-noise"),
 	)
 }
@@ -214,22 +210,12 @@ func (f *problemFlags) readLoss(ctx context.Context, a *app) (*certify.Loss, err
 }
 
 func (f *problemFlags) readData(ctx context.Context, a *app) (*certify.Loss, error) {
-	if err := f.features.validate(); err != nil {
-		return nil, err
-	}
-	m, err := dataset.ReadMatrix(ctx, f.data, f.reader)
+	m, err := f.features.read(ctx, f.data, f.reader, f.intercept)
 	if err != nil {
 		return nil, err
 	}
 	a.note(f.data, m.Notes...)
-	if m.Outputs > 1 && (f.features.standardize || f.intercept) {
-		return nil, fault.Input("%s is a Jacobian with %d outputs; --standardize and --intercept apply to a table of features", f.data, m.Outputs)
-	}
-	x := f.features.rescale(m.X)
-	if f.intercept {
-		x = objective.WithIntercept(x)
-	}
-	loss, err := certify.Jacobian(ctx, x, m.Outputs)
+	loss, err := certify.Jacobian(ctx, m.X, m.Outputs)
 	return loss, inFile(f.data, err)
 }
 

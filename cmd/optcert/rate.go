@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"path/filepath"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
-	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
 )
@@ -31,14 +29,9 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 	}
 	q := addQuestionFlags(cmd, "certificate", "write the proof to this JSON `FILE`")
 	witnessPath := cmd.Flags().String("witness", "", "write the slowest run found to this JSON `FILE`, for the command replay")
-	export := addExportFlag(cmd, a, q)
+	writes(cmd.Flags(), anyOutput, "witness")
+	export := addExportFlag(cmd, a)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *witnessPath != "" && filepath.Clean(*witnessPath) == filepath.Clean(q.output) {
-			return fault.Input("--witness and --certificate both name %s; give each its own file", q.output)
-		}
-		if err := checkOutput(*witnessPath, q.inputs()...); err != nil {
-			return err
-		}
 		result, err := ask(cmd, a, q, export.rate)
 		if err != nil {
 			return err
@@ -61,6 +54,7 @@ type question struct {
 func addQuestionFlags(cmd *cobra.Command, output, usage string) *question {
 	q := &question{problemFlags: addProblemFlags(cmd), settingsFlags: addSettingsFlags(cmd)}
 	cmd.Flags().StringVar(&q.output, output, "", usage)
+	writes(cmd.Flags(), anyOutput, output)
 	return q
 }
 
@@ -71,9 +65,6 @@ func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Conte
 		return nil, err
 	}
 	defer release(s.Backend)
-	if err := checkOutput(q.output, q.inputs()...); err != nil {
-		return nil, err
-	}
 	if 0 < s.Threads && s.Threads < runtime.GOMAXPROCS(0) { // The limit holds for reading and checking too.
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(s.Threads))
 	}

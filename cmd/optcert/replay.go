@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/figures"
 	"github.com/optcert/optcert/pkg/witness"
@@ -30,8 +30,8 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 	plots := addPlotFlag(cmd.Flags(), "the run")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w, err := readFile(args[0], witness.Read)
-		if err = cmp.Or(asInput(err), plots.check(args[0])); err != nil {
-			return err
+		if err != nil {
+			return asInput(err)
 		}
 		if err := w.Check(); err != nil {
 			return cmp.Or(a.print("witness rejected: "+err.Error(), fields{"valid": false, "reason": err.Error()}), errAnsweredNo)

@@ -34,9 +34,6 @@ power or jump. A new learning rate acts at once, as in PyTorch's SGD.`,
 	steps := cmd.Flags().String("steps", "0,1,10,100,1000,10000", "`LIST` of step counts, each a number or a log range from:to:count")
 	plots := addPlotFlag(cmd.Flags(), "the loss against the steps")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := plots.check(f.inputs()...); err != nil {
-			return err
-		}
 		if f.flags.Changed("target") {
 			return a.stepsToTarget(cmd.Context(), f, *plots)
 		}
@@ -124,7 +121,7 @@ The other flags are those of the command risk.`,
 			return fault.Input("--target is missing; give the expected loss to reach")
 		}
 		batches, err := f.takeBatches()
-		if err := cmp.Or(err, plots.check(f.inputs()...)); err != nil {
+		if err != nil {
 			return err
 		}
 		scaling, err := askRisk(cmd.Context(), a, f, func(p certify.Problem, s risk.Settings) (*risk.Scaling, error) {

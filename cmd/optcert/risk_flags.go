@@ -43,8 +43,6 @@ func addRiskFlags(cmd *cobra.Command) *riskFlags {
 	return f
 }
 
-func (f *riskFlags) inputs() []string { return append(f.problemFlags.inputs(), f.start) }
-
 // askRisk reads the problem and the settings, and calls find while it shows progress.
 func askRisk[T any](ctx context.Context, a *app, f *riskFlags, find func(certify.Problem, risk.Settings) (*T, error)) (*T, error) {
 	s, err := f.settings()

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/figures"
 	"github.com/optcert/optcert/pkg/objective"
@@ -72,10 +72,11 @@ func (s *simulation) addFlags(flags *pflag.FlagSet) {
 	flags.Lookup("quantiles").DefValue = ""
 	flags.Float64Var(&s.settings.Level, "level", 0, "report when paths first reach h ≤ `H`, and the time that they spend above it")
 	flags.StringVar(&s.csv, "csv", "", "write the time series to this `FILE`")
+	writes(flags, anyOutput, "csv")
 }
 
 // check completes the settings, and refuses what can be refused before reading.
-func (s *simulation) check(flags *pflag.FlagSet, input string) (err error) {
+func (s *simulation) check(flags *pflag.FlagSet) (err error) {
 	// The library takes 0 for a setting that was left out.
 	for _, name := range []string{"time", "paths", "damping", "step", "records", "level"} {
 		if flag := flags.Lookup(name); flag.Changed && strings.TrimPrefix(flag.Value.String(), "-") == "0" {
@@ -90,7 +91,7 @@ func (s *simulation) check(flags *pflag.FlagSet, input string) (err error) {
 	if s.settings.Seed = uint64(s.seed); s.settings.Integrator == "auto" {
 		s.settings.Integrator = simulate.Auto
 	}
-	return checkOutput(s.csv, input)
+	return nil
 }
 
 // addSimulation makes cmd simulate the objective that read returns.
@@ -108,7 +109,7 @@ counted as lost. The integrator and the step are chosen from the problem.`
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if err := cmp.Or(s.check(cmd.Flags(), args[0]), plots.check(args[0])); err != nil {
+		if err := s.check(cmd.Flags()); err != nil {
 			return err
 		}
 		bar := a.progress("simulate")

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -68,6 +68,7 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 	flags.IntVar(&settings.Threads, "threads", 0, "threads to use (default all cores)")
 	flags.BoolVar(&log, "log", false, "print each iteration on standard error")
 	flags.StringVar(&solution, "solution", "", "write the answer with x, Y and the slack to this JSON `file`")
+	writes(flags, anyOutput, "solution")
 	return cmd
 }
 
@@ -141,14 +142,14 @@ func solutionFields(p *sdp.Problem, r *sdp.Result) fields {
 		list := make([]any, len(blocks))
 		for k, block := range blocks {
 			if !p.Blocks[k].Diagonal {
-				list[k] = encodable(block)
+				list[k] = block
 				continue
 			}
 			diagonal := make([]float64, p.Blocks[k].Size)
 			for i := range diagonal {
 				diagonal[i] = block.At(i, i)
 			}
-			list[k] = encodable(diagonal)
+			list[k] = diagonal
 		}
 		f[key] = list
 	}

@@ -80,9 +80,6 @@ iNSS) with its theorem, the s at which that certificate ends, and bounds on h.`
 				return fmt.Errorf("--eta: %w", err)
 			}
 		}
-		if err := plots.check(args[0]); err != nil {
-			return err
-		}
 		bar := a.progress("stability")
 		bar.keepAlive()
 		defer bar.clear()

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/figures"
 )
@@ -125,7 +125,10 @@ func csvTable(columns []string, points []fields) figures.Table {
 	for _, point := range points {
 		row := make([]any, len(columns))
 		for j, column := range columns {
-			row[j] = encodable(point[column])
+			row[j] = point[column]
+			if x, ok := row[j].(float64); ok && math.IsInf(x, 0) {
+				row[j] = nil
+			}
 			if v, ok := row[j].(float64); ok && v >= 1e6 {
 				row[j] = strconv.FormatFloat(v, 'g', -1, 64) // With an exponent, even if it is whole.
 			} else if row[j] == nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
@@ -76,6 +75,8 @@ finished: run the same command again to resume, or to merge shards.`,
 	f.plots = addPlotFlag(flags, "the losses")
 	flags.BoolVar(&f.predict, "predict", false, "draw the linear model's predicted edge of stability too")
 	flags.StringVar(&f.jacobian, "jacobian", "", "after one run, write the per-sample Jacobian to this .npy `FILE`; --steps 0 gives the initial one")
+	writes(flags, anyOutput, "out")
+	writes(flags, anyOutput, "jacobian")
 	flags.IntVar(&f.jacobianSamples, "jacobian-samples", 0, "take the Jacobian on the first `N` samples (default: all)")
 
 	flags.StringVar(&f.settings.Cache, "cache", "", "`FOLDER` of saved cells (default: in the user's cache)")
@@ -141,18 +142,16 @@ func (f *trainFlags) check() error {
 			return err
 		}
 	}
-	network, inputs := len(f.config.Model.Hidden) > 0, []string{f.set.data, f.set.targets, f.problem.system}
+	network := len(f.config.Model.Hidden) > 0
 	err := cmp.Or(
 		when(network, "applies to the linear model, so it cannot be given with --hidden", "intercept", "predict"),
 		when(!network, "applies to a network, so it needs --hidden", "parameterization"),
 		when(len(*f.plots) == 0, "draws on the picture, so it needs --plot", "predict"),
-		when(slices.Contains(*f.plots, f.out), "names the same file as --plot", "out"),
 		when(f.noCache, "cannot be given with --no-cache", "cache", "shard"),
 		when(f.jacobian == "", "needs --jacobian", "jacobian-samples"),
 		when(f.jacobian == "" && f.config.Steps == 0, "is 0; a run needs at least 1, unless it is for --jacobian", "steps"),
 		when(f.jacobian != "", "cannot be given with --jacobian, which makes one run and saves no cell", "out", "plot", "cache", "shard", "merge"),
 		when(f.config.Steps == 0, "has no effect with --steps 0", "optimizer", "lr", "momentum", "nu", "lookahead", "system", "batch", "sampling"),
-		checkOutput(f.out, inputs...), f.plots.check(inputs...), checkOutput(f.jacobian, inputs...),
 	)
 	if err == nil && f.shard != "" {
 		index, count, _ := strings.Cut(f.shard, "/")

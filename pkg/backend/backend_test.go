@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/optcert/optcert/internal/mosektest"
+	"github.com/optcert/optcert/internal/testkit/mosektest"
 	"github.com/optcert/optcert/pkg/backend"
 	"github.com/optcert/optcert/pkg/mosekbackend"
 )

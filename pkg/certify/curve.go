@@ -6,9 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/optcert/optcert/internal/modal"
-	"github.com/optcert/optcert/internal/round"
-	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/modal"
+	"github.com/optcert/optcert/internal/numeric/round"
+	"github.com/optcert/optcert/internal/numeric/search"
 )
 
 // The learning rates tried step down by gridRatio, over about gridRange. Before
@@ -26,7 +27,7 @@ type curve struct {
 	task *task
 	// extremes is the largest and the smallest mode at full batch. Its gap is a
 	// cheap ceiling, since more modes, noise and uncertainty only lower it.
-	extremes search.Model
+	extremes model.Model
 	// err is the first failure. After it every question is answered "no".
 	err error
 }
@@ -39,7 +40,7 @@ func newCurve(ctx context.Context, t *task) *curve {
 }
 
 func (c *curve) ceilingReaches(lr, gap float64) bool {
-	setting := search.Case{Optimizer: c.task.withLR(lr).setting.Optimizer, Batch: 2}
+	setting := model.Case{Optimizer: c.task.withLR(lr).setting.Optimizer, Batch: 2}
 	ok, err := c.extremes.Reaches(c.ctx, setting, gap, c.task.options)
 	c.err = cmp.Or(c.err, err)
 	return ok && c.err == nil
@@ -59,14 +60,14 @@ func (c *curve) above(lr, floor float64) float64 {
 	if !c.reaches(lr, floor) {
 		return 0
 	}
-	var at search.Estimate
+	var at model.Estimate
 	at, c.err = c.task.Loss.model.Locate(c.ctx, c.task.withLR(lr).setting, c.task.locating())
 	return at.Gap
 }
 
 // edgeFinder is a model with a quicker way to its edge than bisection, for δ = 0.
 type edgeFinder interface {
-	MaxLR(ctx context.Context, c search.Case, o search.Options) (float64, error)
+	MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error)
 }
 
 // edge returns the largest learning rate with a positive gap, or 0.

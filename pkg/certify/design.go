@@ -8,7 +8,7 @@ import (
 
 	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -28,13 +28,13 @@ func (c *Choice) Facts() []Fact {
 	if !c.Converges() {
 		return c.Result.Facts()
 	}
-	facts := append([]Fact{{"rule", c.Model.Optimizer.Rule()}}, c.Result.Facts()...)
+	facts := append([]Fact{{Name: "rule", Text: c.Model.Optimizer.Rule()}}, c.Result.Facts()...)
 	for _, rival := range []*Result{c.HeavyBall, c.Nesterov} {
 		text := fmt.Sprintf("%s: %s", rival.Model.Optimizer.Name(), rival.Status)
 		if rival.Converges() {
 			text = fmt.Sprintf("%s: gap %s", rival.Model.Optimizer, round.Down(rival.Gap, 6))
 		}
-		facts = append(facts, Fact{"against", text})
+		facts = append(facts, Fact{Name: "against", Text: text})
 	}
 	return facts
 }

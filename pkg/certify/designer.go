@@ -7,8 +7,9 @@ import (
 	"math/rand/v2"
 	"runtime"
 
-	"github.com/optcert/optcert/internal/round"
-	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/round"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -41,7 +42,7 @@ func pointOf(o control.Optimizer) search.Point {
 
 // riskJudge is a model that can compare its risk with a bound more cheaply than it computes it.
 type riskJudge interface {
-	RiskBelow(ctx context.Context, c search.Case, bound float64, o search.Options) bool
+	RiskBelow(ctx context.Context, c model.Case, bound float64, o model.Options) bool
 }
 
 // allows reports whether o has a gap above floor, within the cap on the risk.
@@ -73,7 +74,7 @@ func (d *designer) above(o control.Optimizer, floor, maxRisk, tol float64) (floa
 		return 0, err
 	}
 	t := d.task.with(o)
-	at, err := t.Loss.model.Locate(d.ctx, t.setting, search.Options{Tol: tol, Backend: t.options.Backend, Threads: 1})
+	at, err := t.Loss.model.Locate(d.ctx, t.setting, model.Options{Tol: tol, Backend: t.options.Backend, Threads: 1})
 	return at.Gap, err
 }
 

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/rows"
+	"github.com/optcert/optcert/internal/model/rows"
 )
 
 // Model checks the problem, and returns what a result about it assumes.

@@ -10,10 +10,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/modal"
-	"github.com/optcert/optcert/internal/rows"
-	"github.com/optcert/optcert/internal/search"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/modal"
+	"github.com/optcert/optcert/internal/model/rows"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // MaxEigenvalues is the longest spectrum accepted. Counts do not add to it.
@@ -31,7 +31,7 @@ const maxWhole = 1e15
 // Loss is what the optimizer minimises, with a model of its minibatch noise.
 // It is immutable, and can be shared between problems and goroutines.
 type Loss struct {
-	model search.Model
+	model model.Model
 	// values are the positive eigenvalues, largest first.
 	values, counts []float64
 	zeros          int

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/nativesdp"
 	"github.com/optcert/optcert/pkg/sdp"
@@ -62,8 +62,8 @@ type Settings struct {
 // task is a validated problem with its settings.
 type task struct {
 	Problem
-	setting search.Case
-	options search.Options
+	setting model.Case
+	options model.Options
 	method  Method
 }
 
@@ -79,8 +79,8 @@ func newTask(p Problem, s Settings) (*task, error) {
 		return nil, err
 	}
 	t := &task{Problem: p, method: s.Method}
-	t.setting = search.Case{Optimizer: system, Batch: cmp.Or(p.Batch, p.Loss.samples, p.Loss.dimension()), Delta1: p.Delta1, Delta2: p.Delta2}
-	t.options = search.Options{Tol: cmp.Or(s.Tol, 1e-6), Backend: s.Backend, ForceSDP: s.Method == MethodSDP, Threads: s.Threads}
+	t.setting = model.Case{Optimizer: system, Batch: cmp.Or(p.Batch, p.Loss.samples, p.Loss.dimension()), Delta1: p.Delta1, Delta2: p.Delta2}
+	t.options = model.Options{Tol: cmp.Or(s.Tol, 1e-6), Backend: s.Backend, ForceSDP: s.Method == MethodSDP, Threads: s.Threads}
 	if s.Backend == nil {
 		t.options.Backend = nativesdp.Backend{}
 	}
@@ -134,7 +134,7 @@ func (l *Loss) dimension() int {
 
 // locating returns the options for locating a gap, which gets a small share of
 // the tolerance. The rest is the room that a proof needs.
-func (t *task) locating() search.Options {
+func (t *task) locating() model.Options {
 	o := t.options
 	o.Tol /= 16
 	return o

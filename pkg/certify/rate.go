@@ -8,7 +8,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
@@ -57,7 +58,7 @@ const zeroModesReason = "δ₂ > 0 couples the directions of zero curvature to t
 	"restrict the perturbation to the range of J (range-only) if that fits the problem"
 
 // locate computes the gap, and leaves r Estimated if there is one to prove.
-func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
+func (t *task) locate(ctx context.Context, r *Result) (model.Estimate, error) {
 	if r.Model.Smooth {
 		return t.locateSmooth(ctx, r)
 	}
@@ -99,13 +100,13 @@ func (t *task) locate(ctx context.Context, r *Result) (search.Estimate, error) {
 
 // prove asks for proofs ever further below the located gap, until the checker
 // accepts one. Only here and in [Verify] does a result become Certified.
-func (t *task) prove(ctx context.Context, at search.Estimate, r *Result) error {
+func (t *task) prove(ctx context.Context, at model.Estimate, r *Result) error {
 	tol := t.options.Tol
 	var failure error
 	for _, retreat := range retreats(tol) {
 		gap := at.Gap * (1 - retreat)
 		proof, err := t.Loss.model.Propose(ctx, t.setting, at, gap, t.options)
-		if errors.Is(err, search.ErrOutOfReach) {
+		if errors.Is(err, model.ErrOutOfReach) {
 			r.Reason = err.Error()
 			return nil
 		}

@@ -5,9 +5,10 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/card"
-	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/witness"
 )
 
@@ -129,28 +130,28 @@ func (r *Result) Headline() string {
 }
 
 // Fact is one labelled line of an answer.
-type Fact struct{ Name, Text string }
+type Fact = result.Fact
 
 // Facts are the lines below the headline.
 func (r *Result) Facts() []Fact {
 	var facts []Fact
 	if r.Reason != "" {
-		facts = append(facts, Fact{"why", r.Reason})
+		facts = append(facts, Fact{Name: "why", Text: r.Reason})
 	}
 	if r.Converges() {
-		facts = append(facts, Fact{"speed", "in the long run the expected loss falls tenfold every " + round.Up(r.StepsPerDecade(), 5) + " steps"})
+		facts = append(facts, Fact{Name: "speed", Text: "in the long run the expected loss falls tenfold every " + round.Up(r.StepsPerDecade(), 5) + " steps"})
 	}
 	if r.Limit > 0 {
-		facts = append(facts, Fact{"limited by", fmt.Sprintf("the mode with eigenvalue %.4g", r.Limit)})
+		facts = append(facts, Fact{Name: "limited by", Text: fmt.Sprintf("the mode with eigenvalue %.4g", r.Limit)})
 	}
 	facts = append(facts, r.ceilingFacts()...)
 	if r.Risk != nil {
-		facts = append(facts, Fact{"risk", fmt.Sprintf("%s under label noise %g", r.Risk, r.Model.LabelNoise)})
+		facts = append(facts, Fact{Name: "risk", Text: fmt.Sprintf("%s under label noise %g", r.Risk, r.Model.LabelNoise)})
 	}
 	facts = append(facts, r.smoothFacts()...)
 	facts = append(facts, r.Model.facts()...)
 	if r.Backend != "" {
-		facts = append(facts, Fact{"backend", r.Backend})
+		facts = append(facts, Fact{Name: "backend", Text: r.Backend})
 	}
 	return facts
 }
@@ -162,11 +163,11 @@ func (r *Result) ceilingFacts() []Fact {
 	case w == nil:
 		return nil
 	case r.Status == Unstable:
-		return []Fact{{"witness", w.String()}}
+		return []Fact{{Name: "witness", Text: w.String()}}
 	case w.Gap <= r.Ceiling*(1+1e-5):
-		return []Fact{{"at best", fmt.Sprintf("gap %s, witnessed by %s", round.Up(r.Ceiling, 6), w)}}
+		return []Fact{{Name: "at best", Text: fmt.Sprintf("gap %s, witnessed by %s", round.Up(r.Ceiling, 6), w)}}
 	}
-	return []Fact{{"at best", fmt.Sprintf("gap %s, the exact rate with a fixed Jacobian", round.Up(r.Ceiling, 6))}}
+	return []Fact{{Name: "at best", Text: fmt.Sprintf("gap %s, the exact rate with a fixed Jacobian", round.Up(r.Ceiling, 6))}}
 }
 
 // String gives the risk in words.
@@ -192,16 +193,16 @@ func (m Model) Sampling() string {
 }
 
 func (m Model) facts() []Fact {
-	facts := []Fact{{"optimizer", m.Optimizer.String()}, {"loss", m.Loss}, {"sampling", m.Sampling()}}
+	facts := []Fact{{Name: "optimizer", Text: m.Optimizer.String()}, {Name: "loss", Text: m.Loss}, {Name: "sampling", Text: m.Sampling()}}
 	if m.ZeroModes > 0 {
-		facts = append(facts, Fact{"zero modes", fmt.Sprintf("%d, left out", m.ZeroModes)})
+		facts = append(facts, Fact{Name: "zero modes", Text: fmt.Sprintf("%d, left out", m.ZeroModes)})
 	}
 	if m.Delta1 > 0 || m.Delta2 > 0 {
 		text := fmt.Sprintf("δ₁ = %g, δ₂ = %g, to first order, with the noise unperturbed", m.Delta1, m.Delta2)
 		if m.RangeOnly {
 			text += ", within the range of J only"
 		}
-		facts = append(facts, Fact{"Jacobian", text})
+		facts = append(facts, Fact{Name: "Jacobian", Text: text})
 	}
 	return facts
 }

@@ -8,10 +8,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/round"
-	"github.com/optcert/optcert/internal/search"
-	"github.com/optcert/optcert/internal/smooth"
-	"github.com/optcert/optcert/internal/transfer"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/smooth"
+	"github.com/optcert/optcert/internal/model/transfer"
+	"github.com/optcert/optcert/internal/numeric/round"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/witness"
 )
@@ -91,7 +92,7 @@ func offsetReason(offset float64) string {
 		"write it with the position as its first state, and differences as the others", offset)
 }
 
-func (t *task) locateSmooth(ctx context.Context, r *Result) (search.Estimate, error) {
+func (t *task) locateSmooth(ctx context.Context, r *Result) (model.Estimate, error) {
 	at, err := t.Loss.model.Locate(ctx, t.setting, t.locating())
 	switch {
 	case err != nil:
@@ -146,16 +147,16 @@ func (t *task) addSensitivity(ctx context.Context, r *Result) error {
 func (r *Result) smoothFacts() []Fact {
 	var facts []Fact
 	if math.IsInf(r.Sensitivity, 1) {
-		facts = append(facts, Fact{"sensitivity", "no bound was found"})
+		facts = append(facts, Fact{Name: "sensitivity", Text: "no bound was found"})
 	} else if r.Sensitivity > 0 {
-		facts = append(facts, Fact{"sensitivity", "gradient noise of RMS size σ leaves an RMS distance of at most " + round.Up(r.Sensitivity, 6) + "·σ in the long run"})
+		facts = append(facts, Fact{Name: "sensitivity", Text: "gradient noise of RMS size σ leaves an RMS distance of at most " + round.Up(r.Sensitivity, 6) + "·σ in the long run"})
 	}
 	if r.Model.Offset > 0 && r.Converges() {
 		text := "within " + round.Up(r.Model.Offset, 2) + "·|θ*| of the minimiser θ*, because A misses the eigenvalue 1"
 		if r.Model.Offset > certificate.MaxOffset {
 			text += "; this answer is for θ* = 0"
 		}
-		facts = append(facts, Fact{"rests", text})
+		facts = append(facts, Fact{Name: "rests", Text: text})
 	}
 	return facts
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/jobs"
-	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/numeric/jobs"
+	"github.com/optcert/optcert/internal/numeric/round"
 )
 
 // Parameter names a number in a Problem, as the command line spells it.

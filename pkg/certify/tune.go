@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/control"
 )
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // Sizes of type in points, and its proportions in ems.

@@ -3,7 +3,7 @@ package comparison
 import (
 	"math"
 
-	"github.com/optcert/optcert/internal/floatsearch"
+	"github.com/optcert/optcert/internal/numeric/search"
 )
 
 // Class is a class of comparison functions. Each lies inside the one before.
@@ -156,7 +156,7 @@ func (f Func) Inverse(y float64) float64 {
 	case f.inverse != nil:
 		return f.inverse(y)
 	}
-	_, r := floatsearch.Boundary(0, func(r float64) bool { return !(f.at(r) < y) })
+	_, r := search.Boundary(0, func(r float64) bool { return !(f.at(r) < y) })
 	return r
 }
 

@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/schur"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // MaxStates is the most states, inputs or outputs that a system or a matrix equation may have.

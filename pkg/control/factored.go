@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/schur"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // factored is gain·Π(s − zeros)/Π(s − poles). Complex roots come in exact pairs.

@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/schur"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // Lyapunov solves AX + XAᵀ + Q = 0 for a symmetric Q. For a stable A, X is the

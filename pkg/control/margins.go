@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/schur"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // Margins say how far a loop L under negative feedback is from instability. A

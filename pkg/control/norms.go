@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/cmplxs"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/schur"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // boundedForm returns the matrices of a system whose gain is finite at every

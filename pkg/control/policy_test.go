@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/nssref"
+	"github.com/optcert/optcert/internal/testkit/nssref"
 	"github.com/optcert/optcert/pkg/control"
 )
 

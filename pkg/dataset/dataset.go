@@ -10,10 +10,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
+	"strconv"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Limits on input. Anything larger is refused.
@@ -80,9 +84,26 @@ type Matrix struct {
 	Outputs int
 	// Names are the columns' names, or nil.
 	Names []string
-	// Notes say what was left out or assumed.
-	Notes []string
+	// Source names the columns, and says what was left out or assumed.
+	result.Source
 }
+
+// Dims makes m a [mat.Matrix], with At and T, so that an answer about it can name its columns.
+func (m *Matrix) Dims() (rows, cols int) {
+	if m == nil || m.X == nil {
+		return 0, 0
+	}
+	return m.X.Dims()
+}
+
+// At returns an entry of X.
+func (m *Matrix) At(i, j int) float64 { return m.X.At(i, j) }
+
+// T returns the transpose of X.
+func (m *Matrix) T() mat.Matrix { return mat.Transpose{Matrix: m} }
+
+// RawMatrix returns the storage of X, so that nothing copies it entry by entry.
+func (m *Matrix) RawMatrix() blas64.General { return m.X.RawMatrix() }
 
 // ReadMatrix reads a matrix of features, with one sample a row. A column that may
 // be an index or the target is an error, unless the options drop it or ask for it.
@@ -106,7 +127,7 @@ func DecodeMatrix(ctx context.Context, r io.Reader, o Options) (*Matrix, error) 
 }
 
 func (t *table) matrix() (*Matrix, error) {
-	return &Matrix{X: mat.NewDense(t.rows(), t.cols, t.values), Outputs: t.outputs, Names: t.names, Notes: t.notes}, nil
+	return &Matrix{X: mat.NewDense(t.rows(), t.cols, t.values), Outputs: t.outputs, Names: t.names, Source: t.source()}, nil
 }
 
 // role is what a table is read for. It decides what can be mistaken for what.
@@ -128,6 +149,14 @@ type table struct {
 	notes   []string
 	lines   []int32  // The line of each row of a text file.
 	labels  []string // The last column of labelled text, whose values are left at 0.
+}
+
+func (t *table) source() result.Source {
+	s := result.Source{Columns: slices.Clone(t.names), Notes: t.notes}
+	for j := len(s.Columns); j < t.cols; j++ {
+		s.Columns = append(s.Columns, strconv.Itoa(j+1))
+	}
+	return s
 }
 
 func (t *table) rows() int { return len(t.values) / t.cols }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Labelled is a set of samples in two classes.
@@ -23,8 +24,8 @@ type Labelled struct {
 	Classes [2]string
 	// Names are the features' names, or nil.
 	Names []string
-	// Notes say what was left out or assumed.
-	Notes []string
+	// Source names the columns, and says what was left out or assumed.
+	result.Source
 }
 
 // ReadLabelled reads one sample a row, with its label last, or in the one column
@@ -85,7 +86,7 @@ func (t *table) labelled() (*Labelled, error) {
 	for i := range n {
 		copy(t.values[i*d:(i+1)*d], t.values[i*t.cols:])
 	}
-	l := &Labelled{X: mat.NewDense(n, d, t.values[:n*d]), Y: y, Classes: [2]string{classes[0].String(), classes[1].String()}, Notes: t.notes}
+	l := &Labelled{X: mat.NewDense(n, d, t.values[:n*d]), Y: y, Classes: [2]string{classes[0].String(), classes[1].String()}, Source: t.source()}
 	if t.names != nil {
 		l.Names = t.names[:d]
 	}

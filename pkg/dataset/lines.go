@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/textline"
+	"github.com/optcert/optcert/internal/host/textline"
 )
 
 var errNotText = fault.Input("the file is not text, .npy or IDX; save it as CSV in UTF-8, or with numpy.save")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Spectrum is a Hessian's eigenvalues, in the file's order.
@@ -14,8 +15,8 @@ type Spectrum struct {
 	Eigenvalues []float64
 	// Counts are the multiplicities: all 1 if the file gives none.
 	Counts []float64
-	// Notes say what was left out or assumed.
-	Notes []string
+	// Source names the columns, and says what was left out or assumed.
+	result.Source
 }
 
 // ReadSpectrum reads one eigenvalue a row, with an optional second column of
@@ -32,7 +33,7 @@ func (t *table) spectrum() (*Spectrum, error) {
 	case t.cols == 1 && t.names != nil && namesCounts(t.names[0]):
 		return nil, fault.Input("the only column is %q; a spectrum needs eigenvalues", t.names[0])
 	case t.cols == 1, n == 1 && t.cols > 2 && !slices.ContainsFunc(t.names, namesCounts):
-		return &Spectrum{Eigenvalues: t.values, Counts: slices.Repeat([]float64{1}, len(t.values)), Notes: t.notes}, nil
+		return &Spectrum{Eigenvalues: t.values, Counts: slices.Repeat([]float64{1}, len(t.values)), Source: t.source()}, nil
 	case t.cols > 2:
 		return nil, fault.Input("%s has %d columns; a spectrum has an eigenvalue and an optional count in each row (choose them with --columns, or give a matrix of samples as --data)", t.place(0), t.cols)
 	}
@@ -40,7 +41,7 @@ func (t *table) spectrum() (*Spectrum, error) {
 	if t.names != nil && namesCounts(t.names[0]) && !namesCounts(t.names[1]) {
 		counts = 0
 	}
-	s := &Spectrum{Eigenvalues: make([]float64, n), Counts: make([]float64, n), Notes: t.notes}
+	s := &Spectrum{Eigenvalues: make([]float64, n), Counts: make([]float64, n), Source: t.source()}
 	for i := range n {
 		count := t.values[2*i+counts]
 		if count < 1 || count != math.Trunc(count) {

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/nativesdp"
 )
 

@@ -14,9 +14,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/floatsearch"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/search"
+	"github.com/optcert/optcert/internal/numeric/valid"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/objective"
@@ -237,7 +237,7 @@ func settlingTime(o objective.Objective, d stability.Dynamics, s float64) float6
 		c, inertia = d.Damping, 8/d.Damping
 	}
 	z := make([]float64, o.Dim())
-	_, width := floatsearch.Boundary(0, func(t float64) bool {
+	_, width := search.Boundary(0, func(t float64) bool {
 		h := min(o.Gap(floats.AddScaledTo(z, optimum, t, axes.RawRowView(0)), nil), o.Gap(floats.AddScaledTo(z, optimum, -t, axes.RawRowView(0)), nil))
 		return t*t*c*c > longest*s || !(c*rate.Integral(h) < 2*s)
 	})

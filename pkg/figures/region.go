@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/jobs"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 )

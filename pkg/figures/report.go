@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/chart"
 )
 

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
-	"github.com/optcert/optcert/internal/store"
+	"github.com/optcert/optcert/internal/host/safefile"
+	"github.com/optcert/optcert/internal/host/store"
 )
 
 // ErrUnavailable is matched by the error of a download that failed, or that had no go command to run.

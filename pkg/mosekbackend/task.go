@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/memory"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 

@@ -3,7 +3,7 @@ package nativesdp
 import (
 	"gonum.org/v1/gonum/blas"
 
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // lanes is the width of a batch of factored terms.

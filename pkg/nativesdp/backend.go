@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/memory"
+	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 

@@ -3,7 +3,7 @@ package nativesdp
 import (
 	"gonum.org/v1/gonum/blas/blas64"
 
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // bandRows is how many rows a thread takes in a pass over a large matrix.

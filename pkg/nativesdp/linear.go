@@ -3,7 +3,7 @@ package nativesdp
 import (
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // A linearCone is a diagonal block: a set of linear inequalities.

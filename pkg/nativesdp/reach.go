@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 const (

@@ -3,7 +3,7 @@ package nativesdp
 import (
 	"math"
 
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // step does one iteration with the factored M, and reports whether it moved.

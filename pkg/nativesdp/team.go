@@ -1,6 +1,6 @@
 package nativesdp
 
-import "github.com/optcert/optcert/internal/kernel"
+import "github.com/optcert/optcert/internal/numeric/kernel"
 
 // A team runs a phase over all cones. Small cones are shared among the threads
 // in fixed groups, and sums are taken in a fixed order, so that results do not

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"

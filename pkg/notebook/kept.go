@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/optcert/optcert/internal/store"
+	"github.com/optcert/optcert/internal/host/store"
 )
 
 // Kept returns f with a memory that outlasts the cell:

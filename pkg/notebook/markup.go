@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/optcert/optcert/internal/card"
-	"github.com/optcert/optcert/internal/round"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"

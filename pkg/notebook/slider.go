@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/round"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/round"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // A Slider is a number that the reader of a notebook drags. See [Explore].

@@ -12,7 +12,7 @@ import (
 
 	"github.com/optcert/optcert/examples"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/nssref"
+	"github.com/optcert/optcert/internal/testkit/nssref"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/objective"

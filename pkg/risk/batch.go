@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/jobs"
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/jobs"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certify"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/optcert/optcert/internal/dd"
+	"github.com/optcert/optcert/internal/dynamics/moments"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/moments"
+	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/pkg/control"
 )
 

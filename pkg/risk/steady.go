@@ -5,10 +5,10 @@ import (
 	"errors"
 	"math"
 
-	"github.com/optcert/optcert/internal/dd"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/moments"
-	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/dynamics/moments"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/dd"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -36,10 +36,10 @@ func (r *run) steadyAverage(ctx context.Context, p certify.Problem, last float64
 		return 0, err
 	}
 	var variances []float64
-	if model := p.Loss.Rows(); model != nil {
+	if data := p.Loss.Rows(); data != nil {
 		e := kernel.New(r.Threads)
 		defer e.Close()
-		if variances, _, err = model.SteadyNoise(ctx, e, search.Case{Optimizer: system, Batch: r.batch()}); err != nil {
+		if variances, _, err = data.SteadyNoise(ctx, e, model.Case{Optimizer: system, Batch: r.batch()}); err != nil {
 			return 0, err
 		}
 	}

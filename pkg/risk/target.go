@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/round"
-	"github.com/optcert/optcert/internal/search"
+	"github.com/optcert/optcert/internal/numeric/round"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certify"
 )
 

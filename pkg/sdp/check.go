@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // Assess recomputes r's objectives and errors from the problem's data and from

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // Problem is a block-diagonal semidefinite program in SDPA's form:

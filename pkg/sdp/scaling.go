@@ -3,7 +3,7 @@ package sdp
 import (
 	"math"
 
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // Scaling gives units in which a problem's coefficients are of one size: with

@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/textline"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/host/textline"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 const maxLine = 1 << 26

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/safefile"
+	"github.com/optcert/optcert/internal/host/safefile"
 )
 
 // WriteFile writes p to path as [Write] does, gzipped if the path ends in .gz.

@@ -3,8 +3,8 @@ package simulate
 import (
 	"math"
 
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/lanes"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/lanes"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/lanes"
+	"github.com/optcert/optcert/internal/numeric/valid"
 	"github.com/optcert/optcert/pkg/objective"
 )
 

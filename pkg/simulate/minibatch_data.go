@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/schur"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
 )
 
 // IsotropicData returns random data X whose Hessian XᵀX/N is exactly

@@ -84,7 +84,7 @@ func check[T any](value T, err error) T {
 }
 
 func loadLaws(t testing.TB) (r reference) {
-	if err := json.Unmarshal(check(os.ReadFile("../../internal/nssref/testdata/reference.json")), &r); err != nil {
+	if err := json.Unmarshal(check(os.ReadFile("../../internal/testkit/nssref/testdata/reference.json")), &r); err != nil {
 		t.Fatal(err)
 	}
 	return r

@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/batch"
+	"github.com/optcert/optcert/internal/dynamics/batch"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // Run simulates an ensemble of paths. Its memory grows with the paths and the

@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/lanes"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 // try takes one step from s to next. It sets each path's ratio to the square of

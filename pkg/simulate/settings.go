@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/memory"
+	"github.com/optcert/optcert/internal/host/memory"
 )
 
 // Integrator names a time-stepping scheme. [Heun], [Exponential] and [BAOAB]

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/optcert/optcert/internal/lanes"
+	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 // A swarm is a group of paths at the same time, with a lane for each. Its rows

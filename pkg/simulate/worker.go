@@ -7,11 +7,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/batch"
+	"github.com/optcert/optcert/internal/dynamics/batch"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/lanes"
-	"github.com/optcert/optcert/internal/valid"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/lanes"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // A worker is one thread's scratch space for moving a crowd's swarms.

@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/floatsearch"
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -112,7 +112,7 @@ func lawNodes(ctx context.Context, o objective.Objective, energy func(float64) f
 	}
 	reach := func(x, y, level float64) float64 {
 		const farthest = 1e100
-		_, t := floatsearch.Boundary(0, func(t float64) bool {
+		_, t := search.Boundary(0, func(t float64) bool {
 			return t > farthest || !(energy(gapAt([2]float64{t * x, t * y})) < level)
 		})
 		return t

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/optcert/optcert/internal/floatsearch"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/objective"
 )
@@ -76,13 +76,13 @@ func (b entropyBound) mean(s float64) float64 {
 	if excluded(x) { // The radius and the curvature contradict each other.
 		return math.Inf(1)
 	}
-	_, above := floatsearch.Boundary(x, excluded)
+	_, above := search.Boundary(x, excluded)
 	return above
 }
 
 // covariance returns an s at which the bound is at most target. The true mean
 // rises with s, so it is at most target below that s too.
 func (b entropyBound) covariance(target float64) float64 {
-	below, _ := floatsearch.Boundary(0, func(s float64) bool { return !(b.mean(s) <= target) })
+	below, _ := search.Boundary(0, func(s float64) bool { return !(b.mean(s) <= target) })
 	return below
 }

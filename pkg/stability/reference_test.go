@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/examples"
-	"github.com/optcert/optcert/internal/nssref"
+	"github.com/optcert/optcert/internal/testkit/nssref"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/objective"
 	"github.com/optcert/optcert/pkg/stability"

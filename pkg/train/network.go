@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // Parameterization sets a network's initial weights and its layers' learning rates.

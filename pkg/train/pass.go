@@ -3,7 +3,7 @@ package train
 import (
 	"context"
 
-	"github.com/optcert/optcert/internal/kernel"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // slab is the most samples that go through the network at once, which bounds

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/jobs"
-	"github.com/optcert/optcert/internal/steprule"
-	"github.com/optcert/optcert/internal/store"
+	"github.com/optcert/optcert/internal/host/store"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/pkg/control"
 )
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/steprule"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/simulate"
 )

@@ -1,8 +1,8 @@
 package train
 
 import (
-	"github.com/optcert/optcert/internal/kernel"
-	"github.com/optcert/optcert/internal/steprule"
+	"github.com/optcert/optcert/internal/dynamics/steprule"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // An update is a rule with its states v, each laid out as the weights.

@@ -3,7 +3,7 @@ package witness
 import (
 	"math"
 
-	"github.com/optcert/optcert/internal/dd"
+	"github.com/optcert/optcert/internal/numeric/dd"
 )
 
 // The accuracies of a gap, relative to it: while searching, and for the claim.

@@ -1,0 +1,80 @@
+// Package batch evaluates an objective at many points at once.
+package batch
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/pkg/objective"
+)
+
+// MaxWidth is the most lanes in a batch.
+const MaxWidth = 128
+
+// An Evaluator sets the gradients and the gaps h of the first count columns of
+// z. Either output may be nil, and the gradients are laid out like z. Outside
+// the domain, and for a column that starts with NaN, the outputs are not
+// finite. The width of z is its stride, and a multiple of lanes.Unit; outputs
+// past count may be overwritten. An Evaluator serves one goroutine.
+type Evaluator func(z blas64.General, count int, grad, h []float64)
+
+// Compile prepares an objective, and returns a function that makes evaluators.
+func Compile(o objective.Objective) func(*kernel.Engine) Evaluator {
+	switch o := o.(type) {
+	case *objective.Quadratic:
+		hessian := mat.DenseCopyOf(o.Hessian(nil)).RawMatrix()
+		return func(engine *kernel.Engine) Evaluator { return quadratic(hessian, engine) }
+	case *objective.Logistic:
+		return logistic(o)
+	case *objective.LQR:
+		if p := newPolicyProgram(o.Cost()); p != nil {
+			return func(*kernel.Engine) Evaluator { return p.evaluator() }
+		}
+	}
+	return func(*kernel.Engine) Evaluator { return oneByOne(o) }
+}
+
+// Rows views data as rows of the given width.
+func Rows(data []float64, width int) blas64.General {
+	return blas64.General{Rows: len(data) / width, Cols: width, Stride: width, Data: data}
+}
+
+// Column copies column j of rows of the given width to dst.
+func Column(dst, rows []float64, width, j int) {
+	for i := range dst {
+		dst[i] = rows[i*width+j]
+	}
+}
+
+// SetColumn is the reverse of [Column].
+func SetColumn(rows []float64, width, j int, src []float64) {
+	for i, x := range src {
+		rows[i*width+j] = x
+	}
+}
+
+func oneByOne(o objective.Objective) Evaluator {
+	point, slope := make([]float64, o.Dim()), make([]float64, o.Dim())
+	return func(z blas64.General, count int, grad, h []float64) {
+		wanted := slope
+		if grad == nil {
+			wanted = nil
+		}
+		for j := range count {
+			Column(point, z.Data, z.Stride, j)
+			gap := math.NaN()
+			if !math.IsNaN(point[0]) {
+				gap = o.Gap(point, wanted)
+			}
+			if h != nil {
+				h[j] = gap
+			}
+			for i, g := range wanted {
+				grad[i*z.Stride+j] = g + (gap - gap) // NaN unless the gap is finite.
+			}
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package batch
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/lanes"
+	"github.com/optcert/optcert/pkg/objective"
+)
+
+const (
+	// maxSquared is the most variables whose Hessians are squared across lanes.
+	maxSquared = 48
+	// normError is the relative error at which squaring stops. It takes at most
+	// log₂(1/normError) rounds.
+	normError = 0x1p-27
+)
+
+// A Norms sets the spectral norms of the Hessians at the first count columns of
+// z, to about six digits, given the gradients there. It skips columns whose
+// gradient is NaN, and serves one goroutine.
+type Norms func(z blas64.General, count int, grad, norms []float64)
+
+// A hessians writes a row to upper for each entry of a triangle, in the order of [packed].
+type hessians func(z blas64.General, count int, grad, upper []float64)
+
+func packed(i, j int) int { return max(i, j)*(max(i, j)+1)/2 + min(i, j) }
+
+// NewNorms returns the Norms of an objective, given one of its evaluators.
+func NewNorms(o objective.Objective, evaluate Evaluator, engine *kernel.Engine) Norms {
+	n := o.Dim()
+	var form hessians
+	switch o := o.(type) {
+	case *objective.Quadratic:
+		norm := objective.HessianNorm(o, make([]float64, n))
+		return func(_ blas64.General, count int, _, norms []float64) {
+			for j := range count {
+				norms[j] = norm
+			}
+		}
+	case *objective.Logistic:
+		form = logisticHessians(o, engine)
+	case *objective.LQR:
+		form = differences(o, evaluate)
+	}
+	var squares *squaring
+	var upper []float64
+	if form != nil && n <= maxSquared {
+		squares, upper = newSquaring(n), lanes.Aligned(packed(n, 0)*MaxWidth)
+	}
+	point := make([]float64, n)
+	return func(z blas64.General, count int, grad, norms []float64) {
+		if squares != nil {
+			upper := upper[:packed(n, 0)*z.Cols]
+			form(z, count, grad, upper)
+			squares.norms(Rows(upper, z.Cols), norms[:count])
+		}
+		for j, norm := range norms[:count] {
+			if (squares == nil || !(norm > 0 && norm <= math.MaxFloat64)) && !math.IsNaN(grad[j]) {
+				Column(point, z.Data, z.Cols, j)
+				norms[j] = objective.HessianNorm(o, point)
+			}
+		}
+	}
+}
+
+// logisticHessians forms the mean of p(1 − p)xxᵀ as one product for all lanes.
+func logisticHessians(o *objective.Logistic, engine *kernel.Engine) hessians {
+	x, _ := o.Data()
+	samples, n := x.Dims()
+	size := packed(min(n, maxSquared), 0)
+	buffer, squares, outer := lanes.Aligned(chunk*MaxWidth), lanes.Aligned(chunk*MaxWidth), make([]float64, chunk*size)
+	return func(z blas64.General, _ int, _, upper []float64) {
+		for first, keep := 0, 0.0; first < samples; first, keep = first+chunk, 1 {
+			rows := min(chunk, samples-first)
+			p := Rows(buffer[:rows*z.Cols], z.Cols)
+			engine.Gemm(blas.NoTrans, blas.NoTrans, 1, kernel.View(x.RawMatrix(), first, 0, rows, n), z, 0, p)
+			lanes.Sigmoid(p.Data)
+			kernel.Mul(p.Data, p.Data, squares)
+			kernel.Axpy(-1, squares[:len(p.Data)], p.Data)
+			for i := range rows {
+				row := x.RawRowView(first + i)
+				for k, v := range row {
+					kernel.Scale(v, row[:k+1], outer[i*size+packed(k, 0):][:k+1])
+				}
+			}
+			engine.Gemm(blas.Trans, blas.NoTrans, 1/float64(samples), Rows(outer[:rows*size], size), p, keep, Rows(upper, z.Cols))
+		}
+	}
+}
+
+// differences forms Hessians from forward differences of the gradient. The step
+// is a small share of the distance over which each entry doubles the optimal cost.
+func differences(o *objective.LQR, evaluate Evaluator) hessians {
+	optimum, cost := o.Optimum()
+	curvature := o.Hessian(optimum)
+	if curvature == nil || !(cost > 0) {
+		return nil
+	}
+	moved, slopes := lanes.Aligned(len(optimum)*MaxWidth), lanes.Aligned(len(optimum)*MaxWidth)
+	return func(z blas64.General, count int, grad, upper []float64) {
+		width := z.Cols
+		moved, slopes := moved[:len(z.Data)], slopes[:len(z.Data)]
+		copy(moved, z.Data)
+		for k := range optimum {
+			step, row := 5e-8*math.Sqrt(cost/curvature.At(k, k)), moved[k*width:][:width]
+			for j := range row {
+				row[j] += step
+			}
+			evaluate(Rows(moved, width), count, slopes, nil)
+			copy(row, z.Data[k*width:])
+			column := upper[packed(k, 0)*width:][:(k+1)*width]
+			copy(column, slopes)
+			kernel.Axpy(-1, grad[:len(column)], column)
+			kernel.Scale(1/step, column, column)
+		}
+	}
+}
+
+// A squaring finds the norms of symmetric matrices with no branch that differs
+// between lanes. With t = tr M² and M′ = M²/t, it holds that ‖M‖ = √(t‖M′‖).
+// Repeating that drives M towards rank one, and t ≤ ‖M‖ ≤ 1 once tr M is 1.
+type squaring struct {
+	machine *lanes.Machine
+	in, out []lanes.Slot
+	trace   lanes.Slot
+	traces  [][lanes.Block]float64
+}
+
+func newSquaring(n int) *squaring {
+	p, s := lanes.NewProgram(), &squaring{}
+	for range packed(n, 0) {
+		s.in = append(s.in, p.Input())
+	}
+	m := newGrid(n, n, func(i, j int) lanes.Slot { return s.in[packed(i, j)] })
+	diagonal := make([]lanes.Term, n)
+	for i := range n {
+		diagonal[i] = lanes.Term{p.Sum(terms(m, m, i, i, n)), lanes.One}
+	}
+	s.trace = p.Sum(diagonal)
+	scale := p.Reduce(p.Inverse(s.trace), nil, lanes.MinusOne)
+	for i := range n {
+		for j := range i + 1 {
+			s.out = append(s.out, p.Reduce(lanes.Zero, terms(m, m, i, j, n), scale))
+		}
+	}
+	s.machine = p.NewMachine()
+	return s
+}
+
+func (s *squaring) norms(upper blas64.General, norms []float64) {
+	for first := 0; first < len(norms); first += lanes.Block {
+		block := norms[first:min(first+lanes.Block, len(norms))]
+		for i, slot := range s.in {
+			copy(s.machine.At(slot)[:], upper.Data[i*upper.Stride+first:][:len(block)])
+		}
+		s.traces = s.traces[:0]
+		for allowed, done := normError, false; !done; allowed *= 2 {
+			s.machine.Run()
+			trace := s.machine.At(s.trace)
+			done, s.traces = len(s.traces) > 0, append(s.traces, *trace)
+			for _, t := range trace[:len(block)] {
+				done = done && !(1-t > allowed)
+			}
+			for i, slot := range s.in {
+				*s.machine.At(slot) = *s.machine.At(s.out[i])
+			}
+		}
+		last := len(s.traces) - 1
+		copy(block, s.traces[last][:])
+		for k := last - 1; k >= 0; k-- {
+			for j := range block {
+				block[j] = math.Sqrt(block[j] * s.traces[k][j])
+			}
+		}
+	}
+}

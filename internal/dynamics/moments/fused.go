@@ -1,0 +1,90 @@
+package moments
+
+import (
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/lanes"
+)
+
+// A block holds these rows for lanes.Unit modes. The letter w is the second state
+// divided by h, and a is the average, whose rows are left out if there is none.
+const (
+	rowH = iota
+	rowCount
+	rowYY
+	rowYW
+	rowWW
+	rowAY
+	rowAW
+	rowAA
+)
+
+// A fusedCode steps whole blocks, and returns Σ count·yy and Σ count·aa.
+type fusedCode func(blocks []float64, c *[14]float64) (last, average float64)
+
+// chunkBlocks is the size of a piece of work. It is fixed, so that sums do not
+// depend on the number of threads.
+const chunkBlocks = 1024
+
+// fused is [pairs] in one pass of assembly, for a momentum method under isotropic noise:
+//
+//	y⁺ = y + h(gain·(y + e) + carry·w),  w⁺ = push·(y + e) + decay·w.
+type fused struct {
+	System
+	e             *kernel.Engine
+	blocks        []float64
+	constants     [14]float64
+	last, average float64
+	sums          [][2]float64
+	stepChunk     func(_ *kernel.Engine, i int)
+}
+
+func newFused(e *kernel.Engine, s System, code fusedCode) *fused {
+	size := rowAY * lanes.Unit
+	if s.Averaged {
+		size = (rowAA + 1) * lanes.Unit
+	}
+	blocks := lanes.Width(len(s.H)) / lanes.Unit
+	f := &fused{System: s, e: e, blocks: lanes.Aligned(blocks * size), sums: make([][2]float64, (blocks+chunkBlocks-1)/chunkBlocks)}
+	for i, y := range s.Start {
+		lane := f.blocks[i/lanes.Unit*size+i%lanes.Unit:]
+		lane[rowH*lanes.Unit], lane[rowCount*lanes.Unit], lane[rowYY*lanes.Unit] = s.H[i], s.Counts[i], y*y
+		if s.Averaged {
+			lane[rowAY*lanes.Unit], lane[rowAA*lanes.Unit] = y*y, y*y
+		}
+		f.last += s.Counts[i] * y * y
+	}
+	f.average = f.last
+	f.stepChunk = func(_ *kernel.Engine, i int) {
+		chunk := f.blocks[i*chunkBlocks*size : min((i+1)*chunkBlocks, blocks)*size]
+		f.sums[i][0], f.sums[i][1] = code(chunk, &f.constants)
+	}
+	return f
+}
+
+func (f *fused) step(u *Update) {
+	var carry, push, decay float64
+	if len(u.B) == 2 {
+		carry, push, decay = u.A[1], u.B[1], u.A[3]
+	}
+	w, keep := u.Weight, 1-u.Weight
+	f.constants = [...]float64{
+		u.B[0], carry, push, decay,
+		f.Isotropic*f.last + f.Label, 2 * f.Isotropic, // Q is the first plus the second times yy.
+		push * push, 2 * push * decay, decay * decay,
+		w, keep, w * w, 2 * w * keep, keep * keep,
+	}
+	f.e.For(len(f.sums), f.stepChunk)
+	f.last, f.average = 0, 0
+	for _, sum := range f.sums {
+		f.last, f.average = f.last+sum[0], f.average+sum[1]
+	}
+}
+
+func (f *fused) squares() float64 {
+	if f.Averaged {
+		return f.average
+	}
+	return f.last
+}
+
+func (f *fused) flush() { flush(tiny, f.blocks) }

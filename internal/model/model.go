@@ -1,0 +1,81 @@
+// Package model is the contract between pkg/certify and the noise models.
+//
+// A model locates the rate and proposes proofs. It never decides that a proof
+// holds: it hands each one to an Accept function, behind which pkg/certify
+// runs the exact checker.
+package model
+
+import (
+	"context"
+	"errors"
+
+	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/sdp"
+)
+
+// ErrOutOfReach means that the problem is too large for what was asked.
+var ErrOutOfReach = errors.New("the problem is too large for a proof")
+
+// Case is a validated setting of the optimizer, the batch and the uncertainty.
+type Case struct {
+	Optimizer control.Realization
+	// Batch is between 1 and the number of samples.
+	Batch          int
+	Delta1, Delta2 float64
+}
+
+// Uncertain reports whether the Jacobian is perturbed (Theorem 3).
+func (c Case) Uncertain() bool { return c.Delta1 > 0 || c.Delta2 > 0 }
+
+// Nominal is the same case with a fixed Jacobian.
+func (c Case) Nominal() Case {
+	c.Delta1, c.Delta2 = 0, 0
+	return c
+}
+
+// Options are the settings of a search, with defaults filled in.
+type Options struct {
+	// Tol is the accuracy wanted, relative to the gap.
+	Tol     float64
+	Backend sdp.Backend
+	// ForceSDP sends Theorems 1 and 2 through the backend too.
+	ForceSDP bool
+	// Threads limits the threads used. Zero means all cores.
+	Threads int
+}
+
+// Estimate is a gap that was computed but not proved.
+type Estimate struct {
+	// Gap is 1 − ρ for the smallest ρ of the theorem. With δ = 0 it is negative
+	// when the model diverges. With δ > 0 it is 0 when there is no ρ < 1.
+	Gap float64
+	// Limit is the eigenvalue of the mode that limits the rate.
+	Limit float64
+	// Hint is whatever the model wants back in Prove.
+	Hint any
+}
+
+// Accept reports whether the checker accepts proof for the claimed value.
+type Accept func(claim float64, proof certificate.Proof) bool
+
+// Model is a loss with a model of its minibatch noise, over the directions of
+// positive curvature. It is immutable and safe for concurrent use.
+type Model interface {
+	// State returns the problem as a certificate states it, less the optimizer,
+	// the batch, the uncertainty and RangeOnly.
+	State() certificate.Problem
+	// Locate computes the gap to the relative accuracy o.Tol.
+	Locate(ctx context.Context, c Case, o Options) (Estimate, error)
+	// Reaches reports whether the gap exceeds the given one, which is at least 0.
+	// It is cheaper than Locate.
+	Reaches(ctx context.Context, c Case, gap float64, o Options) (bool, error)
+	// Propose tries to prove gap, a little below at.Gap, where at comes from
+	// Locate. An error other than ErrOutOfReach or the context's is a failed
+	// probe, after which the caller tries a smaller gap.
+	Propose(ctx context.Context, c Case, at Estimate, gap float64, o Options) (certificate.Proof, error)
+	// Risk returns the steady-state risk of a stable case under label noise of
+	// variance 1. With δ = 0 it is exact and accept is not called. With δ > 0 it
+	// is a minimised bound that accept has accepted.
+	Risk(ctx context.Context, c Case, o Options, accept Accept) (float64, error)
+}

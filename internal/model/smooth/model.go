@@ -1,0 +1,126 @@
+package smooth
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/search"
+	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/control"
+)
+
+// Model is the class with a length of history. It implements [model.Model].
+type Model struct {
+	mu, lipschitz float64
+	history       int
+}
+
+// New needs 0 < mu ≤ lipschitz, and a history from 0 to [certificate.MaxHistory].
+func New(mu, lipschitz float64, history int) *Model { return &Model{mu, lipschitz, history} }
+
+// State implements [model.Model]. It leaves the offset to [Model.Offset].
+func (m *Model) State() certificate.Problem {
+	return certificate.Problem{Noise: certificate.Additive, Class: &certificate.Class{Mu: m.mu, Lipschitz: m.lipschitz, History: m.history}}
+}
+
+// Locate implements [model.Model]. The gap is negative if the flattest or the
+// stiffest quadratic diverges, and otherwise 0 if there is no proof. The limit is
+// 0 unless one of those two sets the rate.
+func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
+	circle := m.newCircle(c.Optimizer)
+	top, err := search.Gap(ctx, o.Tol/4, func(gap float64) bool { return within(circle.flat, gap) && within(circle.stiff, gap) })
+	at := model.Estimate{Gap: top, Limit: m.mu, Hint: circle}
+	if within(circle.flat, top+math.Abs(top)*o.Tol) {
+		at.Limit = m.lipschitz
+	}
+	if err != nil || top <= 0 {
+		return at, err
+	}
+	if at.Gap = circle.best(ctx, top, o.Tol); at.Gap < top*(1-2*o.Tol) {
+		at.Limit = 0
+	}
+	return at, ctx.Err()
+}
+
+// Reaches implements [model.Model].
+func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, _ model.Options) (bool, error) {
+	return gap < 1 && m.newCircle(c.Optimizer).margin(ctx, gap) > 0, ctx.Err()
+}
+
+// Propose implements [model.Model].
+func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, gap float64, o model.Options) (certificate.Proof, error) {
+	circle, ok := at.Hint.(*circle)
+	if !ok {
+		circle = m.newCircle(c.Optimizer)
+	}
+	if !(circle.margin(ctx, gap) > 0) {
+		return certificate.Proof{}, errors.New("no weights were found for the interpolation inequalities")
+	}
+	l := m.lift(c.Optimizer, gap, false)
+	solution, ok := l.anchor(circle.weights())
+	if !ok {
+		return certificate.Proof{}, errors.New("the Riccati equation was not solved")
+	}
+	if o.ForceSDP {
+		var err error
+		if solution, err = l.widest(ctx, solution, false, o); err != nil {
+			return certificate.Proof{}, err
+		}
+	}
+	return solution.proof(), nil
+}
+
+// Offset is [certificate.Class.Offset]: |det(A − I)/det(A + mBC − I)|, rounded up.
+func (m *Model) Offset(o control.Realization) float64 {
+	k, integrates := o.Order(), o.A[0] == 1
+	for i := 1; i < k; i++ {
+		integrates = integrates && o.A[i*k] == 0
+	}
+	if integrates {
+		return 0
+	}
+	leak, pull := exactDeterminant(o, 0), exactDeterminant(o, m.mu)
+	switch {
+	case leak.Sign() == 0:
+		return 0
+	case pull.Sign() == 0:
+		return math.Inf(1)
+	}
+	ratio, _ := leak.Quo(leak, pull).Float64()
+	return math.Nextafter(math.Abs(ratio), math.Inf(1))
+}
+
+// exactDeterminant is det(A + hBC − I), up to its sign.
+func exactDeterminant(o control.Realization, h float64) *big.Rat {
+	k := o.Order()
+	exact := func(x float64) *big.Rat { return new(big.Rat).SetFloat64(x) }
+	rows := make([][]*big.Rat, k)
+	for i := range rows {
+		for j := range k {
+			x := exact(h)
+			rows[i] = append(rows[i], x.Mul(x, exact(o.B[i])).Mul(x, exact(o.C[j])).Add(x, exact(o.A[i*k+j])))
+		}
+		rows[i][i].Sub(rows[i][i], exact(1))
+	}
+	product := exact(1)
+	for j := range k {
+		at := slices.IndexFunc(rows, func(row []*big.Rat) bool { return row[j].Sign() != 0 })
+		if at < 0 {
+			return exact(0)
+		}
+		pivot := rows[at]
+		rows = slices.Delete(rows, at, at+1)
+		product.Mul(product, pivot[j])
+		for _, row := range rows {
+			factor := new(big.Rat).Quo(row[j], pivot[j])
+			for i := j; i < k; i++ {
+				row[i].Sub(row[i], new(big.Rat).Mul(factor, pivot[i]))
+			}
+		}
+	}
+	return product
+}

@@ -1,0 +1,126 @@
+package schur
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/optcert/optcert/internal/numeric/kernel"
+)
+
+// awkward returns dense, sparse, cyclic, defective and extremely scaled matrices.
+func awkward(rng *rand.Rand, n, kind int) blas64.General {
+	a := New(n, n)
+	for i := range n {
+		for j := range n {
+			v := rng.NormFloat64()
+			switch kind {
+			case 1:
+				v = math.Round(v / 3)
+			case 2:
+				if v = 0; j == (i+1)%n {
+					v = 1
+				}
+			case 3:
+				if v = 0; j == i-1 || j == i {
+					v = 1
+				}
+			case 4:
+				v *= 1e120
+			case 5:
+				v *= 1e-200
+			case 6:
+				v *= math.Pow(10, -float64(i+j))
+			}
+			Row(a, i)[j] = v
+		}
+	}
+	return a
+}
+
+// wantInvariant checks that the rows of z are orthonormal and span a subspace that a keeps, and returns zAzᵀ.
+func wantInvariant(t *testing.T, e *kernel.Engine, a, z blas64.General) blas64.General {
+	t.Helper()
+	image := Product(e, blas.NoTrans, blas.Trans, a, z)
+	part := Product(e, blas.NoTrans, blas.NoTrans, z, image)
+	e.Gemm(blas.Trans, blas.NoTrans, -1, z, part, 1, image)
+	gram := Product(e, blas.NoTrans, blas.Trans, z, z)
+	if !(MaxAbs(image.Data) <= 1e-12*MaxAbs(a.Data)) || !floats.EqualApprox(gram.Data, Identity(z.Rows).Data, 1e-13) {
+		t.Fatalf("order %d: the subspace is off by %v", a.Rows, MaxAbs(image.Data))
+	}
+	return part
+}
+
+func TestDecomposeAndReorder(t *testing.T) {
+	rng, e := rand.New(rand.NewPCG(1, 1)), kernel.New(1)
+	for trial := range 7 * 3 * 39 {
+		n, kind := 1+trial/21, trial%7
+		if n > 35 { // On both sides of the change from small to large code.
+			n += 27
+		}
+		a := awkward(rng, n, kind)
+		f, err := Decompose(t.Context(), e, a)
+		if err != nil {
+			t.Fatalf("order %d, kind %d: %v", n, kind, err)
+		}
+		if gap := floats.Distance(wantInvariant(t, e, a, f.Zt).Data, Clone(f.T).Data, math.Inf(1)); !(gap <= 1e-12*MaxAbs(a.Data)) {
+			t.Fatalf("order %d, kind %d: T is off by %v", n, kind, gap)
+		}
+		var k int
+		var trace float64
+		for i, z := range f.Values() {
+			if MaxAbs(Row(f.T, i)[:max(0, i-1)]) != 0 || f.blockAt(i) == 2 && f.blockAt(i+1) == 2 {
+				t.Fatalf("order %d, kind %d: row %d of T is not quasi-triangular", n, kind, i)
+			}
+			if real(z) < 0 {
+				k, trace = k+1, trace+real(z)
+			}
+		}
+		if k == 0 || kind != 0 && kind != 4 {
+			continue
+		}
+		basis, ok := f.Leftmost(k)
+		if !ok {
+			t.Fatalf("order %d: no reordering", n)
+		}
+		part := wantInvariant(t, e, a, basis)
+		for i := range k {
+			trace -= Row(part, i)[i]
+		}
+		if math.Abs(trace) > 1e-11*MaxAbs(a.Data) {
+			t.Fatalf("order %d: the subspace has the wrong eigenvalues", n)
+		}
+	}
+}
+
+func TestSolve(t *testing.T) {
+	rng, e := rand.New(rand.NewPCG(2, 2)), kernel.New(1)
+	for _, n := range []int{1, 2, 15, 16, 17, 32, 49} {
+		a, x := awkward(rng, n, 0), awkward(rng, n, 0)
+		b := Product(e, blas.NoTrans, blas.NoTrans, a, x)
+		if !Solve(e, a, b) || !floats.EqualApprox(b.Data, x.Data, 1e-10) {
+			t.Errorf("order %d: wrong solution", n)
+		}
+		if Solve(e, New(n, n), b) {
+			t.Errorf("order %d: solved a singular system", n)
+		}
+	}
+}
+
+func TestReflectorMatchesItsDefinition(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	got := awkward(rng, 12, 0).Data
+	want := slices.Clone(got)
+	var r reflector
+	r.set(1, -2, 3)
+	applyReflector(&r, 12, got[28:], 2, got[96:], 3, got[5:], 6)
+	applyPortable(&r, 12, want[28:], 2, want[96:], 3, want[5:], 6)
+	if !floats.EqualApprox(got, want, 1e-14) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
