@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/objective"
 	"github.com/optcert/optcert/pkg/simulate"
 )
@@ -46,4 +47,18 @@ func ExamplePath() {
 	}
 	fmt.Printf("%v %.5f\n", path.Times, mat.Col(nil, 0, path.States))
 	// Output: [0 0.5 1] [1.00000 0.60653 0.36788]
+}
+
+func ExampleMinibatch() {
+	x, err := simulate.IsotropicData([]float64{1, 0.5, 0.1}, 200, 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	settings := simulate.MinibatchSettings{Batch: 20, Steps: 400, Paths: 50}
+	curves, err := simulate.Minibatch(context.Background(), x, settings, control.GD(0.1), control.GD(3))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("gap %.3f; the second diverges: %v\n", curves[0].Gap(), curves[1].Gap() < 0)
+	// Output: gap 0.010; the second diverges: true
 }

@@ -1,4 +1,4 @@
-package simulate
+package minibatch
 
 import (
 	"math"
@@ -23,8 +23,8 @@ const (
 	Shuffled Sampling = "shuffled"
 )
 
-// MaxSamples is the largest training set that a [Sampler] draws from.
-const MaxSamples = 200_000_000
+// maxSamples is the largest training set that a [Sampler] draws from.
+const maxSamples = 200_000_000
 
 // Sampler draws the batches of one training run. It serves one goroutine.
 type Sampler struct {
@@ -45,8 +45,8 @@ func NewSampler(sampling Sampling, samples, batch int, seed, stream uint64) (*Sa
 	switch {
 	case !slices.Contains([]Sampling{"", Bernoulli, FixedSize, Shuffled}, sampling):
 		return nil, fault.Input("sampling %q is unknown; choose bernoulli, fixed or shuffled", sampling)
-	case samples < 1 || samples > MaxSamples:
-		return nil, fault.Input("there are %d samples; there must be 1 to %d", samples, MaxSamples)
+	case samples < 1 || samples > maxSamples:
+		return nil, fault.Input("there are %d samples; there must be 1 to %d", samples, maxSamples)
 	case batch < 0 || batch > samples:
 		return nil, fault.Input("batch size is %d; it must be from 1 to the %d samples, or 0 for all", batch, samples)
 	case batch == 0:

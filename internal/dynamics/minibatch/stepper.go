@@ -1,4 +1,4 @@
-package simulate
+package minibatch
 
 import (
 	"gonum.org/v1/gonum/floats"

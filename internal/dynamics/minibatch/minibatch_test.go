@@ -1,10 +1,8 @@
-package simulate_test
+package minibatch_test
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,31 +12,17 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/control"
-	"github.com/optcert/optcert/pkg/simulate"
 )
-
-func ExampleMinibatch() {
-	x, err := simulate.IsotropicData([]float64{1, 0.5, 0.1}, 200, 1)
-	if err != nil {
-		log.Fatal(err)
-	}
-	settings := simulate.MinibatchSettings{Batch: 20, Steps: 400, Paths: 50}
-	curves, err := simulate.Minibatch(context.Background(), x, settings, control.GD(0.1), control.GD(3))
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Printf("gap %.3f; the second diverges: %v\n", curves[0].Gap(), curves[1].Gap() < 0)
-	// Output: gap 0.010; the second diverges: true
-}
 
 func TestSamplersHaveTheirLaws(t *testing.T) {
 	const samples, batch, draws = 10, 3, 40_000
-	for sampling, together := range map[simulate.Sampling]float64{
-		simulate.Bernoulli: 0.3 * 0.3, simulate.FixedSize: 0.3 * 2 / 9, simulate.Shuffled: 0.75 * 0.3 * 2 / 9,
+	for sampling, together := range map[minibatch.Sampling]float64{
+		minibatch.Bernoulli: 0.3 * 0.3, minibatch.FixedSize: 0.3 * 2 / 9, minibatch.Shuffled: 0.75 * 0.3 * 2 / 9,
 	} {
-		s, err := simulate.NewSampler(sampling, samples, batch, 1, 0)
+		s, err := minibatch.NewSampler(sampling, samples, batch, 1, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -46,7 +30,7 @@ func TestSamplersHaveTheirLaws(t *testing.T) {
 		var pairs float64
 		for draw := range draws {
 			indices, weight := s.Next()
-			if len(slices.Compact(slices.Sorted(slices.Values(indices)))) != len(indices) || sampling == simulate.FixedSize && len(indices) != batch {
+			if len(slices.Compact(slices.Sorted(slices.Values(indices)))) != len(indices) || sampling == minibatch.FixedSize && len(indices) != batch {
 				t.Fatalf("%s: batch %v", sampling, indices)
 			}
 			for _, i := range indices {
@@ -55,7 +39,7 @@ func TestSamplersHaveTheirLaws(t *testing.T) {
 			if slices.Contains(indices, 0) && slices.Contains(indices, samples-1) {
 				pairs++
 			}
-			if sampling == simulate.Shuffled && draw%4 == 3 && floats.Min(seen[:]) != floats.Max(seen[:]) {
+			if sampling == minibatch.Shuffled && draw%4 == 3 && floats.Min(seen[:]) != floats.Max(seen[:]) {
 				t.Fatalf("an epoch left the counts %v", seen)
 			}
 		}
@@ -72,8 +56,8 @@ func TestStepperFollowsTheMatrices(t *testing.T) {
 	for _, o := range []control.Optimizer{control.GD(0.1), control.HeavyBall(0.1, 0.9), control.Nesterov(0.1, 0.9), control.QHM(0.1, 0.9, 0.7), twoStep, hidden} {
 		const n = 2500
 		theta, single := slices.Repeat([]float64{1}, n), slices.Repeat([]float32{1}, n)
-		s, err := simulate.NewStepper(o, theta)
-		s32, err32 := simulate.NewStepper(o, single)
+		s, err := minibatch.NewStepper(o, theta)
+		s32, err32 := minibatch.NewStepper(o, single)
 		if err != nil || err32 != nil {
 			t.Fatal(err, err32)
 		}
@@ -109,11 +93,11 @@ func TestMeanLossMatchesTheExactLaw(t *testing.T) {
 	for _, v := range values {
 		h, fourth = h+v*v/n, fourth+v*v*v*v/n
 	}
-	for sampling, variance := range map[simulate.Sampling]float64{
-		simulate.Bernoulli: (1.0/batch - 1/n) * fourth, simulate.FixedSize: (1.0/batch - 1/n) * n / (n - 1) * (fourth - h*h),
+	for sampling, variance := range map[minibatch.Sampling]float64{
+		minibatch.Bernoulli: (1.0/batch - 1/n) * fourth, minibatch.FixedSize: (1.0/batch - 1/n) * n / (n - 1) * (fourth - h*h),
 	} {
-		curves, err := simulate.Minibatch(t.Context(), mat.NewVecDense(len(values), values),
-			simulate.MinibatchSettings{Batch: batch, Sampling: sampling, Steps: steps, Paths: 40_000}, control.GD(lr))
+		curves, err := minibatch.Run(t.Context(), mat.NewVecDense(len(values), values),
+			minibatch.Settings{Batch: batch, Sampling: sampling, Steps: steps, Paths: 40_000}, control.GD(lr))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -130,7 +114,7 @@ func TestRunsDoNotDependOnThreadsOrCompany(t *testing.T) {
 	for i := range targets {
 		eigenvalues[i%90], targets[i] = rng.Float64(), rng.NormFloat64()
 	}
-	x, err := simulate.IsotropicData(eigenvalues, len(targets), 3)
+	x, err := minibatch.IsotropicData(eigenvalues, len(targets), 3)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -140,8 +124,8 @@ func TestRunsDoNotDependOnThreadsOrCompany(t *testing.T) {
 	if !mat.EqualApprox(&hessian, mat.NewDiagDense(90, eigenvalues), 1e-13) {
 		t.Error("the data has the wrong Hessian")
 	}
-	run := func(threads int, seed uint64, optimizers ...control.Optimizer) []*simulate.LossCurve {
-		curves, err := simulate.Minibatch(t.Context(), x, simulate.MinibatchSettings{Targets: targets, Batch: 150, Steps: 45, Every: 10, Paths: 3, Seed: seed, Threads: threads}, optimizers...)
+	run := func(threads int, seed uint64, optimizers ...control.Optimizer) []*minibatch.LossCurve {
+		curves, err := minibatch.Run(t.Context(), x, minibatch.Settings{Targets: targets, Batch: 150, Steps: 45, Every: 10, Paths: 3, Seed: seed, Threads: threads}, optimizers...)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -158,8 +142,8 @@ func TestRunsDoNotDependOnThreadsOrCompany(t *testing.T) {
 }
 
 func TestMeasuredGapOfAFullBatch(t *testing.T) {
-	x, _ := simulate.IsotropicData([]float64{1, 0.1}, 2, 1)
-	curves, err := simulate.Minibatch(t.Context(), x, simulate.MinibatchSettings{Steps: 4000}, control.GD(0.05), control.GD(1), control.GD(3))
+	x, _ := minibatch.IsotropicData([]float64{1, 0.1}, 2, 1)
+	curves, err := minibatch.Run(t.Context(), x, minibatch.Settings{Steps: 4000}, control.GD(0.05), control.GD(1), control.GD(3))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,18 +154,18 @@ func TestMeasuredGapOfAFullBatch(t *testing.T) {
 	}
 }
 
-func TestBadMinibatchSettings(t *testing.T) {
+func TestBadSettings(t *testing.T) {
 	x := mat.NewDense(2, 1, []float64{1, 2})
-	for words, s := range map[string]simulate.MinibatchSettings{
+	for words, s := range map[string]minibatch.Settings{
 		"batch size is 3": {Batch: 3}, "batch size is -1": {Batch: -1}, `"epochs" is unknown`: {Sampling: "epochs"}, "none may be negative": {Steps: -1},
 		"3 targets": {Targets: []float64{1, 2, 3}}, "must be finite": {Start: []float64{math.NaN()}}, "too much memory": {Steps: 1e9, Every: 1},
 	} {
-		if _, err := simulate.Minibatch(t.Context(), x, s, control.GD(1)); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), words) {
+		if _, err := minibatch.Run(t.Context(), x, s, control.GD(1)); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), words) {
 			t.Errorf("error %v, want %q", err, words)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := simulate.Minibatch(ctx, x, simulate.MinibatchSettings{Steps: 1e9, Progress: func(int, int) { cancel() }}, control.GD(1e-9)); !errors.Is(err, context.Canceled) {
+	if _, err := minibatch.Run(ctx, x, minibatch.Settings{Steps: 1e9, Progress: func(int, int) { cancel() }}, control.GD(1e-9)); !errors.Is(err, context.Canceled) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package simulate
+package minibatch
 
 import (
 	"errors"
@@ -17,8 +17,8 @@ import (
 // U uniform among the matrices with orthonormal columns.
 func IsotropicData(eigenvalues []float64, samples int, seed uint64) (*mat.Dense, error) {
 	d := len(eigenvalues)
-	if d == 0 || samples < d || float64(samples)*float64(d) > maxMinibatchValues {
-		return nil, fault.Input("there are %d eigenvalues and %d samples; there must be at least one eigenvalue, no fewer samples, and at most %d values in all", d, samples, maxMinibatchValues)
+	if d == 0 || samples < d || float64(samples)*float64(d) > maxValues {
+		return nil, fault.Input("there are %d eigenvalues and %d samples; there must be at least one eigenvalue, no fewer samples, and at most %d values in all", d, samples, maxValues)
 	}
 	scale := make([]float64, d)
 	for i, h := range eigenvalues {
