@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/sdp"
@@ -19,13 +20,26 @@ var ErrOutOfReach = errors.New("the problem is too large for a proof")
 
 // Case is a validated setting of the optimizer, the batch and the uncertainty.
 type Case struct {
-	Optimizer control.Realization
+	// Optimizer has the weight decay folded in, as A + WeightDecay·BC in float64,
+	// so a search needs no more of it. Plain is without, as a certificate states it.
+	Optimizer, Plain control.Realization
+	WeightDecay      float64
 	// Batch is between 1 and the number of samples.
-	Batch          int
+	Batch    int
+	Sampling sampling.Kind
+	DropLast bool
+	// Delta1 and Delta2 bound the Jacobian (I + M)J(I + N)ᵀ: ‖M‖ ≤ δ₁/2 and ‖N‖ ≤ δ₂.
 	Delta1, Delta2 float64
+	// FirstOrder replaces that set by the model of Theorem 3 as printed.
+	FirstOrder bool
+	// RangeOnly keeps N from the directions of zero curvature.
+	RangeOnly bool
+	// LabelNoise and Sensitivity ask for a second bound, beside the rate.
+	LabelNoise  float64
+	Sensitivity bool
 }
 
-// Uncertain reports whether the Jacobian is perturbed (Theorem 3).
+// Uncertain reports whether the Jacobian is perturbed.
 func (c Case) Uncertain() bool { return c.Delta1 > 0 || c.Delta2 > 0 }
 
 // Nominal is the same case with a fixed Jacobian.
@@ -52,6 +66,8 @@ type Estimate struct {
 	Gap float64
 	// Limit is the eigenvalue of the mode that limits the rate.
 	Limit float64
+	// StdErr is the standard error of a gap that was measured from runs, and otherwise 0.
+	StdErr float64
 	// Hint is whatever the model wants back in Prove.
 	Hint any
 }
