@@ -22,5 +22,3 @@
 //
 // An average ȳ⁺ = ȳ + w(y⁺ − ȳ) feeds nothing back, so it needs only E ȳᵢxᵢ and E ȳᵢ².
 package moments
-
-//go:generate go run -C ../../numeric/kernel/gen ./moments -out ../../../dynamics/moments/asm_amd64.s -stubs ../../../dynamics/moments/asm_amd64.go -pkg moments

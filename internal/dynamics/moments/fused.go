@@ -2,10 +2,9 @@ package moments
 
 import (
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
-// A block holds these rows for lanes.Unit modes. The letter w is the second state
+// A block holds these rows for kernel.Unit modes. The letter w is the second state
 // divided by h, and a is the average, whose rows are left out if there is none.
 const (
 	rowH = iota
@@ -17,9 +16,6 @@ const (
 	rowAW
 	rowAA
 )
-
-// A fusedCode steps whole blocks, and returns Σ count·yy and Σ count·aa.
-type fusedCode func(blocks []float64, c *[14]float64) (last, average float64)
 
 // chunkBlocks is the size of a piece of work. It is fixed, so that sums do not
 // depend on the number of threads.
@@ -38,18 +34,18 @@ type fused struct {
 	stepChunk     func(_ *kernel.Engine, i int)
 }
 
-func newFused(e *kernel.Engine, s System, code fusedCode) *fused {
-	size := rowAY * lanes.Unit
+func newFused(e *kernel.Engine, s System, code kernel.MomentStep) *fused {
+	size := rowAY * kernel.Unit
 	if s.Averaged {
-		size = (rowAA + 1) * lanes.Unit
+		size = (rowAA + 1) * kernel.Unit
 	}
-	blocks := lanes.Width(len(s.H)) / lanes.Unit
-	f := &fused{System: s, e: e, blocks: lanes.Aligned(blocks * size), sums: make([][2]float64, (blocks+chunkBlocks-1)/chunkBlocks)}
+	blocks := kernel.Width(len(s.H)) / kernel.Unit
+	f := &fused{System: s, e: e, blocks: kernel.Aligned(blocks * size), sums: make([][2]float64, (blocks+chunkBlocks-1)/chunkBlocks)}
 	for i, y := range s.Start {
-		lane := f.blocks[i/lanes.Unit*size+i%lanes.Unit:]
-		lane[rowH*lanes.Unit], lane[rowCount*lanes.Unit], lane[rowYY*lanes.Unit] = s.H[i], s.Counts[i], y*y
+		lane := f.blocks[i/kernel.Unit*size+i%kernel.Unit:]
+		lane[rowH*kernel.Unit], lane[rowCount*kernel.Unit], lane[rowYY*kernel.Unit] = s.H[i], s.Counts[i], y*y
 		if s.Averaged {
-			lane[rowAY*lanes.Unit], lane[rowAA*lanes.Unit] = y*y, y*y
+			lane[rowAY*kernel.Unit], lane[rowAA*kernel.Unit] = y*y, y*y
 		}
 		f.last += s.Counts[i] * y * y
 	}

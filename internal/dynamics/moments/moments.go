@@ -50,9 +50,7 @@ type Recursion struct {
 }
 
 // New returns the state before the first step.
-func New(e *kernel.Engine, s System) *Recursion { return newRecursion(e, s, kernel.X86Bits()) }
-
-func newRecursion(e *kernel.Engine, s System, bits int) *Recursion {
+func New(e *kernel.Engine, s System) *Recursion {
 	r := &Recursion{}
 	if s.Isotropic == 0 && s.Rows == nil {
 		r.parts = append(r.parts, newMean(s))
@@ -64,7 +62,7 @@ func newRecursion(e *kernel.Engine, s System, bits int) *Recursion {
 			return r
 		}
 	}
-	if code := fusedKernel(bits, s.Averaged); code != nil && s.Momentum && s.Rows == nil {
+	if code := kernel.NewMomentStep(s.Averaged); code != nil && s.Momentum && s.Rows == nil {
 		r.parts = append(r.parts, newFused(e, s, code))
 	} else {
 		r.parts = append(r.parts, newPairs(e, s))

@@ -22,19 +22,17 @@ func TestAssemblyAgreesWithPairs(t *testing.T) {
 	e := kernel.New(2)
 	defer e.Close()
 	for _, modes := range []int{1, 7, 8, 9, 100, 20_001} {
-		for bits := 256; bits <= kernel.X86Bits(); bits *= 2 {
-			for _, averaged := range []bool{false, true} {
-				s := randomSystem(rng, modes)
-				s.Isotropic, s.Label, s.Averaged = 0.3/float64(modes), 0.01, averaged
-				got, alone, want := newRecursion(e, s, bits), newRecursion(kernel.New(1), s, bits), newRecursion(e, s, 0)
-				for step := range 300 {
-					u := &Update{A: []float64{1, 0.1 * rng.Float64(), 0, rng.Float64()}, B: []float64{-0.1 * rng.Float64(), -rng.Float64()}, Weight: rng.Float64()}
-					for _, r := range []*Recursion{got, alone, want} {
-						r.Step(u)
-					}
-					if !(math.Abs(got.Loss()/want.Loss()-1) < 1e-12) || got.Loss() != alone.Loss() {
-						t.Fatalf("%d modes, %d bits, step %d: got %v and on one thread %v, want %v", modes, bits, step, got.Loss(), alone.Loss(), want.Loss())
-					}
+		for _, averaged := range []bool{false, true} {
+			s := randomSystem(rng, modes)
+			s.Isotropic, s.Label, s.Averaged = 0.3/float64(modes), 0.01, averaged
+			got, alone, want := New(e, s), New(kernel.New(1), s), &Recursion{parts: []part{newPairs(e, s)}}
+			for step := range 300 {
+				u := &Update{A: []float64{1, 0.1 * rng.Float64(), 0, rng.Float64()}, B: []float64{-0.1 * rng.Float64(), -rng.Float64()}, Weight: rng.Float64()}
+				for _, r := range []*Recursion{got, alone, want} {
+					r.Step(u)
+				}
+				if !(math.Abs(got.Loss()/want.Loss()-1) < 1e-12) || got.Loss() != alone.Loss() {
+					t.Fatalf("%d modes, step %d: got %v and on one thread %v, want %v", modes, step, got.Loss(), alone.Loss(), want.Loss())
 				}
 			}
 		}

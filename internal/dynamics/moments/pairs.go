@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 // A vector is an optimizer's state in many lanes: one row for each of its entries.
@@ -14,7 +13,7 @@ type vector [][]float64
 func outer(rest, y []float64) vector {
 	x := make(vector, len(rest))
 	for i, r := range rest {
-		x[i] = lanes.Aligned(len(y))
+		x[i] = kernel.Aligned(len(y))
 		kernel.Scale(r, y, x[i])
 	}
 	return x
@@ -143,7 +142,7 @@ func newPairs(e *kernel.Engine, s System) *pairs {
 			p.columns[j] = append(p.columns[j], row[j])
 		}
 	}
-	p.noise, p.extra, p.scratch = lanes.Aligned(len(w)), lanes.Aligned(len(w)), outer(s.Rest, w)
+	p.noise, p.extra, p.scratch = kernel.Aligned(len(w)), kernel.Aligned(len(w)), outer(s.Rest, w)
 	if s.Averaged {
 		p.cross, p.modeScratch = outer(s.Rest, p.square), outer(s.Rest, p.square)
 	}
@@ -154,7 +153,7 @@ func newPairs(e *kernel.Engine, s System) *pairs {
 func (p *pairs) listPairs() []float64 {
 	n := len(p.H) * (len(p.H) + 1) / 2
 	w := make([]float64, 0, n)
-	p.left, p.right = lanes.Aligned(n)[:0], lanes.Aligned(n)[:0]
+	p.left, p.right = kernel.Aligned(n)[:0], kernel.Aligned(n)[:0]
 	for i, y := range p.Start {
 		for l, other := range p.Start[:i] {
 			p.left, p.right, w = append(p.left, p.H[i]), append(p.right, p.H[l]), append(w, math.Sqrt2*y*other)

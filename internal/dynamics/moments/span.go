@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 const (
@@ -40,11 +39,11 @@ type span struct {
 func newSpan(e *kernel.Engine, operator func(q, w []float64), diagonal []int) *span {
 	n := diagonal[len(diagonal)-1] + 1
 	rows := func() blas64.General {
-		return blas64.General{Rows: spanSize, Cols: n, Stride: lanes.Width(n), Data: lanes.Aligned(spanSize * lanes.Width(n))}
+		return blas64.General{Rows: spanSize, Cols: n, Stride: kernel.Width(n), Data: kernel.Aligned(spanSize * kernel.Width(n))}
 	}
 	return &span{
 		e: e, operator: operator, diagonal: diagonal, basis: rows(), images: rows(), roots: make([]float64, len(diagonal)),
-		unit: lanes.Aligned(n), inverse: lanes.Aligned(n), held: lanes.Aligned(n), outside: lanes.Aligned(n),
+		unit: kernel.Aligned(n), inverse: kernel.Aligned(n), held: kernel.Aligned(n), outside: kernel.Aligned(n),
 	}
 }
 

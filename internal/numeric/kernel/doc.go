@@ -1,5 +1,6 @@
-// Package kernel is the dense linear algebra under the solvers: a packed,
-// threaded matrix product in assembly, and the factorizations built on it.
+// Package kernel detects the processor and holds all assembly, which the module
+// in gen writes: a packed, threaded matrix product with the factorizations built
+// on it, and the inner loops of training, simulation and expected losses.
 //
 // Matrices are row-major. Arguments follow the BLAS: op(A) is A or A'
 // according to a [blas.Transpose], and an output scaled by beta = 0 is not
@@ -14,3 +15,5 @@
 package kernel
 
 //go:generate go run -C gen . -out ../asm_amd64.s
+//go:generate go run -C gen ./lanes -out ../lanes_asm_amd64.s -stubs ../lanes_asm_amd64.go -pkg kernel
+//go:generate go run -C gen ./moments -out ../moments_asm_amd64.s -stubs ../moments_asm_amd64.go -pkg kernel

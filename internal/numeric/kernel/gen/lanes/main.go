@@ -1,4 +1,4 @@
-// Command lanes writes the assembly of the lanes package, whose portable code
+// Command lanes writes the assembly of the lane kernels, whose portable code
 // states what each function computes.
 package main
 
@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	unitBytes, blockBytes = 64, 128 // lanes.Unit and lanes.Block.
+	unitBytes, blockBytes = 64, 128 // kernel.Unit and kernel.Block.
 	signBit               = 1 << 63
 	oneBits               = 0x3FF << 52
 	// ln2High has so few bits that its products with exponents are exact.
@@ -149,7 +149,7 @@ func (t x86) normals() {
 	})
 }
 
-// run interprets a lanes.Program.
+// run interprets a kernel.Program.
 func (t x86) run() {
 	t.function("run", "(code []int32, slots []float64)")
 	t.group = blockBytes / t.bytes

@@ -1,5 +1,5 @@
-// Command moments writes the assembly of the moments package, whose fused.go
-// states what it computes.
+// Command moments writes the assembly of kernel.MomentStep. The moments package's
+// fused.go states what it computes.
 package main
 
 import (
@@ -42,8 +42,8 @@ const rowBytes = 64
 func main() {
 	ConstraintExpr("!purego")
 	for _, t := range []x86{{"AVX2", 32}, {"AVX512", 64}} {
-		t.step("last", false)
-		t.step("averaged", true)
+		t.step("momentsLast", false)
+		t.step("momentsAveraged", true)
 	}
 	Generate()
 }

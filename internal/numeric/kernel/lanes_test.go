@@ -1,4 +1,4 @@
-package lanes
+package kernel
 
 import (
 	"fmt"
@@ -9,18 +9,16 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
-
-	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // onEach runs a test on every instruction set that this processor has, at
 // lengths that end inside and at the edge of a group of vectors.
-func onEach(t *testing.T, test func(t *testing.T, k kernels, n int)) {
-	for bits := 0; bits <= kernel.X86Bits(); bits += 256 {
+func onEach(t *testing.T, test func(t *testing.T, k laneKernels, n int)) {
+	eachISA(t, func(r rig) {
 		for _, n := range []int{8, 16, 24, 32, 40, 1000} {
-			t.Run(fmt.Sprint(bits, "/", n), func(t *testing.T) { test(t, forBits(bits), n) })
+			r.Run(fmt.Sprint(n), func(t *testing.T) { test(t, lanesFor(r.isa), n) })
 		}
-	}
+	})
 }
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
@@ -46,7 +44,7 @@ func TestPhiloxMatchesPublishedVectors(t *testing.T) {
 }
 
 func TestSigmoidAndSoftplus(t *testing.T) {
-	onEach(t, func(t *testing.T, k kernels, n int) {
+	onEach(t, func(t *testing.T, k laneKernels, n int) {
 		random, x := rand.New(rand.NewPCG(1, 2)), make([]float64, n+1)
 		for i := range x {
 			x[i] = random.NormFloat64() * math.Pow(10, 5*random.Float64()-3)
@@ -70,7 +68,7 @@ func TestSigmoidAndSoftplus(t *testing.T) {
 }
 
 func TestNormalsAgreeAcrossInstructionSets(t *testing.T) {
-	onEach(t, func(t *testing.T, k kernels, n int) {
+	onEach(t, func(t *testing.T, k laneKernels, n int) {
 		random, paths := rand.New(rand.NewPCG(3, 4)), make([]uint64, n)
 		for i := range paths {
 			paths[i] = uint64(random.Uint32())
@@ -106,7 +104,7 @@ func TestNormalsAreIndependentAndNormal(t *testing.T) {
 }
 
 func TestSquares(t *testing.T) {
-	onEach(t, func(t *testing.T, k kernels, n int) {
+	onEach(t, func(t *testing.T, k laneKernels, n int) {
 		rows, sum := make([]float64, 3*n), slices.Repeat([]float64{1}, n)
 		for i := range rows {
 			rows[i] = float64(i)
@@ -129,7 +127,7 @@ func TestProgram(t *testing.T) {
 	if p.Sum([]Term{{x, Zero}}) != Zero {
 		t.Error("a sum of zeros was not left out")
 	}
-	onEach(t, func(t *testing.T, k kernels, _ int) {
+	onEach(t, func(t *testing.T, k laneKernels, _ int) {
 		m := p.NewMachine()
 		for j := range Block {
 			m.At(x)[j], m.At(y)[j] = float64(j), float64(j+3)

@@ -1,4 +1,4 @@
-package lanes
+package kernel
 
 import (
 	"fmt"
@@ -21,7 +21,7 @@ func fused(t *testing.T, rows, cols int, data []float64) *Logistic {
 func TestFusedSigmoidKeepsItsDigits(t *testing.T) {
 	fused(t, 1, 1, []float64{1})
 	random := rand.New(rand.NewPCG(5, 6))
-	for i, k := range best.tiles {
+	for i, k := range bestLanes.tiles {
 		tile := (i + 1) * Unit
 		x := make([]float64, (1000+lookAhead)*tile)
 		for i := range x {

@@ -1,6 +1,4 @@
-package lanes
-
-import "unsafe"
+package kernel
 
 // Block is the number of lanes that a [Machine] works on.
 const Block = 16
@@ -100,11 +98,7 @@ func (p *Program) NewMachine() *Machine {
 func (m *Machine) At(s Slot) *[Block]float64 { return (*[Block]float64)(m.slots[s/8:]) }
 
 // Run executes the program.
-func (m *Machine) Run() { best.run(m.code, m.slots) }
+func (m *Machine) Run() { bestLanes.run(m.code, m.slots) }
 
 // Aligned returns n zeros that start on a cache line.
-func Aligned(n int) []float64 {
-	s := make([]float64, n+Unit)
-	skip := int(-uintptr(unsafe.Pointer(&s[0])) % (8 * Unit) / 8)
-	return s[skip : skip+n]
-}
+func Aligned(n int) []float64 { return new(buffer[float64]).get(n) }

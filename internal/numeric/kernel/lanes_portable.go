@@ -1,8 +1,10 @@
-package lanes
+package kernel
 
 import "math"
 
-func portable() kernels { return kernels{normalsGo, sigmoidGo, softplusGo, squaresGo, runGo, nil} }
+func portableLanes() laneKernels {
+	return laneKernels{normalsGo, sigmoidGo, softplusGo, squaresGo, runGo, nil}
+}
 
 // philox is Philox4x32-10 of Salmon, Moraes, Dror and Shaw (2011).
 func philox(c0, c1, c2, c3 uint32, key uint64) (hi, lo uint64) {

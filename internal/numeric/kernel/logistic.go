@@ -1,11 +1,9 @@
-package lanes
+package kernel
 
 import (
 	"math"
 
 	"gonum.org/v1/gonum/blas/blas64"
-
-	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 const (
@@ -19,9 +17,9 @@ const (
 	LogisticScratch = (stretch + lookAhead + 2) * 2 * Unit
 )
 
-// tileKernels work on a tile of one or two units of lanes. Its exponents, and
+// logisticKernels work on a tile of one or two units of lanes. Its exponents, and
 // the weights that replace them, lie in rows as wide as the tile.
-type tileKernels struct {
+type logisticKernels struct {
 	// exponents sets dst to the product of whole panels and z, whose rows are width apart.
 	exponents func(dst, panels, z []float64, width int)
 	// losses sets Σ max(−x, 0) and Π (1 + 2^−|x|) over the rows x.
@@ -43,7 +41,7 @@ type Logistic struct {
 
 // NewLogistic keeps s. It returns nil on a processor without the fused kernels.
 func NewLogistic(s blas64.General) *Logistic {
-	if best.tiles == nil {
+	if bestLanes.tiles == nil {
 		return nil
 	}
 	l := &Logistic{data: s, panels: make([]float64, wholePanels(s.Rows)*s.Cols)}
@@ -55,7 +53,7 @@ func NewLogistic(s blas64.General) *Logistic {
 	}
 	for first := 0; first < s.Rows; first += stretch {
 		for k := l.firstColumns(); k < s.Cols; k += passColumns {
-			l.passes = appendPass(l.passes, kernel.View(s, first, k, min(stretch, s.Rows-first), passColumns), 1/float64(s.Rows))
+			l.passes = appendPass(l.passes, View(s, first, k, min(stretch, s.Rows-first), passColumns), 1/float64(s.Rows))
 		}
 	}
 	return l
@@ -113,7 +111,7 @@ func (l *Logistic) Evaluate(z, grad, loss, scratch []float64) {
 		passes := l.passes[first/stretch*(n-leading)/passColumns*passLength(stretch):]
 		for j := 0; j < width; j += 2 * Unit {
 			tile := min(2*Unit, width-j)
-			k, x := &best.tiles[tile/Unit-1], scratch[:rows*tile]
+			k, x := &bestLanes.tiles[tile/Unit-1], scratch[:rows*tile]
 			k.exponents(scratch[:wholePanels(rows)*tile], l.panels[first*n:], z[j:], width)
 			if loss != nil {
 				k.losses(sum, product, x)
