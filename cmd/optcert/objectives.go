@@ -27,31 +27,25 @@ func readLQR(ctx context.Context, path string) (*objective.LQR, error) {
 
 // logisticFlags say how a labelled table becomes a logistic loss.
 type logisticFlags struct {
-	reader                   dataset.Options
-	noIntercept, standardize bool
+	*dataFlags
+	noIntercept bool
 }
 
 func addLogisticFlags(flags *pflag.FlagSet) *logisticFlags {
-	l := &logisticFlags{}
-	addReaderFlags(flags, &l.reader)
+	l := &logisticFlags{dataFlags: addDataFlags(flags, "intercept", "classes")}
+	flags.Lookup("label").Usage = "the `COLUMN` with the two classes (default: the one named label, class, target or outcome, or else the last)"
 	flags.BoolVar(&l.noIntercept, "no-intercept", false, "add no column of ones")
-	flags.BoolVar(&l.standardize, "standardize", false, "give each feature mean 0 and variance 1")
 	return l
 }
 
 func (l *logisticFlags) read(ctx context.Context, a *app, path string) (*objective.Logistic, error) {
-	data, err := dataset.ReadLabelled(ctx, path, l.reader)
+	l.Intercept = !l.noIntercept
+	data, err := readWith(ctx, l.dataFlags, path, dataset.ReadLabelled)
 	if err != nil {
 		return nil, err
 	}
 	a.note(path, data.Notes...)
-	x := data.X
-	if l.standardize {
-		x = objective.Standardize(x)
-	}
-	if !l.noIntercept {
-		x = objective.WithIntercept(x)
-	}
+	x := &dataset.Matrix{X: data.X, Outputs: 1, Source: data.Source}
 	o, err := objective.NewLogistic(ctx, x, data.Y)
 	if _, columns := x.Dims(); errors.Is(err, objective.ErrRankDeficient) && !l.noIntercept {
 		err = fmt.Errorf("%w (columns count the features read; column %d is the intercept, which --no-intercept leaves out)", err, columns)

@@ -171,7 +171,7 @@ func (a array) dims() (samples, outputs, cols int, err error) {
 	return samples, outputs, total / samples / outputs, nil
 }
 
-func readArray(in *bufio.Reader, size int64, o Options, header func(*bufio.Reader) (array, error)) (*table, error) {
+func readArray(in *bufio.Reader, size int64, o Options, use role, header func(*bufio.Reader) (array, error)) (*table, error) {
 	a, err := header(in)
 	if err != nil {
 		return nil, err
@@ -220,8 +220,9 @@ func readArray(in *bufio.Reader, size int64, o Options, header func(*bufio.Reade
 			convert(t.values[at:at+n], raw)
 		}
 	}
-	if err := t.keepColumns(o); err != nil {
-		return nil, err
+	t.rounding = map[string]float64{"f2": 0x1p-11, "f4": 0x1p-24}[a.element]
+	if err := t.keepColumns(o, use); err != nil || o.SkipMissing {
+		return t, err
 	}
 	return t, t.checkFinite()
 }
@@ -259,12 +260,18 @@ func (t *table) setColumns(first int, columns []float64, samples int) {
 	}
 }
 
-func (t *table) keepColumns(o Options) error {
-	if len(o.Columns)+len(o.Drop) == 0 {
+func (t *table) keepColumns(o Options, use role) error {
+	if t.columns = span(0, t.cols); use == asLabelled {
+		t.labelled = 1
+	}
+	if len(o.Columns)+len(o.Drop)+len(o.Label) == 0 {
 		return nil
 	}
 	keep, err := o.choose(t.cols, nil, func(int) bool { return false })
 	if err != nil {
+		return err
+	}
+	if keep, err = t.withLabel(o, keep, t.cols, nil); err != nil {
 		return err
 	}
 	values := make([]float64, 0, t.rows()*len(keep))
@@ -273,7 +280,7 @@ func (t *table) keepColumns(o Options) error {
 			values = append(values, row[j])
 		}
 	}
-	t.values, t.cols = values, len(keep)
+	t.values, t.cols, t.columns = values, len(keep), keep
 	return nil
 }
 

@@ -3,14 +3,15 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
-	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/blas/blas64"
@@ -61,6 +62,23 @@ type Options struct {
 	First   int
 	Header  Header
 	Decimal Decimal
+	// SkipMissing leaves out each sample that lacks a feature or a label.
+	SkipMissing bool
+
+	// Label lists the columns that are to be predicted, as Columns does. They are never features.
+	Label []string
+	// Labels is a file with the labels, one sample a row. Label then picks among its columns.
+	Labels string
+	// Classes says that the label is one column of classes, numbers or words. Each
+	// class becomes an output that is 1 for its samples and 0 for the others.
+	Classes bool
+
+	// DivideBy, unless it is 0, divides every feature.
+	DivideBy float64
+	// Standardize gives each feature that is not constant mean 0 and variance 1.
+	Standardize bool
+	// Intercept then adds a last column of ones.
+	Intercept bool
 }
 
 func (o Options) validate() error {
@@ -71,6 +89,10 @@ func (o Options) validate() error {
 		return fault.Input("decimal mark is %q; it must be point or comma", o.Decimal)
 	case o.First < 0:
 		return fault.Input("the number of samples to keep is %d; it must be positive", o.First)
+	case !(o.DivideBy >= 0) || math.IsInf(o.DivideBy, 0):
+		return fault.Input("--divide-by is %v; it must be positive and finite", o.DivideBy)
+	case o.Standardize && o.divides():
+		return fault.Input("--divide-by cannot be given with --standardize, which sets the scale")
 	}
 	return nil
 }
@@ -79,6 +101,10 @@ func (o Options) validate() error {
 type Matrix struct {
 	// X has Outputs consecutive rows per sample.
 	X *mat.Dense
+	// Y has the labels of one sample a row, or is nil if there are none.
+	Y *mat.Dense
+	// Classes name the columns of Y, if the label is a class.
+	Classes []string
 	// Outputs is 1, except for a .npy array of samples × outputs × parameters.
 	// An IDX file of images has one image a row.
 	Outputs int
@@ -127,7 +153,23 @@ func DecodeMatrix(ctx context.Context, r io.Reader, o Options) (*Matrix, error) 
 }
 
 func (t *table) matrix() (*Matrix, error) {
-	return &Matrix{X: mat.NewDense(t.rows(), t.cols, t.values), Outputs: t.outputs, Names: t.names, Source: t.source()}, nil
+	m := &Matrix{X: mat.NewDense(t.rows(), t.cols, t.values), Outputs: t.outputs, Names: t.names, Source: t.source()}
+	if t.label == nil {
+		return m, nil
+	}
+	if !t.o.Classes {
+		m.Y = mat.NewDense(t.label.rows(), t.label.cols, t.label.values)
+		return m, t.label.checkVaries()
+	}
+	classes, codes, err := t.label.classes()
+	if err != nil {
+		return nil, err
+	}
+	m.Y, m.Classes = mat.NewDense(len(codes), len(classes), nil), classes
+	for i, code := range codes {
+		m.Y.Set(i, code, 1)
+	}
+	return m, nil
 }
 
 // role is what a table is read for. It decides what can be mistaken for what.
@@ -142,19 +184,38 @@ const (
 
 // table is the content of a file in any format.
 type table struct {
-	values  []float64 // By rows.
-	cols    int
-	outputs int
-	names   []string
-	notes   []string
-	lines   []int32  // The line of each row of a text file.
-	labels  []string // The last column of labelled text, whose values are left at 0.
+	values   []float64 // By rows.
+	cols     int
+	outputs  int
+	names    []string
+	notes    []string
+	lines    []int32  // The line of each row of a text file.
+	labels   []string // The last column of labelled text, whose values are left at 0.
+	columns  []int    // The places of the columns in the file.
+	labelled int      // How many of the last columns are the label.
+	label    *table
+	file     string
+	rounding float64
+	o        Options
 }
 
 func (t *table) source() result.Source {
-	s := result.Source{Columns: slices.Clone(t.names), Notes: t.notes}
-	for j := len(s.Columns); j < t.cols; j++ {
-		s.Columns = append(s.Columns, strconv.Itoa(j+1))
+	s := result.Source{File: t.file, Notes: t.notes, Rounding: t.rounding}
+	for j, column := range t.columns {
+		name := strconv.Itoa(column + 1)
+		if t.names != nil {
+			name = cmp.Or(t.names[j], name)
+		}
+		s.Columns = append(s.Columns, name)
+	}
+	if len(s.Columns) < t.cols {
+		s.Columns = append(s.Columns, "intercept")
+	}
+	if t.label != nil {
+		s.Label = t.label.source().Columns
+		if t.label.file != "" {
+			s.Label = []string{t.label.file}
+		}
 	}
 	return s
 }
@@ -189,6 +250,7 @@ func readFile[T any](ctx context.Context, path string, o Options, use role, conv
 	if err != nil {
 		return nil, inFile(path, err)
 	}
+	t.file = path
 	result, err := convert(t)
 	if err != nil {
 		return nil, inFile(path, err)
@@ -211,6 +273,31 @@ func decode(ctx context.Context, r io.Reader, size int64, o Options, use role) (
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
+	own := o
+	if o.Labels != "" {
+		own.Label, own.Classes = nil, false
+		use = asMatrix
+	} else if o.Classes && use == asMatrix {
+		use = asLabelled
+	}
+	t, err := decodeFormat(ctx, r, size, own, use)
+	if err != nil {
+		return nil, err
+	}
+	t.o = o
+	if use == asTargets {
+		return t, nil
+	}
+	if err := t.findLabel(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.skipMissing(); err != nil {
+		return nil, err
+	}
+	return t, t.prepare()
+}
+
+func decodeFormat(ctx context.Context, r io.Reader, size int64, o Options, use role) (*table, error) {
 	const buffer = 16 << 10
 	in := bufio.NewReaderSize(cancellable{ctx, r}, buffer)
 	if startsWith(in, "\x1f\x8b") {
@@ -222,9 +309,9 @@ func decode(ctx context.Context, r io.Reader, size int64, o Options, use role) (
 	}
 	switch {
 	case startsWith(in, "\x93NUMPY"):
-		return readArray(in, size, o, npyHeader)
+		return readArray(in, size, o, use, npyHeader)
 	case startsWith(in, "\x00\x00"):
-		return readArray(in, size, o, idxHeader)
+		return readArray(in, size, o, use, idxHeader)
 	case startsWith(in, "PK\x03\x04"):
 		return nil, fault.Input("this is a zip archive, such as .xlsx, .npz or .pt; save the table as CSV, or one array with numpy.save")
 	}

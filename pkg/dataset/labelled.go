@@ -29,9 +29,9 @@ type Labelled struct {
 }
 
 // ReadLabelled reads one sample a row, with its label last, or in the one column
-// named "label", "class" or "target". Labels are any two numbers or words.
+// named "label", "class", "target" or "outcome". Labels are any two numbers or words.
 func ReadLabelled(ctx context.Context, path string, o Options) (*Labelled, error) {
-	return readFile(ctx, path, o, asLabelled, (*table).labelled)
+	return readFile(ctx, path, o, asLabelled, (*table).twoClasses)
 }
 
 // class is a label apart from its spelling: a word in lower case, or else a number.
@@ -54,41 +54,47 @@ func (t *table) class(row int) class {
 	return class{word: strings.ToLower(t.labels[row])}
 }
 
-func (t *table) labelled() (*Labelled, error) {
-	n, d := t.rows(), t.cols-1
-	if d == 0 || t.outputs > 1 {
-		return nil, fault.Input("%s: labelled data needs one row per sample, with at least one feature and then the label", t.place(0))
+// classes returns the classes in order, and each row's position among them.
+func (t *table) classes() (names []string, codes []int, err error) {
+	if t.cols != 1 {
+		return nil, nil, fault.Input("a class is one column, but the label has %d", t.cols)
 	}
-	var classes []class
-	y := make([]float64, n)
-	for i := range y {
-		c := t.class(i)
-		if !slices.Contains(classes, c) {
-			if len(classes) == 2 {
-				return nil, fault.Input("%s: label %q is a third class, after %q and %q; the last column must hold two (--columns reorders them)", t.place(i), c, classes[0], classes[1])
-			}
-			classes = append(classes, c)
+	all := make([]class, t.rows())
+	for i := range all {
+		all[i] = t.class(i)
+	}
+	order := func(a, b class) int { return cmp.Or(cmp.Compare(a.word, b.word), cmp.Compare(a.value, b.value)) }
+	distinct := slices.Compact(slices.SortedFunc(slices.Values(all), order))
+	if len(distinct) == 1 {
+		return nil, nil, fault.Input("every label is %q; there must be at least two classes", distinct[0])
+	}
+	for _, c := range distinct {
+		names = append(names, c.String())
+	}
+	for _, c := range all {
+		code, _ := slices.BinarySearchFunc(distinct, c, order)
+		codes = append(codes, code)
+	}
+	return names, codes, nil
+}
+
+func (t *table) twoClasses() (*Labelled, error) {
+	if t.outputs > 1 {
+		return nil, fault.Input("the array has three dimensions; labelled data has one row per sample")
+	}
+	classes, codes, err := t.label.classes()
+	if err != nil {
+		return nil, err
+	}
+	seen := map[int]bool{}
+	y := make([]float64, len(codes))
+	for i, code := range codes {
+		if seen[code], y[i] = true, float64(code); len(seen) > 2 {
+			return nil, fault.Input("%s: label %q is a third class; there must be two (--label names their column)", t.label.place(i), classes[code])
 		}
-		y[i] = float64(slices.Index(classes, c))
 	}
-	if len(classes) == 1 {
-		return nil, fault.Input("every label is %q; the last column must hold two classes", classes[0])
-	}
-	if a, b := classes[0], classes[1]; cmp.Or(cmp.Compare(a.word, b.word), cmp.Compare(a.value, b.value)) > 0 {
-		slices.Reverse(classes)
-		for i := range y {
-			y[i] = 1 - y[i]
-		}
-	}
-	if classes[0].word != "" || classes[1].word != "" {
+	if !isNumber(classes[0]) || !isNumber(classes[1]) {
 		t.note("label %q is class 0, and %q is class 1", classes[0], classes[1])
 	}
-	for i := range n {
-		copy(t.values[i*d:(i+1)*d], t.values[i*t.cols:])
-	}
-	l := &Labelled{X: mat.NewDense(n, d, t.values[:n*d]), Y: y, Classes: [2]string{classes[0].String(), classes[1].String()}, Source: t.source()}
-	if t.names != nil {
-		l.Names = t.names[:d]
-	}
-	return l, nil
+	return &Labelled{X: mat.NewDense(t.rows(), t.cols, t.values), Y: y, Classes: [2]string(classes), Names: t.names, Source: t.source()}, nil
 }

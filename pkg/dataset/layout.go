@@ -375,14 +375,18 @@ func (s *survey) findColumns() error {
 	case unnamed && s.keep[0] == 0:
 		return fault.Input("line %d: column 1 has no name of its own, and may be an index; leave it out with --drop 1, or keep it with --columns 1-", first)
 	}
-	if s.use == asLabelled && len(s.o.Columns) == 0 {
-		s.moveLabelLast()
+	if s.use == asLabelled {
+		s.t.labelled = 1
+		if len(s.o.Columns)+len(s.o.Label) == 0 {
+			s.moveLabelLast()
+		}
 	}
-	return nil
+	s.keep, err = s.t.withLabel(s.o, s.keep, s.width, s.names)
+	return err
 }
 
 func (s *survey) moveLabelLast() {
-	named := matching(s.names, func(name string) bool { return isOneOf(name, "label", "class", "target") })
+	named := matching(s.names, func(name string) bool { return isOneOf(name, "label", "class", "target", "outcome") })
 	if len(named) != 1 {
 		return
 	}

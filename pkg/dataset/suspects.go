@@ -10,10 +10,7 @@ import (
 // checkSuspects refuses a column that may as well be an index, or the target, as
 // data. Either would change the answer. columns are the table's places in the file.
 func (t *table) checkSuspects(columns []int, use role) error {
-	features := t.cols
-	if use == asLabelled {
-		features--
-	}
+	features := t.cols - t.labelled
 	if features < 2 {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -35,8 +36,8 @@ func readText(in io.Reader, size int64, o Options, use role) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{layout: l, t: t, labelled: use == asLabelled}
-	t.cols = len(l.keep)
+	p := &parser{layout: l, t: t, labelled: use == asLabelled || o.Classes, skip: o.SkipMissing}
+	t.cols, t.columns = len(l.keep), l.keep
 	if l.names != nil {
 		for _, j := range l.keep {
 			t.names = append(t.names, strings.ToValidUTF8(l.names[j], "�"))
@@ -79,6 +80,7 @@ type parser struct {
 	layout
 	t        *table
 	labelled bool
+	skip     bool
 	marks    marks
 }
 
@@ -152,6 +154,9 @@ func (p *parser) row(row int, l line, cells []string, m *marks) error {
 			return fault.Input("line %d, column %d holds %s, but the first rows have nothing there", l.number, j+1, quote(cells[j]))
 		}
 	}
+	for p.skip && p.sep != blanks && len(cells) < p.width {
+		cells = append(cells, "")
+	}
 	// With blanks as the separator, a missing cell would shift the rest.
 	if len(cells) < p.width && (p.sep == blanks || len(cells) <= slices.Max(p.keep)) {
 		return p.shortRow(l, len(cells))
@@ -160,7 +165,10 @@ func (p *parser) row(row int, l line, cells []string, m *marks) error {
 	if p.labelled {
 		j := keep[len(keep)-1]
 		if isMissing(cells[j]) && !isOneOf(cells[j], "+", "-", "none") {
-			return p.badCell(l, j, cells[j])
+			if !p.skip {
+				return p.badCell(l, j, cells[j])
+			}
+			p.t.values[(row+1)*p.t.cols-1] = math.NaN()
 		}
 		p.t.labels[row], keep = strings.Clone(cells[j]), keep[:len(keep)-1]
 	}
@@ -171,7 +179,10 @@ func (p *parser) row(row int, l line, cells []string, m *marks) error {
 		v, plain := parsePlain(cell)
 		if !plain {
 			var ok bool
-			if v, ok = parseNumber(cell); !ok {
+			if v, ok = parseNumber(cell); p.skip && isMissing(cell) {
+				values[i] = math.NaN()
+				continue
+			} else if !ok {
 				return p.badCell(l, j, cell)
 			}
 			m.comma.observe(l, cell, ',')
@@ -198,9 +209,9 @@ func (p *parser) badCell(l line, column int, cell string) error {
 	}
 	switch {
 	case cell == "":
-		return fault.Input("%s is empty; fill it in or remove the row", place)
+		return fault.Input("%s is empty; fill it in, or leave such rows out with --skip-missing", place)
 	case isMissing(cell):
-		return fault.Input("%s is %s; every value must be present and finite", place, quote(cell))
+		return fault.Input("%s is %s; fill it in, or leave such rows out with --skip-missing", place, quote(cell))
 	case isWord(cell):
 		return fault.Input("%s is %s, not a number; remove the row, or leave the column out with --drop %d", place, quote(cell), column+1)
 	}

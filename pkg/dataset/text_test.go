@@ -309,7 +309,7 @@ func FuzzDecode(f *testing.F) {
 		case asSpectrum:
 			_, err = got.spectrum()
 		case asLabelled:
-			_, err = got.labelled()
+			_, err = got.twoClasses()
 		}
 		if err != nil {
 			wantRefusal(t, string(content), err)
