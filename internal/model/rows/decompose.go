@@ -10,99 +10,159 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 const (
-	// An eigenvalue up to negligible times the largest is zero.
-	negligible = 1e-14
 	// Below faint times the largest, the Gram matrix has left an eigenvalue too few digits.
 	faint = 1e-6
+	// resolution is the least eigenvalue, as a share of the largest, that keeps six
+	// digits. The first pass can mix columns that are 2⁻²⁶ of the longest, which
+	// leaves errors of 2⁻⁷⁹ in every singular value.
+	resolution = 0x1p-120
 )
 
-// decompose sets h and u from the singular values and vectors of x's used columns.
-func (m *Model) decompose(ctx context.Context, e *kernel.Engine, x mat.Matrix, used []int) error {
-	rows, cols := x.Dims()
-	wide := rows < len(used)
-	z := general(max(rows, len(used)), min(rows, len(used)))
-	across, down := 1, z.Stride
-	if wide {
-		across, down = down, across
-	}
-	line := make([]float64, cols)
-	for i := range rows {
-		mat.Row(line, i, x)
-		for j, column := range used {
-			z.Data[i*down+j*across] = line[column]
+// decompose sets h and u from the singular values and vectors of the used columns.
+func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zeroBelow float64) error {
+	rows, _ := d.x.Dims()
+	z := general(max(rows, len(d.used)), min(rows, len(d.used)))
+	rowSquares, colSquares := make([]float64, rows), make([]float64, len(d.used))
+	d.load(z, func(i int, line []float64) {
+		rowSquares[i] = kernel.Dot(line, line)
+		addSquares(colSquares, line)
+	})
+	gram, rank := negatedGram(ctx, e, z), z.Cols
+	if !d.evidentlyFull(e, gram) {
+		var err error
+		if rank, err = d.rank(ctx, e, z); err != nil {
+			return err
 		}
+		d.load(z, func(int, []float64) {})
 	}
-	axes, squares, err := principalAxes(ctx, e, z)
+	axes, squares, err := principalAxes(ctx, e, z, gram, resolution*slices.Max(colSquares))
 	if err != nil {
 		return err
 	}
-	rank := len(squares)
-	for squares[rank-1] <= negligible*squares[0] {
-		rank--
+	samples := float64(m.samples)
+	if zeroBelow*samples >= squares[0] {
+		return fault.Input("eigenvalues up to %v are to count as zero, but the largest is %.4g; lower --zero-below", zeroBelow, squares[0]/samples)
+	}
+	rank = min(rank, countAbove(squares, zeroBelow*samples))
+	for _, square := range squares[rank:] {
+		m.dropped = max(m.dropped, square/samples)
 	}
 	z, axes = kernel.View(z, 0, 0, z.Rows, rank), kernel.View(axes, 0, 0, rank, axes.Cols)
 	m.h = make(dd.Vector, rank)
+	inverse := make([]float64, rank)
 	for i, square := range squares[:rank] {
-		m.h[i], line[i] = dd.Of(square/float64(m.samples)), 1/math.Sqrt(square)
+		m.h[i], inverse[i] = dd.Of(square/samples), 1/math.Sqrt(square)
 	}
 	for i := range z.Rows {
-		kernel.Mul(row(z, i), line, row(z, i))
+		kernel.Mul(row(z, i), inverse, row(z, i))
 	}
 	// Now z and axes' hold the singular vectors of the longer and of the shorter side.
 	left, right := z, general(axes.Cols, rank)
 	e.Transpose(right, axes)
-	if wide {
+	if d.wide() {
 		left, right = right, left
+	}
+	// Rounding the entries by a share r moves a singular value by about r times the
+	// length of the rows that it draws on, or of the columns if that is less.
+	byRow, byCol := weighedSquares(left, rowSquares), weighedSquares(right, colSquares)
+	for i, square := range squares[:rank] {
+		if blur := max(resolution*squares[0], math.Pow(max(d.rounding/2, 0x1p-50), 2)*min(byRow[i], byCol[i])); !(square > blur) {
+			return fault.Input("the data's scales differ so much that rounding hides a real direction: the largest eigenvalue is %.3g, and one is below %.3g; "+
+				"put the columns on one scale with --standardize and look for outlying rows, or give up such directions with --zero-below %.1g",
+				squares[0]/samples, blur/samples, 2*blur/samples)
+		}
 	}
 	m.u = left
 	if !m.provable(1) {
-		m.coordinates = newCoordinates(e, right, used, max(left.Rows*rank, maxKeptAxes))
+		m.coordinates = newCoordinates(e, right, d.used, max(left.Rows*rank, maxKeptAxes))
 		return nil
 	}
-	return m.refine(ctx, e, x, used, right)
+	return m.refine(ctx, e, d.x, d.used, right)
 }
 
-// principalAxes rotates the columns of z until they are orthogonal, longest first.
-// It returns the axes, one a row, and the columns' squared lengths.
-func principalAxes(ctx context.Context, e *kernel.Engine, z blas64.General) (axes blas64.General, squares []float64, err error) {
-	if axes, squares, err = rotate(ctx, e, z); err != nil {
-		return axes, nil, err
+// weighedSquares returns Σᵢ weightᵢ·aᵢⱼ² for each column j.
+func weighedSquares(a blas64.General, weights []float64) []float64 {
+	sums, squares := make([]float64, a.Cols), make([]float64, a.Cols)
+	for i, weight := range weights {
+		kernel.Mul(row(a, i), row(a, i), squares)
+		kernel.Axpy(weight, squares, sums)
 	}
-	// The faint columns have a Gram matrix of their own size, so a second pass resolves them.
-	if first := slices.IndexFunc(squares, func(v float64) bool { return v < faint*squares[0] }); first > 0 {
-		count := z.Cols - first
-		inner, small, err := rotate(ctx, e, kernel.View(z, 0, first, z.Rows, count))
-		if err != nil {
-			return axes, nil, err
+	return sums
+}
+
+// principalAxes rotates the columns of z until they are orthogonal, longest first,
+// down to the squared length floor. It returns the axes, one a row, in place of z's
+// negated Gram matrix, and the columns' squared lengths.
+func principalAxes(ctx context.Context, e *kernel.Engine, z, gram blas64.General, floor float64) (axes blas64.General, squares []float64, err error) {
+	n := z.Cols
+	axes, squares = gram, make([]float64, n)
+	err = rotate(ctx, e, z, axes, squares)
+	// The faint columns have a Gram matrix of their own size, so a further pass resolves them.
+	for done := 0; err == nil && squares[done] > floor; {
+		more := slices.IndexFunc(squares[done:], func(v float64) bool { return v < faint*squares[done] })
+		if more < 0 {
+			break
 		}
-		tail := general(count, z.Cols)
-		e.Gemm(blas.NoTrans, blas.NoTrans, 1, inner, kernel.View(axes, first, 0, count, z.Cols), 0, tail)
-		copy(axes.Data[first*z.Cols:], tail.Data)
-		copy(squares[first:], small)
+		done += more
+		separate(e, z, axes, squares[:done])
+		rest, restAxes := kernel.View(z, 0, done, z.Rows, n-done), kernel.View(axes, done, 0, n-done, n)
+		inner, turned := negatedGram(ctx, e, rest), general(n-done, n)
+		err = rotate(ctx, e, rest, inner, squares[done:])
+		e.Gemm(blas.NoTrans, blas.NoTrans, 1, inner, restAxes, 0, turned)
+		copy(restAxes.Data, turned.Data)
 	}
-	return axes, squares, nil
+	return axes, squares, err
+}
+
+// separate makes the later columns of z orthogonal to the first ones, whose squared
+// lengths are given. The angles are so small that a rotation of first order does it.
+func separate(e *kernel.Engine, z, axes blas64.General, squares []float64) {
+	n, done := z.Cols, len(squares)
+	long, short := kernel.View(z, 0, 0, z.Rows, done), kernel.View(z, 0, done, z.Rows, n-done)
+	angles := general(done, n-done)
+	e.Gemm(blas.Trans, blas.NoTrans, 1, long, short, 0, angles)
+	for i, square := range squares {
+		kernel.Scale(1/square, row(angles, i), row(angles, i))
+	}
+	longAxes, shortAxes := kernel.View(axes, 0, 0, done, n), kernel.View(axes, done, 0, n-done, n)
+	e.Gemm(blas.NoTrans, blas.NoTrans, -1, long, angles, 1, short)
+	e.Gemm(blas.Trans, blas.NoTrans, -1, angles, longAxes, 1, shortAxes)
+	e.Gemm(blas.NoTrans, blas.NoTrans, 1, angles, shortAxes, 1, longAxes)
+}
+
+// negatedGram is the lower triangle of −zᵀz, whose eigenvalues come longest axis first.
+func negatedGram(ctx context.Context, e *kernel.Engine, z blas64.General) blas64.General {
+	gram := general(z.Cols, z.Cols)
+	for first := 0; first < z.Rows && ctx.Err() == nil; first += chunkRows {
+		e.Syrk(blas.Lower, blas.Trans, -1, kernel.View(z, first, 0, min(chunkRows, z.Rows-first), z.Cols), 1, gram)
+	}
+	return gram
+}
+
+// eigen replaces the symmetric a with its eigenvectors, one a row.
+func eigen(ctx context.Context, e *kernel.Engine, a blas64.General, values []float64) error {
+	if ctx.Err() == nil && !e.SymEigen(a, values, true) {
+		return errors.New("the eigenvalues of the data's Gram matrix did not converge")
+	}
+	return ctx.Err()
 }
 
 // rotate is one pass of principalAxes, through the eigenvectors of the Gram matrix.
-func rotate(ctx context.Context, e *kernel.Engine, z blas64.General) (axes blas64.General, squares []float64, err error) {
-	n := z.Cols
-	axes, squares = general(n, n), make([]float64, n)
-	for first := 0; first < z.Rows && ctx.Err() == nil; first += chunkRows {
-		e.Syrk(blas.Lower, blas.Trans, -1, kernel.View(z, first, 0, min(chunkRows, z.Rows-first), n), 1, axes)
-	}
-	if ctx.Err() == nil && !e.SymEigen(axes, squares, true) { // Negated, the largest comes first.
-		return axes, nil, errors.New("the eigenvalues of the data's Gram matrix did not converge")
+func rotate(ctx context.Context, e *kernel.Engine, z, gram blas64.General, squares []float64) error {
+	if err := eigen(ctx, e, gram, squares); err != nil {
+		return err
 	}
 	clear(squares)
-	scratch := general(min(chunkRows, z.Rows), n)
+	scratch := general(min(chunkRows, z.Rows), z.Cols)
 	for first := 0; first < z.Rows && ctx.Err() == nil; first += chunkRows {
 		count := min(chunkRows, z.Rows-first)
-		e.Gemm(blas.NoTrans, blas.Trans, 1, kernel.View(z, first, 0, count, n), axes, 0, kernel.View(scratch, 0, 0, count, n))
+		e.Gemm(blas.NoTrans, blas.Trans, 1, kernel.View(z, first, 0, count, z.Cols), gram, 0, kernel.View(scratch, 0, 0, count, z.Cols))
 		for i := range count {
 			rotated := row(scratch, i)
 			copy(row(z, first+i), rotated)
@@ -110,7 +170,7 @@ func rotate(ctx context.Context, e *kernel.Engine, z blas64.General) (axes blas6
 			kernel.Axpy(1, rotated, squares)
 		}
 	}
-	return axes, squares, ctx.Err()
+	return ctx.Err()
 }
 
 // exact is the problem that a certificate states.

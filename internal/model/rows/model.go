@@ -1,19 +1,18 @@
 package rows
 
 import (
+	"cmp"
 	"context"
-	"math"
 	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/valid"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
@@ -27,6 +26,8 @@ type Model struct {
 	// h holds the positive eigenvalues of H, and u the matching left singular vectors of the data.
 	h dd.Vector
 	u blas64.General
+	// dropped is the largest eigenvalue that counts as zero.
+	dropped float64
 	// exact is what a proof needs. It is nil for data too large for one.
 	exact *exact
 	// coordinates are set if exact is nil.
@@ -38,66 +39,55 @@ type Model struct {
 
 var _ model.Model = (*Model)(nil)
 
-// New returns the model of x, in which each sample has outputs consecutive rows.
-// It does not keep x.
+// Settings say how to read a data matrix. The zero value works.
+type Settings struct {
+	// Outputs is the number of consecutive rows that make one sample. Zero means 1.
+	Outputs int
+	// Threads limits the threads used. Zero means all cores.
+	Threads int
+	// Rounding is the relative error of storing an entry, such as 2⁻²⁴ for float32. Zero means float64.
+	Rounding float64
+	// ZeroBelow makes eigenvalues of H up to this size count as zero, though they are real.
+	ZeroBelow float64
+}
+
+// New is Decompose with only Outputs set.
 func New(ctx context.Context, x mat.Matrix, outputs int) (*Model, error) {
-	used, err := validate(x, outputs)
+	if outputs == 0 {
+		outputs = -1
+	}
+	return Decompose(ctx, x, Settings{Outputs: outputs})
+}
+
+// Decompose returns the model of x. It does not keep x.
+func Decompose(ctx context.Context, x mat.Matrix, s Settings) (*Model, error) {
+	s.Outputs = cmp.Or(s.Outputs, 1)
+	d, err := newDesign(x, s)
 	if err != nil {
 		return nil, err
 	}
+	if err := d.survey(); err != nil {
+		return nil, err
+	}
 	rows, cols := x.Dims()
-	m := &Model{samples: rows / outputs, outputs: outputs, cols: cols}
-	e := kernel.New(0)
+	// One copy of the data, and the square matrices of the eigenvalue solver.
+	short := float64(min(rows, len(d.used)))
+	if err := memory.Budget(0).Afford(float64(rows)*float64(len(d.used))+5*short*short, "the decomposition of the data"); err != nil {
+		return nil, err
+	}
+	m := &Model{samples: rows / s.Outputs, outputs: s.Outputs, cols: cols}
+	e := kernel.New(s.Threads)
 	defer e.Close()
-	if err := m.decompose(ctx, e, x, used); err != nil {
+	if err := m.decompose(ctx, e, d, s.ZeroBelow); err != nil {
 		return nil, err
 	}
 	m.moment = sync.OnceValue(func() blas64.General {
-		e := kernel.New(0)
+		e := kernel.New(s.Threads)
 		defer e.Close()
-		return fourthMoment(e, m.u, outputs)
+		return fourthMoment(e, m.u, s.Outputs)
 	})
 	m.compressed = sync.OnceValue(func() blas64.General { return compress(m.moment()) })
 	return m, nil
-}
-
-// validate returns the columns of x that are not all zero.
-func validate(x mat.Matrix, outputs int) (used []int, err error) {
-	if valid.Nil(x) {
-		return nil, fault.Input("there is no data matrix")
-	}
-	rows, cols := x.Dims()
-	switch {
-	case rows == 0 || cols == 0:
-		return nil, fault.Input("the data is %d × %d; it needs at least one row and one column", rows, cols)
-	case outputs < 1 || rows%outputs != 0:
-		return nil, fault.Input("the data has %d rows for samples of %d outputs; outputs must be at least 1 and divide the rows", rows, outputs)
-	case min(rows, cols) > MaxRank:
-		return nil, fault.Input("the data is %d × %d; it must have at most %d rows or at most %[3]d columns, so use fewer samples", rows, cols, MaxRank)
-	}
-	line, size := make([]float64, cols), make([]float64, cols)
-	for i := range rows {
-		for j, v := range mat.Row(line, i, x) {
-			if v = math.Abs(v); !(v <= size[j]) {
-				if size[j] = v; !(v <= math.MaxFloat64) {
-					return nil, fault.Input("the data holds %v in row %d, column %d; every value must be finite", line[j], i+1, j+1)
-				}
-			}
-		}
-	}
-	const least, most = 1e-50, 1e50
-	switch top := slices.Max(size); {
-	case top == 0:
-		return nil, fault.Input("the data is all zeros, so the loss has no curvature")
-	case top < least || top > most:
-		return nil, fault.Input("the data's largest magnitude is %v; rescale it to between %v and %v", top, least, most)
-	}
-	for j, v := range size {
-		if v > 0 {
-			used = append(used, j)
-		}
-	}
-	return used, nil
 }
 
 // Eigenvalues returns the positive eigenvalues of H = XᵀX/N, largest first.

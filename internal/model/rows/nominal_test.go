@@ -300,14 +300,14 @@ func TestBadData(t *testing.T) {
 		"no data matrix":         {(*mat.Dense)(nil), 1},
 		"0 × 0":                  {&mat.Dense{}, 1},
 		"3 rows":                 {mat.NewDense(3, 1, []float64{1, 2, 3}), 2},
-		"0 outputs":              {mat.NewDense(1, 1, []float64{1}), 0},
+		"-1 outputs":             {mat.NewDense(1, 1, []float64{1}), -1},
 		"NaN in row 2, column 1": {mat.NewDense(2, 1, []float64{1, math.NaN()}), 1},
 		"-Inf in row 1":          {mat.NewDense(1, 1, []float64{math.Inf(-1)}), 1},
 		"all zeros":              {mat.NewDense(2, 2, nil), 1},
 		"1e+200":                 {mat.NewDense(1, 1, []float64{1e200}), 1},
 		"at most 10000":          {mat.NewDiagDense(MaxRank+1, nil), 1},
 	} {
-		if _, err := New(t.Context(), bad.x, bad.outputs); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
+		if _, err := Decompose(t.Context(), bad.x, Settings{Outputs: bad.outputs}); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("error is %v, want one with %q", err, want)
 		}
 	}
@@ -317,7 +317,7 @@ func TestCancel(t *testing.T) {
 	x, m, c := randomCase(t, 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, errNew := New(ctx, x, 1)
+	_, errNew := Decompose(ctx, x, Settings{})
 	_, errLocate := m.Locate(ctx, c, model.Options{})
 	_, errEdge := m.MaxLR(ctx, c, model.Options{})
 	for _, err := range []error{errNew, errLocate, errEdge} {

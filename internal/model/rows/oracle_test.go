@@ -25,7 +25,7 @@ func realize(t testing.TB, o control.Optimizer) control.Realization {
 
 func mustNew(t testing.TB, x mat.Matrix, outputs int) *Model {
 	t.Helper()
-	m, err := New(t.Context(), x, outputs)
+	m, err := Decompose(t.Context(), x, Settings{Outputs: outputs})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,6 +24,9 @@ func (m *Model) provable(k int) bool {
 }
 
 func (m *Model) checkProofSize(c model.Case) error {
+	if m.dropped > 1e-14*m.h[0].Hi {
+		return fmt.Errorf("%w: a certificate cannot leave out an eigenvalue of %.3g", model.ErrOutOfReach, m.dropped)
+	}
 	if !m.provable(c.Optimizer.Order()) {
 		return fmt.Errorf("%w: exact arithmetic on %d × %d data of rank %d would take too long", model.ErrOutOfReach, m.u.Rows, m.cols, len(m.h))
 	}
