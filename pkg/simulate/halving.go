@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 const (
@@ -54,7 +53,7 @@ func (w *worker) tier(depth int) *tier {
 	for d := len(w.tiers); d <= depth; d++ {
 		t := &tier{
 			dt: math.Ldexp(w.Time/float64(w.steps), -d), next: w.newSwarm(w.room), half: w.newSwarm(w.room),
-			noise: lanes.Aligned((w.sources + 1) * w.room), later: lanes.Aligned(w.sources * w.room),
+			noise: kernel.Aligned((w.sources + 1) * w.room), later: kernel.Aligned(w.sources * w.room),
 			modes: make([]mode, max(w.n, w.sources)),
 		}
 		for i := range t.modes {
@@ -87,7 +86,7 @@ func childKey(key uint64, child int) uint64 {
 
 // draw fills dst with a row of standard normals for each Brownian motion.
 func (w *worker) draw(dst []float64, s *swarm, key uint64) []float64 {
-	lanes.Normals(dst[:(w.sources+1)/2*2*s.width()], s.paths, key)
+	kernel.Normals(dst[:(w.sources+1)/2*2*s.width()], s.paths, key)
 	return dst[:w.sources*s.width()]
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/internal/numeric/valid"
 	"github.com/optcert/optcert/pkg/objective"
 )
@@ -66,11 +65,11 @@ func (w *worker) metropolis(s, next *swarm, noise []float64, t, dt float64, key 
 	slack, draws := w.below[:width], w.pair[:2*width]
 	w.cappedDrift(back, next, dt, limit)
 	kernel.Axpy(1, moves, back)
-	lanes.Normals(draws, s.paths, childKey(key, 3))
+	kernel.Normals(draws, s.paths, childKey(key, 3))
 	clear(slack)
-	lanes.AddSquares(slack, 0.5, draws)
-	lanes.AddSquares(slack, 0.5/dt, noise)
-	lanes.AddSquares(slack, -0.5/(covariance*dt), back)
+	kernel.AddSquares(slack, 0.5, draws)
+	kernel.AddSquares(slack, 0.5/dt, noise)
+	kernel.AddSquares(slack, -0.5/(covariance*dt), back)
 	before, after := s.note(noteH), next.note(noteH)
 	for j := range s.count {
 		if settled[j] == 0 {
@@ -92,7 +91,7 @@ func (w *worker) metropolis(s, next *swarm, noise []float64, t, dt float64, key 
 func (w *worker) cappedDrift(dst []float64, s *swarm, dt, limit float64) []float64 {
 	lengths := w.above[:s.width()]
 	clear(lengths)
-	lanes.AddSquares(lengths, 1/limit, s.f())
+	kernel.AddSquares(lengths, 1/limit, s.f())
 	for j, square := range lengths {
 		if lengths[j] = dt; square*dt*dt > 1 {
 			lengths[j] = 1 / math.Sqrt(square)

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 )
 
 // try takes one step from s to next. It sets each path's ratio to the square of
@@ -24,7 +23,7 @@ func (w *worker) try(s, next *swarm, noise []float64, t float64, here *tier, rat
 		w.trapezoid(s, next, noise, t, here, ratio)
 	}
 	// Zero times a sum is NaN unless all its terms are finite.
-	lanes.AddSquares(ratio, 0, next.rows(0, s.dim+s.n))
+	kernel.AddSquares(ratio, 0, next.rows(0, s.dim+s.n))
 }
 
 func (w *worker) euler(s, next *swarm, noise []float64, t, dt float64) {
@@ -70,8 +69,8 @@ func (w *worker) trapezoid(s, next *swarm, noise []float64, t float64, here *tie
 	for i, m := range here.modes[:w.n] {
 		move, correction, unit := moves[i*width:][:width], corrections[i*width:][:width], here.dt/m.variance
 		kernel.Axpby(m.rate*m.weight/2, move, m.weight/2, correction)
-		lanes.AddSquares(above, unit, correction)
-		lanes.AddSquares(below, unit, move)
+		kernel.AddSquares(above, unit, correction)
+		kernel.AddSquares(below, unit, move)
 	}
 	w.divide(ratio, above, below, s)
 	if w.probe != nil && w.gain != nil {
@@ -90,7 +89,7 @@ func (w *worker) trapezoid(s, next *swarm, noise []float64, t float64, here *tie
 // rounding from looking like an error.
 func (w *worker) divide(ratio, above, below []float64, s *swarm) {
 	const rounding = 1e-22
-	lanes.AddSquares(below, rounding, s.z())
+	kernel.AddSquares(below, rounding, s.z())
 	floor := rounding*floats.Dot(w.start, w.start) + 0x1p-1000
 	for j := range ratio {
 		ratio[j] = above[j] / (below[j] + floor)
@@ -148,7 +147,7 @@ func (w *worker) distances(dst, a, b []float64, scale float64) {
 	copy(difference, a)
 	kernel.Axpby(-scale, b, scale, difference)
 	clear(dst)
-	lanes.AddSquares(dst, 1, difference)
+	kernel.AddSquares(dst, 1, difference)
 }
 
 // damp multiplies each path's velocity by a function of its damping in s.
@@ -173,7 +172,7 @@ func (w *worker) probeGain(s, next *swarm, noise []float64, t, dt float64, ratio
 	_, after := w.noiseTerm(next, noise, t+dt/2)
 	w.distances(above, before, after, 1)
 	clear(below)
-	lanes.AddSquares(below, 3, before) // The 0.9 quantile of a squared normal is near 3.
+	kernel.AddSquares(below, 3, before) // The 0.9 quantile of a squared normal is near 3.
 	for j := range ratio {
 		if below[j] > 0 {
 			ratio[j] = max(ratio[j], above[j]/below[j])

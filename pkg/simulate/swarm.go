@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/optcert/optcert/internal/numeric/lanes"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // A swarm is a group of paths at the same time, with a lane for each. Its rows
@@ -30,12 +30,12 @@ const (
 
 func (m *model) newSwarm(lanesWanted int) swarm {
 	dim := len(m.start)
-	return swarm{dim: dim, n: m.n, paths: make([]uint64, lanesWanted), data: lanes.Aligned((dim + m.n + notes) * lanesWanted)}
+	return swarm{dim: dim, n: m.n, paths: make([]uint64, lanesWanted), data: kernel.Aligned((dim + m.n + notes) * lanesWanted)}
 }
 
 // resize makes room for so many paths, and leaves the rows undefined.
 func (s *swarm) resize(count int) {
-	s.count, s.paths = count, s.paths[:lanes.Width(count)]
+	s.count, s.paths = count, s.paths[:kernel.Width(count)]
 	s.data = s.data[:(s.dim+s.n+notes)*s.width()]
 }
 

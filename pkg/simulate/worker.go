@@ -10,7 +10,6 @@ import (
 	"github.com/optcert/optcert/internal/dynamics/batch"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
@@ -39,12 +38,12 @@ type worker struct {
 func (c *crowd) newWorker(engine *kernel.Engine) *worker {
 	w := &worker{crowd: c, engine: engine, room: cap(c.swarms[0].paths)}
 	for _, rows := range []*[]float64{&w.points, &w.slopes, &w.kick, &w.mixed, &w.change} {
-		*rows = lanes.Aligned(max(c.n, c.sources) * w.room)
+		*rows = kernel.Aligned(max(c.n, c.sources) * w.room)
 	}
 	for _, row := range []*[]float64{&w.ratio, &w.eta, &w.above, &w.below} {
-		*row = lanes.Aligned(w.room)
+		*row = kernel.Aligned(w.room)
 	}
-	w.pair = lanes.Aligned(2 * w.room)
+	w.pair = kernel.Aligned(2 * w.room)
 	w.point, w.column, w.product = make([]float64, len(c.start)), make([]float64, c.gainCols), make([]float64, c.n)
 	if c.evaluator != nil {
 		w.evaluate = c.evaluator(engine)

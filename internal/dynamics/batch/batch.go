@@ -17,7 +17,7 @@ const MaxWidth = 128
 // An Evaluator sets the gradients and the gaps h of the first count columns of
 // z. Either output may be nil, and the gradients are laid out like z. Outside
 // the domain, and for a column that starts with NaN, the outputs are not
-// finite. The width of z is its stride, and a multiple of lanes.Unit; outputs
+// finite. The width of z is its stride, and a multiple of kernel.Unit; outputs
 // past count may be overwritten. An Evaluator serves one goroutine.
 type Evaluator func(z blas64.General, count int, grad, h []float64)
 

@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -31,7 +30,7 @@ func randomWeight(random *rand.Rand, n int) *mat.Dense {
 // distances from the optimum go from 1e-4 to 100. It returns how many were outside.
 func compare(t *testing.T, random *rand.Rand, o objective.Objective, count int, tolerance float64) (outside int) {
 	t.Helper()
-	n, width := o.Dim(), lanes.Width(count)
+	n, width := o.Dim(), kernel.Width(count)
 	optimum, _ := o.Optimum()
 	z, grad, h := make([]float64, n*width), make([]float64, n*width), make([]float64, width)
 	for i := range z {
@@ -108,11 +107,11 @@ func TestLogisticAndQuadraticMatchTheirObjectives(t *testing.T) {
 func TestLogisticGapKeepsItsDigitsNearTheOptimum(t *testing.T) {
 	o := randomLogistic(t, rand.New(rand.NewPCG(3, 3)), 40, 1)
 	optimum, _ := o.Optimum()
-	z, h := make([]float64, lanes.Unit), make([]float64, lanes.Unit)
+	z, h := make([]float64, kernel.Unit), make([]float64, kernel.Unit)
 	for j := range z {
 		z[j] = optimum[0] + math.Pow(10, -float64(j+3))
 	}
-	Compile(o)(kernel.New(1))(Rows(z, lanes.Unit), lanes.Unit, nil, h)
+	Compile(o)(kernel.New(1))(Rows(z, kernel.Unit), kernel.Unit, nil, h)
 	for j, gap := range h {
 		offset := z[j] - optimum[0]
 		if want := o.Hessian(optimum).At(0, 0) * offset * offset / 2; math.Abs(gap/want-1) > 1e-3 {

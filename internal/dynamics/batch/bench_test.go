@@ -6,13 +6,12 @@ import (
 	"testing"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
 func benchmarkGradient(b *testing.B, o objective.Objective) {
 	optimum, _ := o.Optimum()
-	z, grad := lanes.Aligned(o.Dim()*MaxWidth), lanes.Aligned(o.Dim()*MaxWidth)
+	z, grad := kernel.Aligned(o.Dim()*MaxWidth), kernel.Aligned(o.Dim()*MaxWidth)
 	for i := range z {
 		z[i] = optimum[i/MaxWidth] + 1e-3
 	}

@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -49,7 +48,7 @@ func NewNorms(o objective.Objective, evaluate Evaluator, engine *kernel.Engine) 
 	var squares *squaring
 	var upper []float64
 	if form != nil && n <= maxSquared {
-		squares, upper = newSquaring(n), lanes.Aligned(packed(n, 0)*MaxWidth)
+		squares, upper = newSquaring(n), kernel.Aligned(packed(n, 0)*MaxWidth)
 	}
 	point := make([]float64, n)
 	return func(z blas64.General, count int, grad, norms []float64) {
@@ -72,13 +71,13 @@ func logisticHessians(o *objective.Logistic, engine *kernel.Engine) hessians {
 	x, _ := o.Data()
 	samples, n := x.Dims()
 	size := packed(min(n, maxSquared), 0)
-	buffer, squares, outer := lanes.Aligned(chunk*MaxWidth), lanes.Aligned(chunk*MaxWidth), make([]float64, chunk*size)
+	buffer, squares, outer := kernel.Aligned(chunk*MaxWidth), kernel.Aligned(chunk*MaxWidth), make([]float64, chunk*size)
 	return func(z blas64.General, _ int, _, upper []float64) {
 		for first, keep := 0, 0.0; first < samples; first, keep = first+chunk, 1 {
 			rows := min(chunk, samples-first)
 			p := Rows(buffer[:rows*z.Cols], z.Cols)
 			engine.Gemm(blas.NoTrans, blas.NoTrans, 1, kernel.View(x.RawMatrix(), first, 0, rows, n), z, 0, p)
-			lanes.Sigmoid(p.Data)
+			kernel.Sigmoid(p.Data)
 			kernel.Mul(p.Data, p.Data, squares)
 			kernel.Axpy(-1, squares[:len(p.Data)], p.Data)
 			for i := range rows {
@@ -100,7 +99,7 @@ func differences(o *objective.LQR, evaluate Evaluator) hessians {
 	if curvature == nil || !(cost > 0) {
 		return nil
 	}
-	moved, slopes := lanes.Aligned(len(optimum)*MaxWidth), lanes.Aligned(len(optimum)*MaxWidth)
+	moved, slopes := kernel.Aligned(len(optimum)*MaxWidth), kernel.Aligned(len(optimum)*MaxWidth)
 	return func(z blas64.General, count int, grad, upper []float64) {
 		width := z.Cols
 		moved, slopes := moved[:len(z.Data)], slopes[:len(z.Data)]
@@ -124,27 +123,27 @@ func differences(o *objective.LQR, evaluate Evaluator) hessians {
 // between lanes. With t = tr M² and M′ = M²/t, it holds that ‖M‖ = √(t‖M′‖).
 // Repeating that drives M towards rank one, and t ≤ ‖M‖ ≤ 1 once tr M is 1.
 type squaring struct {
-	machine *lanes.Machine
-	in, out []lanes.Slot
-	trace   lanes.Slot
-	traces  [][lanes.Block]float64
+	machine *kernel.Machine
+	in, out []kernel.Slot
+	trace   kernel.Slot
+	traces  [][kernel.Block]float64
 }
 
 func newSquaring(n int) *squaring {
-	p, s := lanes.NewProgram(), &squaring{}
+	p, s := kernel.NewProgram(), &squaring{}
 	for range packed(n, 0) {
 		s.in = append(s.in, p.Input())
 	}
-	m := newGrid(n, n, func(i, j int) lanes.Slot { return s.in[packed(i, j)] })
-	diagonal := make([]lanes.Term, n)
+	m := newGrid(n, n, func(i, j int) kernel.Slot { return s.in[packed(i, j)] })
+	diagonal := make([]kernel.Term, n)
 	for i := range n {
-		diagonal[i] = lanes.Term{p.Sum(terms(m, m, i, i, n)), lanes.One}
+		diagonal[i] = kernel.Term{p.Sum(terms(m, m, i, i, n)), kernel.One}
 	}
 	s.trace = p.Sum(diagonal)
-	scale := p.Reduce(p.Inverse(s.trace), nil, lanes.MinusOne)
+	scale := p.Reduce(p.Inverse(s.trace), nil, kernel.MinusOne)
 	for i := range n {
 		for j := range i + 1 {
-			s.out = append(s.out, p.Reduce(lanes.Zero, terms(m, m, i, j, n), scale))
+			s.out = append(s.out, p.Reduce(kernel.Zero, terms(m, m, i, j, n), scale))
 		}
 	}
 	s.machine = p.NewMachine()
@@ -152,8 +151,8 @@ func newSquaring(n int) *squaring {
 }
 
 func (s *squaring) norms(upper blas64.General, norms []float64) {
-	for first := 0; first < len(norms); first += lanes.Block {
-		block := norms[first:min(first+lanes.Block, len(norms))]
+	for first := 0; first < len(norms); first += kernel.Block {
+		block := norms[first:min(first+kernel.Block, len(norms))]
 		for i, slot := range s.in {
 			copy(s.machine.At(slot)[:], upper.Data[i*upper.Stride+first:][:len(block)])
 		}

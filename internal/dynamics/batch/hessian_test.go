@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -28,7 +27,7 @@ func TestNormsMatchEigenvalues(t *testing.T) {
 		quadratic, symmetric, randomLQR(t, random, 1, 1), randomLQR(t, random, 2, 1), randomLQR(t, random, 4, 2), randomLQR(t, random, 6, 3),
 		randomLogistic(t, random, 12, 1), randomLogistic(t, random, 2*chunk+1, 11), randomLogistic(t, random, 300, maxSquared+1),
 	} {
-		const count, width = 35, 5 * lanes.Unit
+		const count, width = 35, 5 * kernel.Unit
 		n, engine := o.Dim(), kernel.New(1)
 		optimum, _ := o.Optimum()
 		z, grad, norms, point := make([]float64, n*width), make([]float64, n*width), make([]float64, width), make([]float64, n)

@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/lanes"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -32,7 +31,7 @@ func logistic(o *objective.Logistic) func(*kernel.Engine) Evaluator {
 	}
 	optimum, minimum := o.Optimum()
 	curvature := sync.OnceValue(func() blas64.General { return mat.DenseCopyOf(o.Hessian(optimum)).RawMatrix() })
-	fused := lanes.NewLogistic(signed.RawMatrix())
+	fused := kernel.NewLogistic(signed.RawMatrix())
 
 	return func(engine *kernel.Engine) Evaluator {
 		losses := fusedLosses(fused)
@@ -68,14 +67,14 @@ func logistic(o *objective.Logistic) func(*kernel.Engine) Evaluator {
 }
 
 // fusedLosses gives J in place of the gap.
-func fusedLosses(l *lanes.Logistic) Evaluator {
-	scratch := lanes.Aligned(lanes.LogisticScratch)
+func fusedLosses(l *kernel.Logistic) Evaluator {
+	scratch := kernel.Aligned(kernel.LogisticScratch)
 	return func(z blas64.General, _ int, grad, loss []float64) { l.Evaluate(z.Data, grad, loss, scratch) }
 }
 
 // productLosses does the same on any processor, with two matrix products.
 func productLosses(signed blas64.General, engine *kernel.Engine) Evaluator {
-	buffer, losses := lanes.Aligned(chunk*MaxWidth), lanes.Aligned(chunk*MaxWidth)
+	buffer, losses := kernel.Aligned(chunk*MaxWidth), kernel.Aligned(chunk*MaxWidth)
 	ones, share := slices.Repeat([]float64{1}, chunk), 1/float64(signed.Rows)
 	return func(z blas64.General, _ int, grad, loss []float64) {
 		width, keep := z.Cols, 0.0
@@ -84,11 +83,11 @@ func productLosses(signed blas64.General, engine *kernel.Engine) Evaluator {
 			s, margins := kernel.View(signed, first, 0, rows, signed.Cols), Rows(buffer[:rows*width], width)
 			engine.Gemm(blas.NoTrans, blas.NoTrans, 1, s, z, 0, margins)
 			if loss != nil {
-				lanes.Softplus(losses, margins.Data)
+				kernel.Softplus(losses, margins.Data)
 				engine.Gemv(blas.Trans, share, Rows(losses[:rows*width], width), ones, keep, loss)
 			}
 			if grad != nil {
-				lanes.Sigmoid(margins.Data)
+				kernel.Sigmoid(margins.Data)
 				engine.Gemm(blas.Trans, blas.NoTrans, share, s, margins, keep, Rows(grad, width))
 			}
 			keep = 1
@@ -98,7 +97,7 @@ func productLosses(signed blas64.General, engine *kernel.Engine) Evaluator {
 
 // quadratic evaluates zᵀHz/2.
 func quadratic(hessian blas64.General, engine *kernel.Engine) Evaluator {
-	buffer, row := lanes.Aligned(hessian.Rows*MaxWidth), lanes.Aligned(MaxWidth)
+	buffer, row := kernel.Aligned(hessian.Rows*MaxWidth), kernel.Aligned(MaxWidth)
 	return func(z blas64.General, _ int, grad, h []float64) {
 		width := z.Cols
 		if grad == nil {

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/numeric/lanes"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -25,19 +25,19 @@ const maxStates = 16
 // pivot. So the states are changed to make Y = I at the optimum, where the
 // closed loop's symmetric part, and the system's, is then negative definite.
 type policyProgram struct {
-	*lanes.Program
-	gain, gradient []lanes.Slot
-	gap            lanes.Slot
-	pivots         []lanes.Slot // Of Y. All are positive exactly when K stabilizes.
+	*kernel.Program
+	gain, gradient []kernel.Slot
+	gap            kernel.Slot
+	pivots         []kernel.Slot // Of Y. All are positive exactly when K stabilizes.
 }
 
 // A grid is a matrix of slots.
-type grid [][]lanes.Slot
+type grid [][]kernel.Slot
 
-func newGrid(rows, cols int, at func(i, j int) lanes.Slot) grid {
+func newGrid(rows, cols int, at func(i, j int) kernel.Slot) grid {
 	g := make(grid, rows)
 	for i := range g {
-		g[i] = make([]lanes.Slot, cols)
+		g[i] = make([]kernel.Slot, cols)
 		for j := range cols {
 			g[i][j] = at(i, j)
 		}
@@ -46,30 +46,30 @@ func newGrid(rows, cols int, at func(i, j int) lanes.Slot) grid {
 }
 
 func (g grid) transpose() grid {
-	return newGrid(len(g[0]), len(g), func(i, j int) lanes.Slot { return g[j][i] })
+	return newGrid(len(g[0]), len(g), func(i, j int) kernel.Slot { return g[j][i] })
 }
 
 // terms lists the first count terms of entry (i, j) of the product ab.
-func terms(a, b grid, i, j, count int) []lanes.Term {
-	list := make([]lanes.Term, count)
+func terms(a, b grid, i, j, count int) []kernel.Term {
+	list := make([]kernel.Term, count)
 	for k := range list {
-		list[k] = lanes.Term{a[i][k], b[k][j]}
+		list[k] = kernel.Term{a[i][k], b[k][j]}
 	}
 	return list
 }
 
 func (p *policyProgram) constants(a mat.Matrix) grid {
 	rows, cols := a.Dims()
-	return newGrid(rows, cols, func(i, j int) lanes.Slot { return p.Constant(a.At(i, j)) })
+	return newGrid(rows, cols, func(i, j int) kernel.Slot { return p.Constant(a.At(i, j)) })
 }
 
 func (p *policyProgram) product(a, b grid) grid {
-	return newGrid(len(a), len(b[0]), func(i, j int) lanes.Slot { return p.Sum(terms(a, b, i, j, len(b))) })
+	return newGrid(len(a), len(b[0]), func(i, j int) kernel.Slot { return p.Sum(terms(a, b, i, j, len(b))) })
 }
 
 // minusProduct returns c − ab.
 func (p *policyProgram) minusProduct(c, a, b grid) grid {
-	return newGrid(len(a), len(b[0]), func(i, j int) lanes.Slot { return p.Reduce(c[i][j], terms(a, b, i, j, len(b)), lanes.One) })
+	return newGrid(len(a), len(b[0]), func(i, j int) kernel.Slot { return p.Reduce(c[i][j], terms(a, b, i, j, len(b)), kernel.One) })
 }
 
 // newPolicyProgram returns nil if the plant is too large or too ill-conditioned.
@@ -94,10 +94,10 @@ func newPolicyProgram(cost *control.PolicyCost) *policyProgram {
 	source.Mul(&inverse, inverse.T())
 	r.Scale(2, r)
 
-	p := &policyProgram{Program: lanes.NewProgram()}
-	offset := newGrid(m, n, func(i, j int) lanes.Slot {
+	p := &policyProgram{Program: kernel.NewProgram()}
+	offset := newGrid(m, n, func(i, j int) kernel.Slot {
 		p.gain = append(p.gain, p.Input())
-		return p.Reduce(p.gain[i*n+j], []lanes.Term{{p.Constant(best.At(i, j)), lanes.One}}, lanes.One)
+		return p.Reduce(p.gain[i*n+j], []kernel.Term{{p.Constant(best.At(i, j)), kernel.One}}, kernel.One)
 	})
 	delta := p.product(offset, p.constants(&basis))
 	weighted := p.product(p.constants(r), delta)
@@ -118,8 +118,8 @@ func newPolicyProgram(cost *control.PolicyCost) *policyProgram {
 func (p *policyProgram) solveBoth(a grid, source mat.Matrix, left, right grid) (y, twiceD grid) {
 	n := len(a)
 	size := n * (n + 1) / 2
-	system := newGrid(size, size, func(int, int) lanes.Slot { return lanes.Zero })
-	constant, weight := make([]lanes.Slot, size), make([]lanes.Slot, size)
+	system := newGrid(size, size, func(int, int) kernel.Slot { return kernel.Zero })
+	constant, weight := make([]kernel.Slot, size), make([]kernel.Slot, size)
 	for j := range n {
 		for i := range j + 1 {
 			row, share := packed(i, j), 1.0
@@ -129,26 +129,26 @@ func (p *policyProgram) solveBoth(a grid, source mat.Matrix, left, right grid) (
 			if i == j {
 				share = 0.5 // Diagonal equations are halved, and diagonal weights count once.
 			} else {
-				system[row][row] = p.Reduce(a[i][i], []lanes.Term{{a[j][j], lanes.MinusOne}}, lanes.One)
+				system[row][row] = p.Reduce(a[i][i], []kernel.Term{{a[j][j], kernel.MinusOne}}, kernel.One)
 			}
 			constant[row] = p.Constant(-share * source.At(i, j))
-			weight[row] = p.Reduce(lanes.Zero, terms(left, right, i, j, len(right)), p.Constant(share))
+			weight[row] = p.Reduce(kernel.Zero, terms(left, right, i, j, len(right)), p.Constant(share))
 		}
 	}
 	inverses := p.factorize(system)
 	upper := p.substitute(system, constant, nil, inverses)
 	adjoint := p.substitute(system.transpose(), weight, inverses, nil)
-	p.gap = p.Reduce(lanes.Zero, pairs(weight, upper), lanes.One)
-	return newGrid(n, n, func(i, j int) lanes.Slot { return upper[packed(i, j)] }),
-		newGrid(n, n, func(i, j int) lanes.Slot { return adjoint[packed(i, j)] })
+	p.gap = p.Reduce(kernel.Zero, pairs(weight, upper), kernel.One)
+	return newGrid(n, n, func(i, j int) kernel.Slot { return upper[packed(i, j)] }),
+		newGrid(n, n, func(i, j int) kernel.Slot { return adjoint[packed(i, j)] })
 }
 
 // factorize replaces a by L and U, where L has a unit diagonal, and returns the
 // inverses of U's diagonal.
-func (p *policyProgram) factorize(a grid) (inverses []lanes.Slot) {
+func (p *policyProgram) factorize(a grid) (inverses []kernel.Slot) {
 	for k := range a {
 		for j := k; j < len(a); j++ {
-			a[k][j] = p.Reduce(a[k][j], terms(a, a, k, j, k), lanes.One)
+			a[k][j] = p.Reduce(a[k][j], terms(a, a, k, j, k), kernel.One)
 		}
 		inverses = append(inverses, p.Inverse(a[k][k]))
 		for i := k + 1; i < len(a); i++ {
@@ -160,14 +160,14 @@ func (p *policyProgram) factorize(a grid) (inverses []lanes.Slot) {
 
 // substitute solves with the two triangles of lu, given the inverses of their
 // diagonals, or nil for ones.
-func (p *policyProgram) substitute(lu grid, b, lower, upper []lanes.Slot) []lanes.Slot {
-	scale := func(inverses []lanes.Slot, i int) lanes.Slot {
+func (p *policyProgram) substitute(lu grid, b, lower, upper []kernel.Slot) []kernel.Slot {
+	scale := func(inverses []kernel.Slot, i int) kernel.Slot {
 		if inverses == nil {
-			return lanes.One
+			return kernel.One
 		}
 		return inverses[i]
 	}
-	x := make([]lanes.Slot, len(b))
+	x := make([]kernel.Slot, len(b))
 	for i := range x {
 		x[i] = p.Reduce(b[i], pairs(lu[i][:i], x), scale(lower, i))
 	}
@@ -177,10 +177,10 @@ func (p *policyProgram) substitute(lu grid, b, lower, upper []lanes.Slot) []lane
 	return x
 }
 
-func pairs(a, b []lanes.Slot) []lanes.Term {
-	list := make([]lanes.Term, len(a))
+func pairs(a, b []kernel.Slot) []kernel.Term {
+	list := make([]kernel.Term, len(a))
 	for k := range list {
-		list[k] = lanes.Term{a[k], b[k]}
+		list[k] = kernel.Term{a[k], b[k]}
 	}
 	return list
 }
@@ -189,8 +189,8 @@ func (p *policyProgram) evaluator() Evaluator {
 	machine := p.NewMachine()
 	return func(z blas64.General, count int, grad, h []float64) {
 		width := z.Cols
-		for first := 0; first < count; first += lanes.Block {
-			last := min(first+lanes.Block, width)
+		for first := 0; first < count; first += kernel.Block {
+			last := min(first+kernel.Block, width)
 			for i, slot := range p.gain {
 				copy(machine.At(slot)[:], z.Data[i*width+first:i*width+last])
 			}
