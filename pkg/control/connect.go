@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
@@ -26,7 +27,7 @@ func (s *System) Scale(gain float64) (*System, error) {
 // static is gain·I on the outputs of s.
 func (s *System) static(gain float64) *System {
 	n := s.outputs
-	g := fromStates(stateSpace{schur.New(0, 0), schur.New(0, n), schur.New(n, 0), scaledCopy(gain, schur.Identity(n))}, s.dt)
+	g := fromStates(stateSpace{dense.New(0, 0), dense.New(0, n), dense.New(n, 0), scaledCopy(gain, dense.Identity(n))}, s.dt)
 	g.hasStates = false
 	return g
 }
@@ -106,7 +107,7 @@ func checkedStates(s stateSpace, dt float64) (*System, error) {
 		return nil, fault.Input("the system has %d states; at most %d are allowed", s.a.Rows, MaxStates)
 	}
 	for _, m := range []blas64.General{s.a, s.b, s.c, s.d} {
-		if !valid.Finite(schur.MaxAbs(m.Data)) {
+		if !valid.Finite(dense.MaxAbs(m.Data)) {
 			return nil, fault.Input("the system's matrices overflow; use a smaller gain or sampling time")
 		}
 	}
@@ -118,11 +119,11 @@ func (s stateSpace) then(next stateSpace) stateSpace {
 	n, k := s.a.Rows, next.a.Rows
 	e := engineFor(n + k)
 	defer e.Close()
-	mul := func(a, b blas64.General) blas64.General { return plusProduct(e, schur.New(a.Rows, b.Cols), 1, a, b) }
+	mul := func(a, b blas64.General) blas64.General { return plusProduct(e, dense.New(a.Rows, b.Cols), 1, a, b) }
 	return stateSpace{
-		a: blocks(s.a, schur.New(n, k), mul(next.b, s.c), next.a),
-		b: blocks(s.b, schur.New(n, 0), mul(next.b, s.d), schur.New(k, 0)),
-		c: blocks(mul(next.d, s.c), next.c, schur.New(0, n), schur.New(0, k)),
+		a: blocks(s.a, dense.New(n, k), mul(next.b, s.c), next.a),
+		b: blocks(s.b, dense.New(n, 0), mul(next.b, s.d), dense.New(k, 0)),
+		c: blocks(mul(next.d, s.c), next.c, dense.New(0, n), dense.New(0, k)),
 		d: mul(next.d, s.d),
 	}
 }
@@ -173,18 +174,18 @@ func (s stateSpace) closedBy(back stateSpace) (stateSpace, bool) {
 	e := engineFor(n)
 	defer e.Close()
 	// The forward input is u = (I + D)⁻¹(r − Cx), with the loop's C and D.
-	lhs, solved := schur.Clone(loop.d), blocks(loop.c, schur.Identity(m), schur.New(0, n), schur.New(0, m))
+	lhs, solved := dense.Clone(loop.d), blocks(loop.c, dense.Identity(m), dense.New(0, n), dense.New(0, m))
 	addToDiagonal(lhs, 1)
 	if !schur.Solve(e, lhs, solved) {
 		return stateSpace{}, false
 	}
-	byState, byInput, c := cut(solved, 0, 0, m, n), cut(solved, 0, n, m, m), schur.New(s.d.Rows, n)
+	byState, byInput, c := cut(solved, 0, 0, m, n), cut(solved, 0, n, m, m), dense.New(s.d.Rows, n)
 	paste(c, 0, 0, s.c)
 	return stateSpace{
 		a: plusProduct(e, loop.a, -1, loop.b, byState),
-		b: plusProduct(e, schur.New(n, m), 1, loop.b, byInput),
+		b: plusProduct(e, dense.New(n, m), 1, loop.b, byInput),
 		c: plusProduct(e, c, -1, s.d, byState),
-		d: plusProduct(e, schur.New(s.d.Rows, m), 1, s.d, byInput),
+		d: plusProduct(e, dense.New(s.d.Rows, m), 1, s.d, byInput),
 	}, true
 }
 
@@ -202,8 +203,8 @@ func (s *System) ZeroOrderHold(dt float64) (*System, error) {
 	}
 	// exp([A B; 0 0]·dt) = [A′ B′; 0 I]
 	n := m.a.Rows
-	joint := scaledCopy(dt, blocks(m.a, m.b, schur.New(s.inputs, n), schur.New(s.inputs, s.inputs)))
-	if !valid.Finite(schur.MaxAbs(joint.Data)) {
+	joint := scaledCopy(dt, blocks(m.a, m.b, dense.New(s.inputs, n), dense.New(s.inputs, s.inputs)))
+	if !valid.Finite(dense.MaxAbs(joint.Data)) {
 		return nil, fault.Input("sampling time %v is too long: A·dt overflows", dt)
 	}
 	scale := schur.Balance(joint)

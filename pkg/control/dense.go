@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
@@ -59,7 +59,7 @@ func readSymmetric(name string, m mat.Matrix, n int) (blas64.General, error) {
 	if err != nil {
 		return g, err
 	}
-	slack := 1e-10 * schur.MaxAbs(g.Data)
+	slack := 1e-10 * dense.MaxAbs(g.Data)
 	for i := range n {
 		for j := range i {
 			if upper, lower := g.Data[j*n+i], g.Data[i*n+j]; math.Abs(upper-lower) > slack {
@@ -67,7 +67,7 @@ func readSymmetric(name string, m mat.Matrix, n int) (blas64.General, error) {
 			}
 		}
 	}
-	schur.Symmetrize(g)
+	dense.Symmetrize(g)
 	return g, nil
 }
 
@@ -78,7 +78,7 @@ func asSymmetric(g blas64.General) *mat.SymDense { return mat.NewSymDense(g.Rows
 // rescale multiplies entry (i, j) by rows[i]·cols[j]. A nil slice stands for ones.
 func rescale(g blas64.General, rows, cols []float64) {
 	for i := range g.Rows {
-		row := schur.Row(g, i)
+		row := dense.Row(g, i)
 		if cols != nil {
 			kernel.Mul(row, cols, row)
 		}
@@ -106,9 +106,9 @@ func engineFor(n int) *kernel.Engine {
 
 // cut copies the block of g at (i, j), which may be empty.
 func cut(g blas64.General, i, j, rows, cols int) blas64.General {
-	block := schur.New(rows, cols)
+	block := dense.New(rows, cols)
 	for r := range rows {
-		copy(schur.Row(block, r), schur.Row(g, i+r)[j:])
+		copy(dense.Row(block, r), dense.Row(g, i+r)[j:])
 	}
 	return block
 }
@@ -116,13 +116,13 @@ func cut(g blas64.General, i, j, rows, cols int) blas64.General {
 // paste copies block, which may be empty, into g at (i, j).
 func paste(g blas64.General, i, j int, block blas64.General) {
 	for r := range block.Rows {
-		copy(schur.Row(g, i+r)[j:], schur.Row(block, r))
+		copy(dense.Row(g, i+r)[j:], dense.Row(block, r))
 	}
 }
 
 // blocks returns [a b; c d].
 func blocks(a, b, c, d blas64.General) blas64.General {
-	g := schur.New(a.Rows+c.Rows, a.Cols+b.Cols)
+	g := dense.New(a.Rows+c.Rows, a.Cols+b.Cols)
 	paste(g, 0, 0, a)
 	paste(g, 0, a.Cols, b)
 	paste(g, a.Rows, 0, c)
@@ -132,7 +132,7 @@ func blocks(a, b, c, d blas64.General) blas64.General {
 
 // plusProduct returns c + alpha·ab, for matrices that may be empty.
 func plusProduct(e *kernel.Engine, c blas64.General, alpha float64, a, b blas64.General) blas64.General {
-	c = schur.Clone(c)
+	c = dense.Clone(c)
 	if len(a.Data) > 0 && len(b.Data) > 0 {
 		e.Gemm(plain, plain, alpha, a, b, 1, c)
 	}
@@ -141,7 +141,7 @@ func plusProduct(e *kernel.Engine, c blas64.General, alpha float64, a, b blas64.
 
 // scaledCopy returns alpha·g.
 func scaledCopy(alpha float64, g blas64.General) blas64.General {
-	g = schur.Clone(g)
+	g = dense.Clone(g)
 	kernel.Scale(alpha, g.Data, g.Data)
 	return g
 }

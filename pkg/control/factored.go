@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
@@ -73,7 +74,7 @@ func readPolynomial(name string, coefficients []float64, discrete bool) (polynom
 	if len(coefficients) == 0 || len(coefficients) > MaxStates+1 {
 		return polynomial{}, fault.Input("the %s has %d coefficients; it must have 1 to %d", name, len(coefficients), MaxStates+1)
 	}
-	if size := schur.MaxAbs(coefficients); !valid.Finite(size) {
+	if size := dense.MaxAbs(coefficients); !valid.Finite(size) {
 		return polynomial{}, fault.Input("the %s holds %v; every coefficient must be finite", name, size)
 	}
 	first := slices.IndexFunc(coefficients, func(v float64) bool { return v != 0 })
@@ -92,7 +93,7 @@ func readPolynomial(name string, coefficients []float64, discrete bool) (polynom
 			}
 		}
 	}
-	if !valid.Finite(schur.MaxAbs(p) / p[0]) {
+	if !valid.Finite(dense.MaxAbs(p) / p[0]) {
 		return polynomial{}, fault.Input("the %s's leading coefficient %v is too small beside the others", name, p[0])
 	}
 	return polynomial{roots, p}, nil
@@ -108,7 +109,7 @@ func (p polynomial) lead() float64 {
 
 func (p polynomial) roots() ([]complex128, error) {
 	n := max(0, len(p.rest)-1)
-	companion := schur.New(n, n)
+	companion := dense.New(n, n)
 	for i := range n {
 		if companion.Data[i] = -p.rest[i+1] / p.rest[0]; i > 0 {
 			companion.Data[i*n+i-1] = 1
@@ -139,14 +140,14 @@ func (f factored) realize(shift float64) stateSpace {
 		return sections(roots, shift)
 	}
 	n, tops := len(f.poles), bySize(f.zeros)
-	s := stateSpace{schur.New(n, n), schur.New(n, 1), schur.New(1, n), schur.New(1, 1)}
+	s := stateSpace{dense.New(n, n), dense.New(n, 1), dense.New(1, n), dense.New(1, 1)}
 	c, d := s.c.Data, 1.0 // The output of the chain so far.
 	for k, den := range bySize(f.poles) {
 		i, num := 2*k, section{c: 1}
 		if k < len(tops) {
 			num = tops[k]
 		}
-		row := schur.Row(s.a, i)
+		row := dense.Row(s.a, i)
 		copy(row, c[:i])
 		s.b.Data[i] = d
 		through := num.a

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
@@ -43,14 +44,14 @@ func (l locus) matrix(k float64) (a blas64.General, lead float64) {
 	}
 	direct := 1 + k*s.d.Data[0]
 	if math.Abs(direct) <= 4*schur.Eps { // The degree drops, and the roots are the zeros of k·C(sI − A)⁻¹B.
-		s.d = schur.New(1, 1)
+		s.d = dense.New(1, 1)
 		a, _, _ = s.zeroDynamics(origin(l.discrete))
 		return a, 0
 	}
-	a = schur.Clone(s.a)
+	a = dense.Clone(s.a)
 	for i, b := range s.b.Data {
 		if b != 0 {
-			kernel.Axpy(-b*k/direct, s.c.Data, schur.Row(a, i))
+			kernel.Axpy(-b*k/direct, s.c.Data, dense.Row(a, i))
 		}
 	}
 	return a, lead * direct
@@ -62,7 +63,7 @@ func (l locus) characteristic(k float64) (roots []complex128, lead float64, err 
 		return slices.Clone(l.loop.poles), 1, nil
 	}
 	a, lead := l.matrix(k)
-	if !valid.Finite(schur.MaxAbs(a.Data)) {
+	if !valid.Finite(dense.MaxAbs(a.Data)) {
 		return nil, 0, fault.Input("the closed loop overflows at gain %v", k*l.loop.gain)
 	}
 	roots, err = modes(a, 0, l.discrete)
@@ -83,7 +84,7 @@ func (s *System) RootLocus(ctx context.Context, gains ...float64) (*Locus, error
 	if err != nil {
 		return nil, err
 	}
-	if size := schur.MaxAbs(gains); !valid.Finite(size) {
+	if size := dense.MaxAbs(gains); !valid.Finite(size) {
 		return nil, fault.Input("a gain is %v; each must be finite", size)
 	}
 	t := tracer{locus: newLocus(f, s.dt > 0)}

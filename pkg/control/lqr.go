@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 )
@@ -30,18 +31,18 @@ func DiscreteLQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error)
 
 func (p *riccati) regulate(ctx context.Context) (*Regulator, error) {
 	n := p.a.Rows
-	shifted, size := schur.Clone(p.q), schur.MaxAbs(p.q.Data)
+	shifted, size := dense.Clone(p.q), dense.MaxAbs(p.q.Data)
 	for i := range n {
 		shifted.Data[i*n+i] += 100 * schur.Eps * float64(n) * size
 	}
 	if size > 0 && !p.e.Cholesky(shifted) {
-		return nil, fault.Input("the state weight Q is indefinite: its least eigenvalue is %.6g, and LQR needs Q positive semidefinite", leastEigenvalue(p.e, schur.Clone(p.q)))
+		return nil, fault.Input("the state weight Q is indefinite: its least eigenvalue is %.6g, and LQR needs Q positive semidefinite", leastEigenvalue(p.e, dense.Clone(p.q)))
 	}
 	result, err := p.solve(ctx)
 	if err != nil || !result.Marginal {
 		return result, err
 	}
-	unseen, err := unreachedModes(ctx, p.e, schur.Transposed(p.e, p.a), p.q)
+	unseen, err := unreachedModes(ctx, p.e, dense.Transposed(p.e, p.a), p.q)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func leastEigenvalue(e *kernel.Engine, g blas64.General) float64 {
 }
 
 func checkStabilizable(ctx context.Context, e *kernel.Engine, a, b blas64.General, discrete bool) error {
-	modes, err := unreachedModes(ctx, e, a, schur.Transposed(e, b))
+	modes, err := unreachedModes(ctx, e, a, dense.Transposed(e, b))
 	for _, mode := range modes {
 		if excess(mode, discrete) >= -modeSlack(a) {
 			return fault.Input("%w: the mode at %s is not stable, and no input reaches it by more than rounding", ErrNotStabilizable, formatRoot(mode))
@@ -77,7 +78,7 @@ func checkStabilizable(ctx context.Context, e *kernel.Engine, a, b blas64.Genera
 
 // modeSlack is how far rounding may move a simple eigenvalue of a.
 func modeSlack(a blas64.General) float64 {
-	return 16 * schur.Eps * float64(a.Rows) * schur.MaxAbs(a.Data)
+	return 16 * schur.Eps * float64(a.Rows) * dense.MaxAbs(a.Data)
 }
 
 // unreachedModes returns the eigenvalues of a outside the smallest invariant
@@ -85,25 +86,25 @@ func modeSlack(a blas64.General) float64 {
 func unreachedModes(ctx context.Context, e *kernel.Engine, a, inputs blas64.General) ([]complex128, error) {
 	const lost = 1e-11
 	n, found := a.Rows, 0
-	basis, v := schur.New(n, n), make([]float64, n)
+	basis, v := dense.New(n, n), make([]float64, n)
 	extend := func(floor float64) {
 		for range 2 {
 			for i := range found {
-				kernel.Axpy(-kernel.Dot(schur.Row(basis, i), v), schur.Row(basis, i), v)
+				kernel.Axpy(-kernel.Dot(dense.Row(basis, i), v), dense.Row(basis, i), v)
 			}
 		}
 		if norm := floats.Norm(v, 2); found < n && norm > floor {
-			kernel.Scale(1/norm, v, schur.Row(basis, found))
+			kernel.Scale(1/norm, v, dense.Row(basis, found))
 			found++
 		}
 	}
 	for i := range inputs.Rows {
-		copy(v, schur.Row(inputs, i))
+		copy(v, dense.Row(inputs, i))
 		extend(lost * floats.Norm(v, 2))
 	}
-	floor := lost * schur.MaxAbs(a.Data)
+	floor := lost * dense.MaxAbs(a.Data)
 	for i := 0; i < found; i++ { //nolint:intrange // The basis grows in the loop.
-		e.Gemv(plain, 1, a, schur.Row(basis, i), 0, v)
+		e.Gemv(plain, 1, a, dense.Row(basis, i), 0, v)
 		extend(floor)
 	}
 	reached := found
@@ -116,7 +117,7 @@ func unreachedModes(ctx context.Context, e *kernel.Engine, a, inputs blas64.Gene
 		extend(0.5 / math.Sqrt(float64(n)))
 	}
 	rest := kernel.View(basis, reached, 0, n-reached, n)
-	return schur.Eigenvalues(ctx, e, schur.Product(e, plain, transposed, schur.Product(e, plain, plain, rest, a), rest))
+	return schur.Eigenvalues(ctx, e, dense.Product(e, plain, transposed, dense.Product(e, plain, plain, rest, a), rest))
 }
 
 func largestModulus(roots []complex128) (largest float64) {

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
@@ -62,7 +63,7 @@ type lyapunovOperator struct {
 
 // newLyapunovOperator overwrites a.
 func newLyapunovOperator(ctx context.Context, e *kernel.Engine, a blas64.General, discrete bool) (lyapunovOperator, error) {
-	op := lyapunovOperator{scale: schur.Balance(a), norm: schur.MaxAbs(a.Data), discrete: discrete}
+	op := lyapunovOperator{scale: schur.Balance(a), norm: dense.MaxAbs(a.Data), discrete: discrete}
 	var err error
 	if op.form, err = schur.Decompose(ctx, e, a); err == nil {
 		op.poles = op.form.Values()
@@ -79,7 +80,7 @@ func (op lyapunovOperator) solve(e *kernel.Engine, q blas64.General) (blas64.Gen
 	rescale(q, inverse, inverse)
 	x, _ := op.form.Lyapunov(e, q, op.discrete)
 	rescale(x, op.scale, op.scale)
-	if !valid.Finite(schur.MaxAbs(x.Data)) {
+	if !valid.Finite(dense.MaxAbs(x.Data)) {
 		return x, errors.New("the solution of the Lyapunov equation overflows")
 	}
 	return x, nil

@@ -11,7 +11,9 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
@@ -81,7 +83,7 @@ func (f factored) stabilizes() (bool, error) {
 		return true, nil // The open loop's poles have been checked.
 	}
 	a, lead := newLocus(f, false).matrix(1)
-	if !valid.Finite(schur.MaxAbs(a.Data)) {
+	if !valid.Finite(dense.MaxAbs(a.Data)) {
 		return false, fault.Input("the closed loop overflows; its gain %v is too large", f.gain)
 	}
 	poles, err := eigenvalues(context.Background(), a)
@@ -208,26 +210,20 @@ func descend(f func(float64) float64, left, low, right sample) (sample, bool) {
 	return low, false
 }
 
-// refineRoot narrows the bracket 0 < a < b by the Illinois method, with geometric
-// bisection while it is wide or progress is slow.
+// refineRoot narrows the bracket 0 < a < b, by geometric bisection while it is wide.
 func refineRoot(f func(float64) float64, a, b, fa, fb float64) float64 {
-	for step := range 200 {
-		x := b - fb*(b-a)/(fb-fa)
-		if lo, hi := min(a, b), max(a, b); hi > 4*lo || step > 20 && step%2 == 0 || !(lo <= x && x <= hi) {
-			x = math.Sqrt(a) * math.Sqrt(b)
+	sign := math.Copysign(1, fa)
+	for bracket := search.NewBracket(a, b, sign*fa, sign*fb); ; {
+		x := bracket.Next()
+		if bracket.Hi > 4*bracket.Lo {
+			x = math.Sqrt(bracket.Lo) * math.Sqrt(bracket.Hi)
 		}
 		fx := f(x)
-		if !(math.Abs(fx) > schur.Eps) || math.Abs(a-b) <= 4*schur.Eps*x {
+		if !(math.Abs(fx) > schur.Eps && bracket.Hi-bracket.Lo > 4*schur.Eps*x) {
 			return x
 		}
-		if (fx < 0) == (fb < 0) {
-			fa /= 2
-		} else {
-			a, fa = b, fb
-		}
-		b, fb = x, fx
+		bracket.Narrow(x, sign*fx)
 	}
-	return b
 }
 
 // brackets returns ascending frequencies that separate the crossovers of a continuous loop.
@@ -269,7 +265,7 @@ func (f factored) brackets() []float64 {
 	if s := newLocus(f, false).states; s.a.Rows > 1 {
 		e := engineFor(s.a.Rows)
 		defer e.Close()
-		s.a, s.d = plusProduct(e, schur.New(s.a.Rows, s.a.Rows), -1, s.a, s.a), schur.New(1, 1)
+		s.a, s.d = plusProduct(e, dense.New(s.a.Rows, s.a.Rows), -1, s.a, s.a), dense.New(1, 1)
 		a, _, _ = s.zeroDynamics(0)
 		hint(a)
 	}

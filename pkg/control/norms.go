@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/cmplxs"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
@@ -34,7 +35,7 @@ func (s *System) boundedForm() (m stateSpace, ok bool, err error) {
 // is continuous with D ≠ 0.
 func (s *System) H2Norm(ctx context.Context) (float64, error) {
 	m, ok, err := s.boundedForm()
-	if !ok || s.dt == 0 && schur.MaxAbs(m.d.Data) != 0 {
+	if !ok || s.dt == 0 && dense.MaxAbs(m.d.Data) != 0 {
 		return math.Inf(1), err
 	}
 	energy := kernel.Dot(m.d.Data, m.d.Data)
@@ -43,15 +44,15 @@ func (s *System) H2Norm(ctx context.Context) (float64, error) {
 	}
 	e := engineFor(m.a.Rows)
 	defer e.Close()
-	op, err := newLyapunovOperator(ctx, e, schur.Clone(m.a), s.dt > 0)
+	op, err := newLyapunovOperator(ctx, e, dense.Clone(m.a), s.dt > 0)
 	if err != nil {
 		return 0, err
 	}
-	covariance, err := op.solve(e, schur.Product(e, plain, transposed, m.b, m.b))
+	covariance, err := op.solve(e, dense.Product(e, plain, transposed, m.b, m.b))
 	if err != nil {
 		return 0, err
 	}
-	return math.Sqrt(energy + max(0, kernel.Dot(schur.Product(e, plain, plain, m.c, covariance).Data, m.c.Data))), nil
+	return math.Sqrt(energy + max(0, kernel.Dot(dense.Product(e, plain, plain, m.c, covariance).Data, m.c.Data))), nil
 }
 
 // HInfNorm returns the largest gain over all frequencies and input directions, to
@@ -90,24 +91,24 @@ func (s *System) HInfNorm(ctx context.Context) (norm, frequency float64, err err
 // onAxis substitutes z = (1 + s)/(1 − s). With W = (A + I)⁻¹, that gives (W(A − I), WB, 2CW, D − CWB).
 func (s stateSpace) onAxis(e *kernel.Engine) (stateSpace, bool) {
 	n := s.a.Rows
-	sum, difference, w := schur.Clone(s.a), schur.Clone(s.a), schur.Identity(n)
+	sum, difference, w := dense.Clone(s.a), dense.Clone(s.a), dense.Identity(n)
 	addToDiagonal(sum, 1)
 	addToDiagonal(difference, -1)
 	if !schur.Solve(e, sum, w) {
 		return s, false
 	}
-	b := schur.Product(e, plain, plain, w, s.b)
-	return stateSpace{schur.Product(e, plain, plain, w, difference), b, scaledCopy(2, schur.Product(e, plain, plain, s.c, w)), plusProduct(e, s.d, -1, s.c, b)}, true
+	b := dense.Product(e, plain, plain, w, s.b)
+	return stateSpace{dense.Product(e, plain, plain, w, difference), b, scaledCopy(2, dense.Product(e, plain, plain, s.c, w)), plusProduct(e, s.d, -1, s.c, b)}, true
 }
 
 // hessenbergForm is the same system with a balanced, upper Hessenberg A.
 func (s stateSpace) hessenbergForm(e *kernel.Engine) stateSpace {
-	a, b, c := schur.Clone(s.a), schur.Clone(s.b), schur.Clone(s.c)
+	a, b, c := dense.Clone(s.a), dense.Clone(s.b), dense.Clone(s.c)
 	scale := schur.Balance(a)
 	rescale(b, reciprocals(scale), nil)
 	rescale(c, nil, scale)
 	basis := schur.Hessenberg(e, a, true)
-	return stateSpace{a, schur.Product(e, plain, plain, basis, b), schur.Product(e, plain, transposed, c, basis), s.d}
+	return stateSpace{a, dense.Product(e, plain, plain, basis, b), dense.Product(e, plain, transposed, c, basis), s.d}
 }
 
 // peakSearch finds the peak gain of a continuous system.
@@ -132,7 +133,7 @@ func (s stateSpace) peakSearch(ctx context.Context, e *kernel.Engine) peakSearch
 	s = s.hessenbergForm(e)
 	return peakSearch{gain: s.gainAt, atInfinity: largestSingularValue(s.d), probes: func(level float64) (probes []float64, err error) {
 		if level == 0 {
-			poles, err := schur.Eigenvalues(ctx, e, schur.Clone(s.a))
+			poles, err := schur.Eigenvalues(ctx, e, dense.Clone(s.a))
 			for i, p := range poles {
 				probes = append(probes, cmplx.Abs(p)*(1+1e-3*float64(i%2))) // Not all of these can be zeros.
 			}
@@ -187,7 +188,7 @@ func (p peakSearch) run(ctx context.Context) (norm, frequency float64, err error
 // It is the state matrix of G(−s)ᵀG(s)/level² in unit positive feedback.
 func (s stateSpace) levelSet(e *kernel.Engine, level float64) blas64.General {
 	g := stateSpace{s.a, s.b, scaledCopy(1/level, s.c), scaledCopy(1/level, s.d)}
-	flip := func(sign float64, m blas64.General) blas64.General { return scaledCopy(sign, schur.Transposed(e, m)) }
+	flip := func(sign float64, m blas64.General) blas64.General { return scaledCopy(sign, dense.Transposed(e, m)) }
 	closed, _ := g.closedBy(stateSpace{flip(-1, g.a), flip(1, g.c), flip(1, g.b), flip(-1, g.d)}) // level exceeds ‖D‖.
 	return closed.a
 }
@@ -202,7 +203,7 @@ func (s stateSpace) gainAt(w float64) float64 {
 			rows[i][j] = complex(-s.a.Data[i*n+j], 0)
 		}
 		rows[i][i] += complex(0, w)
-		for j, b := range schur.Row(s.b, i) {
+		for j, b := range dense.Row(s.b, i) {
 			rows[i][n+j] = complex(b, 0)
 		}
 		if k := i - 1; k >= 0 {
@@ -212,7 +213,7 @@ func (s stateSpace) gainAt(w float64) float64 {
 			cmplxs.AddScaled(rows[i][i:], -rows[i][k]/rows[k][k], rows[k][i:])
 		}
 	}
-	re, im := schur.Clone(s.d), schur.New(outputs, inputs)
+	re, im := dense.Clone(s.d), dense.New(outputs, inputs)
 	for j := range inputs {
 		for i := n - 1; i >= 0; i-- {
 			x := rows[i][n+j] / rows[i][i]
@@ -233,7 +234,7 @@ func (s stateSpace) gainAt(w float64) float64 {
 
 func largestSingularValue(g blas64.General) float64 {
 	var svd mat.SVD
-	if !valid.Finite(schur.MaxAbs(g.Data)) || !svd.Factorize(asDense(g), mat.SVDNone) {
+	if !valid.Finite(dense.MaxAbs(g.Data)) || !svd.Factorize(asDense(g), mat.SVDNone) {
 		return math.NaN()
 	}
 	return svd.Values(nil)[0]

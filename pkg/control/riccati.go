@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
@@ -124,7 +125,7 @@ func (p *riccati) search(ctx context.Context) (result *Regulator, err error) {
 // gain drowns A in the Hamiltonian, but the gain for any Q stabilizes.
 func (p *riccati) fromLighter(ctx context.Context, weight float64) (*Regulator, error) {
 	light := *p
-	light.a, light.b, light.q, light.scale = schur.Clone(p.a), schur.Clone(p.b), scaledCopy(weight, p.q), slices.Clone(p.scale)
+	light.a, light.b, light.q, light.scale = dense.Clone(p.a), dense.Clone(p.b), scaledCopy(weight, p.q), slices.Clone(p.scale)
 	light.changeState(reciprocals(p.scale))
 	start, err := light.search(ctx)
 	if start == nil {
@@ -155,9 +156,9 @@ func (p *riccati) changeState(d []float64) {
 // hamiltonian is [A −G; −Q −Aᵀ], where G = BBᵀ.
 func (p *riccati) hamiltonian(g blas64.General) blas64.General {
 	n := p.a.Rows
-	h := schur.New(2*n, 2*n)
+	h := dense.New(2*n, 2*n)
 	for i := range n {
-		top, bottom := schur.Row(h, i), schur.Row(h, n+i)
+		top, bottom := dense.Row(h, i), dense.Row(h, n+i)
 		for j := range n {
 			top[j], top[n+j] = p.a.Data[i*n+j], -g.Data[i*n+j]
 			bottom[j], bottom[n+j] = -p.q.Data[i*n+j], -p.a.Data[j*n+i]
@@ -168,7 +169,7 @@ func (p *riccati) hamiltonian(g blas64.General) blas64.General {
 
 // balancedScale balances the Hamiltonian, and returns the nearest scaling diag(d, 1/d), which keeps its structure.
 func (p *riccati) balancedScale() []float64 {
-	n, h := p.a.Rows, p.hamiltonian(schur.Product(p.e, plain, transposed, p.b, p.b))
+	n, h := p.a.Rows, p.hamiltonian(dense.Product(p.e, plain, transposed, p.b, p.b))
 	for i := range 2 * n {
 		h.Data[i*h.Stride+i] = 0
 	}
@@ -181,7 +182,7 @@ func (p *riccati) balancedScale() []float64 {
 
 // inputScale is the uniform scaling that makes G as large as A.
 func (p *riccati) inputScale() []float64 {
-	d, size := make([]float64, p.a.Rows), schur.MaxAbs(p.b.Data)/math.Sqrt(schur.MaxAbs(p.a.Data))
+	d, size := make([]float64, p.a.Rows), dense.MaxAbs(p.b.Data)/math.Sqrt(dense.MaxAbs(p.a.Data))
 	for i := range d {
 		if d[i] = 1; size > 0 && valid.Finite(size) {
 			d[i] = math.Ldexp(1, math.Ilogb(size))
@@ -194,7 +195,7 @@ func (p *riccati) inputScale() []float64 {
 func (p *riccati) roughScale() []float64 {
 	d := slices.Repeat([]float64{1}, p.a.Rows)
 	for i := range p.rough.Rows {
-		if size := schur.Row(p.rough, i)[i]; size != 0 {
+		if size := dense.Row(p.rough, i)[i]; size != 0 {
 			d[i] = math.Ldexp(1, max(-50, min(50, -math.Ilogb(size)/2)))
 		}
 	}
@@ -208,7 +209,7 @@ func (p *riccati) roughScale() []float64 {
 func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
 	n, least := p.a.Rows, math.Inf(1)
 	for _, sign := range []float64{1, -1} {
-		sum, difference := schur.New(2*n, 2*n), schur.New(2*n, 2*n)
+		sum, difference := dense.New(2*n, 2*n), dense.New(2*n, 2*n)
 		set := func(i, j int, m, l float64) { sum.Data[2*n*i+j], difference.Data[2*n*i+j] = m+l, m-l }
 		for i := range n {
 			for j := range n {
@@ -222,8 +223,8 @@ func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
 				set(n+i, n+j, unit, sign*p.a.Data[j*n+i])
 			}
 		}
-		if schur.Solve(p.e, sum, difference) && schur.MaxAbs(difference.Data) < least {
-			best, least, ok = difference, schur.MaxAbs(difference.Data), true
+		if schur.Solve(p.e, sum, difference) && dense.MaxAbs(difference.Data) < least {
+			best, least, ok = difference, dense.MaxAbs(difference.Data), true
 		}
 		if least < 1e4 {
 			break
@@ -235,7 +236,7 @@ func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
 // attempt finds P by Laub's method: the stable subspace is spanned by [I; P].
 // It returns nil if that gives no stabilizing solution.
 func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
-	n, g := p.a.Rows, schur.Product(p.e, plain, transposed, p.b, p.b)
+	n, g := p.a.Rows, dense.Product(p.e, plain, transposed, p.b, p.b)
 	var h blas64.General
 	var ok bool
 	p.rough = blas64.General{}
@@ -252,12 +253,12 @@ func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
 	if !ok {
 		return nil, nil
 	}
-	x := schur.Clone(kernel.View(basis, 0, n, n, n))
-	if !schur.Solve(p.e, schur.Clone(kernel.View(basis, 0, 0, n, n)), x) {
+	x := dense.Clone(kernel.View(basis, 0, n, n, n))
+	if !schur.Solve(p.e, dense.Clone(kernel.View(basis, 0, 0, n, n)), x) {
 		return nil, nil
 	}
-	schur.Symmetrize(x)
-	p.rough = schur.Clone(x)
+	dense.Symmetrize(x)
+	p.rough = dense.Clone(x)
 	return p.accept(ctx, x)
 }
 
@@ -273,29 +274,29 @@ type candidate struct {
 // FᵀX + XF + Q + KᵀK, or FᵀXF − X + Q + KᵀK.
 func (p *riccati) evaluate(x blas64.General) candidate {
 	e := p.e
-	c := candidate{x: x, gain: schur.Product(e, transposed, plain, p.b, x), residual: math.Inf(1)}
+	c := candidate{x: x, gain: dense.Product(e, transposed, plain, p.b, x), residual: math.Inf(1)}
 	if p.discrete {
-		weight := schur.Identity(p.b.Cols)
+		weight := dense.Identity(p.b.Cols)
 		e.Gemm(plain, plain, 1, c.gain, p.b, 1, weight)
-		if c.gain = schur.Product(e, plain, plain, c.gain, p.a); !schur.Solve(e, weight, c.gain) {
+		if c.gain = dense.Product(e, plain, plain, c.gain, p.a); !schur.Solve(e, weight, c.gain) {
 			return c
 		}
 	}
 	loop := p.closedLoop(c)
-	c.defect = schur.Product(e, plain, plain, loop, x)
-	size := schur.MaxAbs(p.q.Data)
+	c.defect = dense.Product(e, plain, plain, loop, x)
+	size := dense.MaxAbs(p.q.Data)
 	if p.discrete {
-		c.defect = schur.Product(e, plain, transposed, c.defect, loop)
+		c.defect = dense.Product(e, plain, transposed, c.defect, loop)
 		kernel.Axpy(-1, x.Data, c.defect.Data)
-		size += schur.MaxAbs(x.Data)
+		size += dense.MaxAbs(x.Data)
 	} else {
 		kernel.Scale(2, c.defect.Data, c.defect.Data) // Symmetrizing turns 2FᵀX into FᵀX + XF.
-		size += schur.MaxAbs(c.defect.Data)
+		size += dense.MaxAbs(c.defect.Data)
 	}
 	kernel.Axpy(1, p.q.Data, c.defect.Data)
 	e.Gemm(transposed, plain, 1, c.gain, c.gain, 1, c.defect)
-	schur.Symmetrize(c.defect)
-	if residual := schur.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); valid.Finite(residual) && valid.Finite(size) {
+	dense.Symmetrize(c.defect)
+	if residual := dense.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); valid.Finite(residual) && valid.Finite(size) {
 		c.residual = residual
 	}
 	return c
@@ -303,7 +304,7 @@ func (p *riccati) evaluate(x blas64.General) candidate {
 
 // closedLoop is (A − BK)ᵀ.
 func (p *riccati) closedLoop(c candidate) blas64.General {
-	loop := schur.Transposed(p.e, p.a)
+	loop := dense.Transposed(p.e, p.a)
 	p.e.Gemm(transposed, transposed, -1, c.gain, p.b, 1, loop)
 	return loop
 }
@@ -320,7 +321,7 @@ func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex
 		least = min(least, math.Abs(c.x.Data[i*n+i]))
 	}
 	// A small residual says little about entries far below the largest.
-	if c.residual <= 1e-12 && least >= 1e-3*schur.MaxAbs(c.x.Data) {
+	if c.residual <= 1e-12 && least >= 1e-3*dense.MaxAbs(c.x.Data) {
 		poles, err := schur.Eigenvalues(ctx, p.e, p.closedLoop(c))
 		return c, poles, err
 	}
@@ -333,7 +334,7 @@ func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex
 		if singular != nil || step == maxSteps {
 			return c, op.poles, nil //nolint:nilerr // A pole on the boundary leaves no Newton step.
 		}
-		p.drift = schur.MaxAbs(next.Data) / max(schur.MaxAbs(c.x.Data), math.SmallestNonzeroFloat64)
+		p.drift = dense.MaxAbs(next.Data) / max(dense.MaxAbs(c.x.Data), math.SmallestNonzeroFloat64)
 		settled := p.drift <= 1e-11
 		kernel.Axpy(1, c.x.Data, next.Data)
 		better := p.evaluate(next)
@@ -360,7 +361,7 @@ func (p *riccati) accept(ctx context.Context, x blas64.General) (*Regulator, err
 	}
 	slack := 1e-7 // A double eigenvalue on the boundary moves by √eps.
 	if !p.discrete {
-		slack *= largestModulus(poles) + schur.MaxAbs(p.a.Data)
+		slack *= largestModulus(poles) + dense.MaxAbs(p.a.Data)
 	}
 	worst := worstExcess(poles, p.discrete)
 	if c.residual > acceptedResidual || worst > slack {
@@ -370,7 +371,7 @@ func (p *riccati) accept(ctx context.Context, x blas64.General) (*Regulator, err
 	rescale(c.x, inverse, inverse)
 	rescale(c.gain, nil, inverse)
 	p.e.Trsm(blas.Left, blas.Lower, transposed, 1, p.root, c.gain)
-	if !valid.Finite(schur.MaxAbs(c.x.Data) + schur.MaxAbs(c.gain.Data)) {
+	if !valid.Finite(dense.MaxAbs(c.x.Data) + dense.MaxAbs(c.gain.Data)) {
 		return nil, errors.New("the solution of the Riccati equation overflows")
 	}
 	return &Regulator{P: asSymmetric(c.x), K: asDense(c.gain), Poles: sortRoots(poles), Residual: c.residual, Marginal: worst >= -slack}, nil

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 )
@@ -17,10 +18,10 @@ import (
 // are first scaled to A's size, which divides the transfer function by unit.
 func (s stateSpace) bordered(shift float64) (m blas64.General, unit float64) {
 	n := s.a.Rows
-	m = schur.New(n+1, n+1)
+	m = dense.New(n+1, n+1)
 	paste(m, 1, 1, s.a)
 	addToDiagonal(m, -shift)
-	exponent := func(g blas64.General) int { _, e := math.Frexp(schur.MaxAbs(g.Data)); return e }
+	exponent := func(g blas64.General) int { _, e := math.Frexp(dense.MaxAbs(g.Data)); return e }
 	size := exponent(m)
 	in, out := math.Ldexp(1, exponent(s.b)-size), math.Ldexp(1, exponent(s.c)-size)
 	for i := range n {
@@ -39,7 +40,7 @@ func (s stateSpace) bordered(shift float64) (m blas64.General, unit float64) {
 // zero ties that state to the later ones.
 func (s stateSpace) zeroDynamics(shift float64) (dynamics blas64.General, gain, norm float64) {
 	m, gain := s.bordered(shift)
-	n, out, r := s.a.Rows, schur.Row(m, 0), 0
+	n, out, r := s.a.Rows, dense.Row(m, 0), 0
 	if out[0] == 0 {
 		e := engineFor(n)
 		defer e.Close()
@@ -47,7 +48,7 @@ func (s stateSpace) zeroDynamics(shift float64) (dynamics blas64.General, gain, 
 		noise := 16 * schur.Eps * float64(n) * floats.Norm(out, 2)
 		for ; r <= n && math.Abs(out[r]) <= noise; r++ {
 			if r < n {
-				gain *= schur.Row(m, r+1)[r]
+				gain *= dense.Row(m, r+1)[r]
 			}
 		}
 		if r > n || gain == 0 {
@@ -55,9 +56,9 @@ func (s stateSpace) zeroDynamics(shift float64) (dynamics blas64.General, gain, 
 		}
 	}
 	dynamics = cut(m, r+1, r+1, n-r, n-r)
-	norm = schur.MaxAbs(dynamics.Data)
+	norm = dense.MaxAbs(dynamics.Data)
 	for i := range n - r {
-		kernel.Axpy(-schur.Row(m, r+1+i)[r]/out[r], out[r+1:], schur.Row(dynamics, i))
+		kernel.Axpy(-dense.Row(m, r+1+i)[r]/out[r], out[r+1:], dense.Row(dynamics, i))
 	}
 	addToDiagonal(dynamics, shift)
 	return dynamics, gain * out[r], norm
@@ -72,16 +73,16 @@ func modes(a blas64.General, norm float64, discrete bool) ([]complex128, error) 
 		return nil, nil
 	}
 	shift := origin(discrete)
-	a = schur.Clone(a)
+	a = dense.Clone(a)
 	addToDiagonal(a, -shift)
 	if norm == 0 {
 		schur.Balance(a)
 	}
-	roots, err := eigenvalues(context.Background(), schur.Clone(a))
+	roots, err := eigenvalues(context.Background(), dense.Clone(a))
 	if err != nil {
 		return nil, err
 	}
-	norm = max(norm, schur.MaxAbs(a.Data)) + shift
+	norm = max(norm, dense.MaxAbs(a.Data)) + shift
 	snap(roots, a, 0, norm)
 	if discrete {
 		snap(roots, a, -1, norm)
@@ -134,10 +135,10 @@ func snap(roots []complex128, a blas64.General, at, norm float64) {
 
 // singularAt reports whether a − at·I is singular to within noise, by one step of inverse iteration.
 func singularAt(a blas64.General, at, noise float64) bool {
-	a, x := schur.Clone(a), schur.New(a.Rows, 1)
+	a, x := dense.Clone(a), dense.New(a.Rows, 1)
 	addToDiagonal(a, -at)
 	for i := range x.Data {
 		x.Data[i] = math.Cos(float64(i * i))
 	}
-	return !schur.Solve(kernel.New(1), a, x) || 10*noise*schur.MaxAbs(x.Data) >= 1
+	return !schur.Solve(kernel.New(1), a, x) || 10*noise*dense.MaxAbs(x.Data) >= 1
 }

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
@@ -109,7 +110,7 @@ func StateSpace(a, b, c, d mat.Matrix, dt float64) (*System, error) {
 		s.c, err = readMatrix("C", c, anySize, s.a.Rows)
 	}
 	if err == nil && !valid.Matrix(d) {
-		s.d = schur.New(s.c.Rows, s.b.Cols)
+		s.d = dense.New(s.c.Rows, s.b.Cols)
 	} else if err == nil {
 		s.d, err = readMatrix("D", d, s.c.Rows, s.b.Cols)
 	}
@@ -239,10 +240,10 @@ func (s *System) Matrices() (a, b, c, d *mat.Dense, err error) {
 	if err != nil {
 		return nil, nil, nil, nil, err
 	}
-	if d = asDense(schur.Clone(m.d)); m.a.Rows == 0 {
+	if d = asDense(dense.Clone(m.d)); m.a.Rows == 0 {
 		return &mat.Dense{}, &mat.Dense{}, &mat.Dense{}, d, nil
 	}
-	return asDense(schur.Clone(m.a)), asDense(schur.Clone(m.b)), asDense(schur.Clone(m.c)), d, nil
+	return asDense(dense.Clone(m.a)), asDense(dense.Clone(m.b)), asDense(dense.Clone(m.c)), d, nil
 }
 
 // Coefficients returns the transfer function, from the highest power down. The denominator is monic.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/model/transfer"
+	"github.com/optcert/optcert/internal/numeric/poly"
 )
 
 const maxTerms = transfer.MaxTerms
@@ -19,14 +20,14 @@ func (g response) gainLimit() float64 {
 	squaredModulus(g.den, &top)
 	squaredModulus(g.num, &bottom)
 	// The ratio is least at an end, or where top′·bottom − top·bottom′ vanishes.
-	var slope, found [2 * maxTerms]float64
+	var slope, found [poly.MaxTerms]float64
 	for i := 1; i <= k; i++ {
 		for j := range i {
 			slope[i+j-1] += float64(i-j) * (top[i]*bottom[j] - top[j]*bottom[i])
 		}
 	}
 	limit := min(square(g.den[0]/g.num[0]), square(g.den[k]/g.num[k]))
-	for _, omega2 := range found[:positiveRoots(slope[:2*k-1], &found)] {
+	for _, omega2 := range found[:poly.PositiveRoots(&found, slope[:2*k-1])] {
 		limit = min(limit, squaredAt(g.den, omega2)/squaredAt(g.num, omega2))
 	}
 	return limit
@@ -51,58 +52,6 @@ func squaredAt(p []float64, omega2 float64) float64 {
 		parts[j%2] = p[j] - omega2*parts[j%2]
 	}
 	return parts[0]*parts[0] + omega2*parts[1]*parts[1]
-}
-
-// positiveRoots writes the positive points where p changes sign, in order, and counts them.
-func positiveRoots(p []float64, roots *[2 * maxTerms]float64) int {
-	const lowest, highest = 1e-100, 1e60
-	count := 0
-	keep := func(x float64) {
-		if x > lowest && x < highest {
-			roots[count] = x
-			count++
-		}
-	}
-	if len(p) < 3 { // The polynomials met here have an even degree, or are derivatives of one.
-		return 0
-	}
-	if len(p) == 3 {
-		q := -(p[1] + math.Copysign(math.Sqrt(p[1]*p[1]-4*p[0]*p[2]), p[1])) / 2
-		keep(min(q/p[2], p[0]/q))
-		keep(max(q/p[2], p[0]/q))
-		return count
-	}
-	// Between two roots of its derivative, p is monotone.
-	var derivative, turns [2 * maxTerms]float64
-	for j, x := range p[1:] {
-		derivative[j] = float64(j+1) * x
-	}
-	n := positiveRoots(derivative[:len(p)-1], &turns)
-	turns[n] = highest
-	from := lowest
-	for _, to := range turns[:n+1] {
-		if sign := isPositive(p, from); sign != isPositive(p, to) {
-			lo, hi := math.Float64bits(from), math.Float64bits(to) // Positive floats order as their bits do.
-			for hi-lo > 1 {
-				if mid := lo + (hi-lo)/2; isPositive(p, math.Float64frombits(mid)) == sign {
-					lo = mid
-				} else {
-					hi = mid
-				}
-			}
-			keep(math.Float64frombits(lo))
-		}
-		from = to
-	}
-	return count
-}
-
-func isPositive(p []float64, x float64) bool {
-	sum := 0.0
-	for j := len(p) - 1; j >= 0; j-- {
-		sum = sum*x + p[j]
-	}
-	return sum > 0
 }
 
 // load returns ψ = γ·BᵀPB of the smallest P at x = γq, and dψ/dx. Both are NaN

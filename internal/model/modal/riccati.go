@@ -28,10 +28,10 @@ type riccati struct {
 	frame
 	system                               control.Realization
 	inverse, original, product, feedback dd.Matrix
-	// operator is the Lyapunov equation on the upper triangle of P. Its two
-	// right-hand sides are in columns.
-	operator, columns dd.Matrix
-	gain, pb          dd.Vector
+	stein                                dd.Stein
+	// columns holds the two right-hand sides of the Lyapunov equation, packed.
+	columns  dd.Matrix
+	gain, pb dd.Vector
 }
 
 func newRiccati(system control.Realization) *riccati {
@@ -42,7 +42,7 @@ func newRiccati(system control.Realization) *riccati {
 	return &riccati{
 		frame:  frame{k: k, basis: matrix(), a: matrix(), p: matrix(), b: vector(), c: vector()},
 		system: system, inverse: matrix(), original: matrix(), product: matrix(), feedback: matrix(),
-		operator: dd.NewMatrix(packed, packed), columns: dd.NewMatrix(packed, 2), gain: vector(), pb: vector(),
+		stein: dd.Stein{Symmetric: true}, columns: dd.NewMatrix(packed, 2), gain: vector(), pb: vector(),
 	}
 }
 
@@ -157,18 +157,7 @@ func (f *frame) eachEntry(visit func(index, i, j int)) {
 
 // lyapunov solves ρ²P − aᵀPa = Q for the given Q, and for the Q of |ξ|².
 func (f *riccati) lyapunov(a dd.Matrix, gap float64, q func(i, j int) dd.Float) bool {
-	rho := dd.Sum(1, -gap)
-	rho2 := rho.Mul(rho)
 	f.eachEntry(func(index, i, j int) {
-		row := f.operator.Row(index)
-		f.eachEntry(func(other, s, t int) {
-			x := a.At(s, i).Mul(a.At(t, j))
-			if s != t {
-				x = x.Add(a.At(t, i).Mul(a.At(s, j)))
-			}
-			row[other] = x.Neg()
-		})
-		row[index] = row[index].Add(rho2)
 		var norm dd.Float
 		for s := 0; s <= i; s++ {
 			norm = norm.Add(f.inverse.At(s, i).Mul(f.inverse.At(s, j)))
@@ -176,7 +165,7 @@ func (f *riccati) lyapunov(a dd.Matrix, gap float64, q func(i, j int) dd.Float) 
 		f.columns.Set(index, 0, q(i, j))
 		f.columns.Set(index, 1, norm)
 	})
-	return f.operator.Solve(f.columns)
+	return f.stein.Solve(gap, a, a, f.columns)
 }
 
 // combine sets P to the first solution plus floor times the second.

@@ -167,35 +167,17 @@ func (f family) root(v *subspace, noise, from float64) float64 {
 		below += max(step, 1e-15*(1+below))
 		fBelow = value(below)
 	}
-	// Regula falsi, with Anderson and Björck's damping of the end that stays.
+	b := search.NewBracket(above, below, fAbove, fBelow)
 	for range 100 {
-		p := parameter(above)
-		if p-parameter(below) <= f.slack(p)/4 {
-			break
-		}
-		x := above + (below-above)*fAbove/(fAbove-fBelow)
-		if !(x > above && x < below) {
-			x = (above + below) / 2
-		}
-		if x == above || x == below {
+		p, x := parameter(b.Lo), b.Next()
+		if p-parameter(b.Hi) <= f.slack(p)/4 || x == b.Lo || x == b.Hi {
 			break
 		}
 		fx := value(x)
 		if fx >= -roundoff/4 && fx <= max(near, roundoff/4) {
 			return parameter(x)
 		}
-		if fx > 0 {
-			above, fAbove, fBelow = x, fx, fBelow*damping(fx, fAbove)
-		} else {
-			below, fBelow, fAbove = x, fx, fAbove*damping(fx, fBelow)
-		}
+		b.Narrow(x, fx)
 	}
-	return parameter(above)
-}
-
-func damping(value, previous float64) float64 {
-	if d := 1 - value/previous; d > 0 {
-		return d
-	}
-	return 0.5
+	return parameter(b.Lo)
 }

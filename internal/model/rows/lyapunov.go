@@ -85,25 +85,7 @@ func (s *system) normalize(m *mode) bool {
 // stein replaces each column R of rhs, a k×k matrix by rows, with the solution
 // of ρ²P − (I + left)ᵀP(I + right) = R.
 func (s *system) stein(left, right, rhs dd.Matrix) bool {
-	k := s.k
-	op := dd.NewMatrix(k*k, k*k)
-	shift := dd.Sum(2, -s.gap).Scale(-s.gap)
-	for i := range k * k {
-		a, b := i/k, i%k
-		for j := range k * k {
-			p, q := j/k, j%k
-			v := left.At(p, a).Mul(right.At(q, b))
-			if q == b {
-				v = v.Add(left.At(p, a))
-			}
-			if p == a {
-				v = v.Add(right.At(q, b))
-			}
-			op.Set(i, j, v.Neg())
-		}
-		op.Set(i, i, op.At(i, i).Add(shift))
-	}
-	return op.Solve(rhs)
+	return (&dd.Stein{Shifted: true}).Solve(s.gap, left, right, rhs)
 }
 
 // slack returns an R whose P satisfies Theorem 2 with yᵀdiag(weight)y added,

@@ -5,7 +5,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/internal/numeric/dd"
+	"github.com/optcert/optcert/internal/numeric/poly"
+	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -34,9 +37,9 @@ type cut struct {
 }
 
 func (m *Model) newCircle(o control.Realization) *circle {
-	n := m.history
+	n, f := m.history, transfer.Of(o)
 	c := &circle{
-		history: n, flat: characteristic(o, m.mu), stiff: characteristic(o, m.lipschitz),
+		history: n, flat: f.Characteristic(m.mu), stiff: f.Characteristic(m.lipschitz),
 		shifts: make([][maxTerms]float64, 2*n+1), terms: dd.NewMatrix(2*n+1, o.Order()+n+1),
 		rays: dd.NewMatrix((n+1)*(n+1), 2*n+1), polynomials: dd.NewMatrix((n+1)*(n+1), o.Order()+n+1),
 		cuts: append(make([]cut, 0, 16), cut{x: 0}, cut{x: math.Inf(1)}),
@@ -58,8 +61,8 @@ func (c *circle) setGap(gap float64) {
 	var flat, stiff [maxTerms]dd.Float
 	var loop [2 * maxTerms]dd.Float // D_L(w)·D_m(−w)
 	k, n := len(c.flat), c.history
-	cayley(flat[:k], c.flat, gap)
-	cayley(stiff[:k], c.stiff, gap)
+	poly.Cayley(flat[:k], c.flat, gap)
+	poly.Cayley(stiff[:k], c.stiff, gap)
 	for i, x := range flat[:k] {
 		dd.Vector(loop[i:i+k]).AddScaled(x.Scale(float64(1-i%2*2)), stiff[:k])
 	}
@@ -148,7 +151,7 @@ func (c *circle) margin(ctx context.Context, gap float64) float64 {
 // cutDips adds a cut wherever the mixture's polynomial dips below level, and reports whether it did.
 func (c *circle) cutDips(level float64) bool {
 	var storage [maxTerms]dd.Float
-	var rounded, turns [maxTerms]float64
+	var rounded, turns [poly.MaxTerms]float64
 	p, before := dd.Vector(storage[:c.terms.Cols]), len(c.cuts)
 	for j, share := range c.game.mixture {
 		if share.Hi > 0 {
@@ -158,9 +161,10 @@ func (c *circle) cutDips(level float64) bool {
 	for i, x := range p {
 		rounded[i] = x.Hi
 	}
-	for _, x := range turningPoints(turns[:0], rounded[:len(p)]) {
+	negative := func(x float64) bool { return poly.At(rounded[:len(p)], x) < 0 }
+	for _, x := range turns[:poly.TurningPoints(&turns, rounded[:len(p)])] {
 		// A dip that spans decades is cut in the middle of them.
-		for lo, steps := x/16, 0; negative(rounded[:len(p)], lo) && negative(rounded[:len(p)], x/4) && steps < 50; lo, steps = lo/16, steps+1 {
+		for lo, steps := x/16, 0; negative(lo) && negative(x/4) && steps < 50; lo, steps = lo/16, steps+1 {
 			x /= 4
 		}
 		from := len(c.payoff)
@@ -183,9 +187,8 @@ func (c *circle) weights() dd.Vector {
 }
 
 // best returns the largest gap up to top with a positive margin, from below, or 0.
-// It is the Illinois method, with a bisection whenever that stalls.
 func (c *circle) best(ctx context.Context, top, tol float64) float64 {
-	lo, hi := 0.0, top*(1-tol/2)
+	hi := top * (1 - tol/2)
 	atHi := c.margin(ctx, hi)
 	if atHi > 0 {
 		return hi
@@ -194,27 +197,10 @@ func (c *circle) best(ctx context.Context, top, tol float64) float64 {
 	if !(atLo > 0) {
 		return 0
 	}
-	side, width := 0, hi
-	for step := 1; hi-lo > tol*lo && hi > 1e-12*top && ctx.Err() == nil; step++ {
-		gap := lo + (hi-lo)*atLo/(atLo-atHi)
-		gap = min(max(gap, lo*(1+tol/2)), hi*(1-tol/2))
-		if step == 1 || !(atHi < 0) || step%3 == 0 && hi-lo > width/4 {
-			gap = (lo + hi) / 2
-		}
-		if step%3 == 0 {
-			width = hi - lo
-		}
-		if margin := c.margin(ctx, gap); margin > 0 {
-			if side > 0 {
-				atHi /= 2
-			}
-			lo, atLo, side = gap, margin, 1
-		} else {
-			if side < 0 {
-				atLo /= 2
-			}
-			hi, atHi, side = gap, margin, -1
-		}
+	b := search.NewBracket(0, hi, atLo, atHi)
+	for gap := hi / 2; b.Hi-b.Lo > tol*b.Lo && b.Hi > 1e-12*top && ctx.Err() == nil; {
+		b.Narrow(gap, c.margin(ctx, gap))
+		gap = min(max(b.Next(), b.Lo*(1+tol/2)), b.Hi*(1-tol/2)) // A step beside an end could not finish the search.
 	}
-	return lo
+	return b.Lo
 }

@@ -3,7 +3,10 @@
 package transfer
 
 import (
+	"slices"
+
 	"github.com/optcert/optcert/internal/numeric/dd"
+	"github.com/optcert/optcert/internal/numeric/poly"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -51,6 +54,14 @@ func Of(r control.Realization) Function {
 	return f
 }
 
+// Characteristic returns det(uI − (A + hBC − I)), whose roots are the poles, less 1,
+// of the mode of curvature h.
+func (f *Function) Characteristic(h float64) dd.Vector {
+	p := slices.Clone(dd.Vector(f.Den[:f.K+1]))
+	p.AddScaled(dd.Of(-h), f.Num[:f.K])
+	return p
+}
+
 // Circle is a transfer function in s, where z = ρ(1 + s)/(1 − s). That maps
 // |z| < ρ to the left half-plane. A mode of curvature h responds as Num/(Den − h·Num).
 type Circle struct {
@@ -62,30 +73,13 @@ type Circle struct {
 
 // On returns the function for ρ = 1 − gap, with B times factor.
 func (f *Function) On(gap, factor float64) Circle {
-	c := Circle{K: f.K, Den: f.Den.bilinear(f.K, gap), Reduced: f.Num.bilinear(f.K-1, gap)}
+	c := Circle{K: f.K}
+	poly.Cayley(c.Den[:f.K+1], f.Den[:f.K+1], gap)
+	poly.Cayley(c.Reduced[:f.K], f.Num[:f.K], gap)
 	dd.Vector(c.Reduced[:f.K]).Scale(dd.Of(factor))
 	c.Num = c.Reduced
-	c.Num.times(f.K-1, 1, dd.Of(-1))
+	dd.Vector(c.Num[1:]).AddScaled(dd.Of(-1), c.Reduced[:f.K])
 	return c
-}
-
-// times multiplies p, of the given degree, by c0 + c1·s.
-func (p *Polynomial) times(degree int, c0 float64, c1 dd.Float) {
-	for j := degree + 1; j > 0; j-- {
-		p[j] = p[j].Scale(c0).Add(p[j-1].Mul(c1))
-	}
-	p[0] = p[0].Scale(c0)
-}
-
-// bilinear returns (1 − s)^degree·p(u) at u = (−gap + (2 − gap)s)/(1 − s), by Horner's rule.
-func (p *Polynomial) bilinear(degree int, gap float64) Polynomial {
-	sum, power := Polynomial{p[degree]}, Polynomial{dd.Of(1)}
-	for j := range degree {
-		sum.times(j, -gap, dd.Sum(2, -gap))
-		power.times(j, 1, dd.Of(-1))
-		dd.Vector(sum[:j+2]).AddScaled(p[degree-1-j], power[:j+2])
-	}
-	return sum
 }
 
 // Closed writes the characteristic polynomial of the mode of curvature h.
@@ -101,16 +95,5 @@ func (c *Circle) Energy(h dd.Float) (energy dd.Float, stable bool) {
 	var d Polynomial
 	c.Closed(h, &d)
 	n := c.Reduced
-	for m := c.K; m > 0; m-- {
-		if !(d[m].Hi > 0 && d[m-1].Hi > 0) {
-			return energy, false
-		}
-		beta := n[m-1].Div(d[m-1])
-		energy = energy.Add(beta.Mul(n[m-1]).Div(d[m]))
-		for j := m - 3; j >= 0; j -= 2 {
-			n[j] = n[j].Sub(beta.Mul(d[j]))
-			d[j+1] = d[j+1].Sub(d[m].Mul(d[j]).Div(d[m-1]))
-		}
-	}
-	return energy, true
+	return poly.Routh(d[:c.K+1], n[:c.K])
 }

@@ -116,6 +116,25 @@ func (m Matrix) Transpose() {
 	}
 }
 
+// Symmetrize sets a square matrix to (m + mᵀ)/2.
+func (m Matrix) Symmetrize() {
+	for i := range m.Rows {
+		for j := range i {
+			x := m.At(i, j).Add(m.At(j, i)).Scale(0.5)
+			m.Set(i, j, x)
+			m.Set(j, i, x)
+		}
+	}
+}
+
+// Size is the sum of the entries' magnitudes.
+func (m Matrix) Size() (sum float64) {
+	for _, x := range m.Data {
+		sum += math.Abs(x.Hi)
+	}
+	return sum
+}
+
 // Form returns vᵀ·m·v.
 func (m Matrix) Form(v Vector) Float {
 	var sum Float

@@ -1,4 +1,4 @@
-// Package jobs runs the independent points of a sweep side by side.
+// Package jobs runs independent pieces of work side by side.
 package jobs
 
 import (
@@ -6,6 +6,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -17,28 +18,41 @@ func Share(threads, n int) (atOnce, each int) {
 	return atOnce, max(1, atOnce/max(1, n))
 }
 
-// Run calls job for each i below n, and waits for those that it started. The
-// first failure cancels the rest, and is returned. If progress is not nil it is
-// called after each success, never from two goroutines at once.
+// Run calls job for each i below n, starting them in order, on atOnce goroutines
+// or on all cores if that is 0. The first failure cancels the rest, and is returned
+// once they have stopped. If progress is not nil it is called after each success,
+// never from two goroutines at once. A single worker is the caller's own goroutine,
+// so Run is cheap enough for an inner loop.
 func Run(ctx context.Context, n, atOnce int, progress func(done, total int), job func(ctx context.Context, i int) error) error {
-	var mu sync.Mutex
-	done := 0
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for i := range n {
-		if err := running.Err(); err != nil {
-			return cmp.Or(group.Wait(), err)
-		}
-		group.Go(func() error {
-			err := job(running, i)
-			if err == nil && progress != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				done++
-				progress(done, n)
+	var shared struct {
+		sync.Mutex
+		started atomic.Int64
+		done    int
+	}
+	work := func(ctx context.Context) error {
+		for i := int(shared.started.Add(1)) - 1; i < n; i = int(shared.started.Add(1)) - 1 {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			return err
-		})
+			if err := job(ctx, i); err != nil {
+				return err
+			}
+			if progress != nil {
+				shared.Lock()
+				shared.done++
+				progress(shared.done, n)
+				shared.Unlock()
+			}
+		}
+		return nil
+	}
+	if n <= 1 || atOnce == 1 {
+		return work(ctx)
+	}
+	atOnce, _ = Share(max(atOnce, 0), n)
+	group, running := errgroup.WithContext(ctx)
+	for range min(atOnce, n) {
+		group.Go(func() error { return work(running) })
 	}
 	return group.Wait()
 }

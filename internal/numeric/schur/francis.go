@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/lapack/gonum"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -13,7 +14,7 @@ import (
 // applies it to the rows of Zt unless that is empty. In the result only the
 // diagonal blocks of T, and the zeros below them, are meaningful.
 func (w *workspace) iterate(ctx context.Context) (Form, error) {
-	norm := MaxAbs(w.t.Data)
+	norm := dense.MaxAbs(w.t.Data)
 	if !(norm <= math.MaxFloat64) {
 		return Form{}, ErrConvergence
 	}
@@ -63,11 +64,11 @@ func negligible(t []float64, stride int, floor float64) bool {
 // standardize rotates the 2×2 block at row k to triangular form, or to equal
 // diagonal entries if its eigenvalues are complex. It leaves the rest of T alone.
 func (w *workspace) standardize(k int) {
-	top, bottom := Row(w.t, k)[k:], Row(w.t, k+1)[k:]
+	top, bottom := dense.Row(w.t, k)[k:], dense.Row(w.t, k+1)[k:]
 	var c, s float64
 	top[0], top[1], bottom[0], bottom[1], _, _, _, _, c, s = gonum.Implementation{}.Dlanv2(top[0], top[1], bottom[0], bottom[1])
 	if w.zt.Rows > 0 {
-		x, y := Row(w.zt, k), Row(w.zt, k+1)
+		x, y := dense.Row(w.zt, k), dense.Row(w.zt, k+1)
 		for j := range x {
 			x[j], y[j] = c*x[j]+s*y[j], c*y[j]-s*x[j]
 		}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack/gonum"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -35,15 +36,15 @@ func takeColumn(a blas64.General, k int, v []float64) (beta, tau float64) {
 func Hessenberg(e *kernel.Engine, a blas64.General, basis bool) blas64.General {
 	n := a.Rows
 	// Reflecting both sides of A subtracts y·vᵀ + v·wᵀ, which is one product of rank two.
-	work := New(4, n)
-	y, v, w, taus := Row(work, 0), Row(work, 1), Row(work, 2), Row(work, 3)
+	work := dense.New(4, n)
+	y, v, w, taus := dense.Row(work, 0), dense.Row(work, 1), dense.Row(work, 2), dense.Row(work, 3)
 	var vectors blas64.General
 	if basis {
-		vectors = New(max(0, n-2), n)
+		vectors = dense.New(max(0, n-2), n)
 	}
 	for k := 1; k < n-1; k++ {
 		beta, tau := takeColumn(a, k, v)
-		Row(a, k)[k-1], taus[k-1] = beta, tau
+		dense.Row(a, k)[k-1], taus[k-1] = beta, tau
 		if tau == 0 {
 			continue
 		}
@@ -53,7 +54,7 @@ func Hessenberg(e *kernel.Engine, a blas64.General, basis bool) blas64.General {
 		kernel.Axpy(-tau*kernel.Dot(v[k:], y[k:]), v[k:], w[k:])
 		e.Gemm(blas.Trans, blas.NoTrans, -1, kernel.View(work, 0, 0, 2, n), kernel.View(work, 1, k, 2, n-k), 1, right)
 		if basis {
-			copy(Row(vectors, k-1), v)
+			copy(dense.Row(vectors, k-1), v)
 		}
 	}
 	if !basis {
@@ -65,13 +66,13 @@ func Hessenberg(e *kernel.Engine, a blas64.General, basis bool) blas64.General {
 // accumulate multiplies the reflectors I − tau·vvᵀ of the rows of V, last on the left.
 // The product is I − VᵀL⁻¹V, where L is the lower triangle of VVᵀ with 1/tau on its diagonal.
 func accumulate(e *kernel.Engine, vectors blas64.General, taus []float64) blas64.General {
-	product := Identity(vectors.Cols)
+	product := dense.Identity(vectors.Cols)
 	if vectors.Rows == 0 {
 		return product
 	}
-	lower, solved := Product(e, blas.NoTrans, blas.Trans, vectors, vectors), Clone(vectors)
+	lower, solved := dense.Product(e, blas.NoTrans, blas.Trans, vectors, vectors), dense.Clone(vectors)
 	for i := range lower.Rows {
-		Row(lower, i)[i] = 1 / cmp.Or(taus[i], 1)
+		dense.Row(lower, i)[i] = 1 / cmp.Or(taus[i], 1)
 	}
 	e.Trsm(blas.Left, blas.Lower, blas.NoTrans, 1, lower, solved)
 	e.Gemm(blas.Trans, blas.NoTrans, -1, vectors, solved, 1, product)

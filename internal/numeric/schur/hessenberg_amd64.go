@@ -2,6 +2,8 @@
 
 package schur
 
+import "github.com/optcert/optcert/internal/numeric/dense"
+
 // smallOrder is the largest order at which matrix products cost more in calls than they save.
 const smallOrder = 64
 
@@ -14,7 +16,7 @@ func (w *workspace) reduceSmall(basis bool) bool {
 	if basis {
 		w.zt = newPadded(n)
 		for i := range n {
-			Row(w.zt, i)[i] = 1
+			dense.Row(w.zt, i)[i] = 1
 		}
 	}
 	var v [smallOrder + lanes]float64

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -13,11 +14,11 @@ import (
 // symmetric Q by the method of Bartels and Stewart. It reports whether the
 // result is finite; the caller checks from the eigenvalues that it is unique.
 func (f *Form) Lyapunov(e *kernel.Engine, q blas64.General, discrete bool) (blas64.General, bool) {
-	x := Product(e, blas.NoTrans, blas.Trans, Product(e, blas.NoTrans, blas.NoTrans, f.Zt, q), f.Zt)
+	x := dense.Product(e, blas.NoTrans, blas.Trans, dense.Product(e, blas.NoTrans, blas.NoTrans, f.Zt, q), f.Zt)
 	f.substitute(x, discrete)
-	e.Gemm(blas.Trans, blas.NoTrans, 1, f.Zt, Product(e, blas.NoTrans, blas.NoTrans, x, f.Zt), 0, x)
-	Symmetrize(x)
-	return x, MaxAbs(x.Data) <= math.MaxFloat64
+	e.Gemm(blas.Trans, blas.NoTrans, 1, f.Zt, dense.Product(e, blas.NoTrans, blas.NoTrans, x, f.Zt), 0, x)
+	dense.Symmetrize(x)
+	return x, dense.MaxAbs(x.Data) <= math.MaxFloat64
 }
 
 // blockBefore is the first row of the diagonal block that ends before row end.
@@ -32,7 +33,7 @@ func (f *Form) blockBefore(end int) int {
 // X is kept symmetric, so that every sum runs along rows.
 func (f *Form) substitute(x blas64.General, discrete bool) {
 	n, t := f.T.Rows, f.T
-	tx := New(2, n) // The current block row of TX.
+	tx := dense.New(2, n) // The current block row of TX.
 	for iEnd := n; iEnd > 0; iEnd = f.blockBefore(iEnd) {
 		i := f.blockBefore(iEnd)
 		for jEnd := n; jEnd > i; jEnd = f.blockBefore(jEnd) {

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas/blas64"
+
+	"github.com/optcert/optcert/internal/numeric/dense"
 )
 
 // lanes is the number of values in a vector register.
@@ -39,7 +41,7 @@ type workspace struct {
 func padded(a blas64.General) blas64.General {
 	b := newPadded(a.Rows)
 	for i := range a.Rows {
-		copy(Row(b, i), Row(a, i))
+		copy(dense.Row(b, i), dense.Row(a, i))
 	}
 	return b
 }

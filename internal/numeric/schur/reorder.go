@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -26,7 +27,7 @@ func (f *Form) Leftmost(k int) (blas64.General, bool) {
 	n := f.T.Rows
 	var blocks []*block
 	for i := 0; i < n; i += f.blockAt(i) {
-		blocks = append(blocks, &block{size: f.blockAt(i), re: Row(f.T, i)[i]})
+		blocks = append(blocks, &block{size: f.blockAt(i), re: dense.Row(f.T, i)[i]})
 	}
 	byPart := slices.Clone(blocks)
 	slices.SortStableFunc(byPart, func(a, b *block) int { return cmp.Compare(a.re, b.re) })
@@ -52,8 +53,8 @@ func (f *Form) Leftmost(k int) (blas64.General, bool) {
 		start += b.size
 	}
 	if split {
-		if w.standardize(k - 1); math.Abs(Row(w.t, k)[k-1]) > math.Abs(Row(w.t, k-1)[k]) {
-			copy(Row(w.zt, k-1), Row(w.zt, k))
+		if w.standardize(k - 1); math.Abs(dense.Row(w.t, k)[k-1]) > math.Abs(dense.Row(w.t, k-1)[k]) {
+			copy(dense.Row(w.zt, k-1), dense.Row(w.zt, k))
 		}
 	}
 	return kernel.View(w.zt, 0, 0, k, n), true
@@ -72,7 +73,7 @@ func (w *workspace) swap(at, p, q int) bool {
 		}
 	}
 	x := s.solve(p * q)
-	size := max(1, MaxAbs(x[:]))
+	size := max(1, dense.MaxAbs(x[:]))
 	if !(size <= math.MaxFloat64) {
 		return false
 	}

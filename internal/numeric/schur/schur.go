@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -36,10 +37,10 @@ func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, e
 	if err != nil {
 		return Form{}, err
 	}
-	h := Product(e, blas.NoTrans, blas.Trans, Product(e, blas.NoTrans, blas.NoTrans, f.Zt, a), f.Zt)
+	h := dense.Product(e, blas.NoTrans, blas.Trans, dense.Product(e, blas.NoTrans, blas.NoTrans, f.Zt, a), f.Zt)
 	for i := range a.Rows {
 		end := i + f.blockAt(i)
-		copy(Row(f.T, i)[end:], Row(h, i)[end:])
+		copy(dense.Row(f.T, i)[end:], dense.Row(h, i)[end:])
 	}
 	return f, nil
 }
@@ -86,7 +87,7 @@ func Balance(a blas64.General) []float64 {
 		changed = false
 		for i := range n {
 			var row, column float64
-			for j, v := range Row(a, i) {
+			for j, v := range dense.Row(a, i) {
 				row, column = row+math.Abs(v), column+math.Abs(a.Data[j*n+i])
 			}
 			if row < 2.5*column && column < 2.5*row || !(min(row, column) > 1e-290 && row+column < 1e290) {

@@ -10,12 +10,13 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // awkward returns dense, sparse, cyclic, defective and extremely scaled matrices.
 func awkward(rng *rand.Rand, n, kind int) blas64.General {
-	a := New(n, n)
+	a := dense.New(n, n)
 	for i := range n {
 		for j := range n {
 			v := rng.NormFloat64()
@@ -37,7 +38,7 @@ func awkward(rng *rand.Rand, n, kind int) blas64.General {
 			case 6:
 				v *= math.Pow(10, -float64(i+j))
 			}
-			Row(a, i)[j] = v
+			dense.Row(a, i)[j] = v
 		}
 	}
 	return a
@@ -46,12 +47,12 @@ func awkward(rng *rand.Rand, n, kind int) blas64.General {
 // wantInvariant checks that the rows of z are orthonormal and span a subspace that a keeps, and returns zAzᵀ.
 func wantInvariant(t *testing.T, e *kernel.Engine, a, z blas64.General) blas64.General {
 	t.Helper()
-	image := Product(e, blas.NoTrans, blas.Trans, a, z)
-	part := Product(e, blas.NoTrans, blas.NoTrans, z, image)
+	image := dense.Product(e, blas.NoTrans, blas.Trans, a, z)
+	part := dense.Product(e, blas.NoTrans, blas.NoTrans, z, image)
 	e.Gemm(blas.Trans, blas.NoTrans, -1, z, part, 1, image)
-	gram := Product(e, blas.NoTrans, blas.Trans, z, z)
-	if !(MaxAbs(image.Data) <= 1e-12*MaxAbs(a.Data)) || !floats.EqualApprox(gram.Data, Identity(z.Rows).Data, 1e-13) {
-		t.Fatalf("order %d: the subspace is off by %v", a.Rows, MaxAbs(image.Data))
+	gram := dense.Product(e, blas.NoTrans, blas.Trans, z, z)
+	if !(dense.MaxAbs(image.Data) <= 1e-12*dense.MaxAbs(a.Data)) || !floats.EqualApprox(gram.Data, dense.Identity(z.Rows).Data, 1e-13) {
+		t.Fatalf("order %d: the subspace is off by %v", a.Rows, dense.MaxAbs(image.Data))
 	}
 	return part
 }
@@ -68,13 +69,13 @@ func TestDecomposeAndReorder(t *testing.T) {
 		if err != nil {
 			t.Fatalf("order %d, kind %d: %v", n, kind, err)
 		}
-		if gap := floats.Distance(wantInvariant(t, e, a, f.Zt).Data, Clone(f.T).Data, math.Inf(1)); !(gap <= 1e-12*MaxAbs(a.Data)) {
+		if gap := floats.Distance(wantInvariant(t, e, a, f.Zt).Data, dense.Clone(f.T).Data, math.Inf(1)); !(gap <= 1e-12*dense.MaxAbs(a.Data)) {
 			t.Fatalf("order %d, kind %d: T is off by %v", n, kind, gap)
 		}
 		var k int
 		var trace float64
 		for i, z := range f.Values() {
-			if MaxAbs(Row(f.T, i)[:max(0, i-1)]) != 0 || f.blockAt(i) == 2 && f.blockAt(i+1) == 2 {
+			if dense.MaxAbs(dense.Row(f.T, i)[:max(0, i-1)]) != 0 || f.blockAt(i) == 2 && f.blockAt(i+1) == 2 {
 				t.Fatalf("order %d, kind %d: row %d of T is not quasi-triangular", n, kind, i)
 			}
 			if real(z) < 0 {
@@ -90,9 +91,9 @@ func TestDecomposeAndReorder(t *testing.T) {
 		}
 		part := wantInvariant(t, e, a, basis)
 		for i := range k {
-			trace -= Row(part, i)[i]
+			trace -= dense.Row(part, i)[i]
 		}
-		if math.Abs(trace) > 1e-11*MaxAbs(a.Data) {
+		if math.Abs(trace) > 1e-11*dense.MaxAbs(a.Data) {
 			t.Fatalf("order %d: the subspace has the wrong eigenvalues", n)
 		}
 	}
@@ -102,11 +103,11 @@ func TestSolve(t *testing.T) {
 	rng, e := rand.New(rand.NewPCG(2, 2)), kernel.New(1)
 	for _, n := range []int{1, 2, 15, 16, 17, 32, 49} {
 		a, x := awkward(rng, n, 0), awkward(rng, n, 0)
-		b := Product(e, blas.NoTrans, blas.NoTrans, a, x)
+		b := dense.Product(e, blas.NoTrans, blas.NoTrans, a, x)
 		if !Solve(e, a, b) || !floats.EqualApprox(b.Data, x.Data, 1e-10) {
 			t.Errorf("order %d: wrong solution", n)
 		}
-		if Solve(e, New(n, n), b) {
+		if Solve(e, dense.New(n, n), b) {
 			t.Errorf("order %d: solved a singular system", n)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 )
 
 // Member is a point with its score, which is positive where the point is allowed.
@@ -53,22 +53,14 @@ func (e Evolution) Run(ctx context.Context, rng *rand.Rand, members []Member) er
 				trials[i][d] = m.At[d] + pull*(leader[d]-m.At[d]) + stride*(to[d]-from[d])
 			}
 		}
-		var group errgroup.Group
-		for thread := range e.Threads {
-			group.Go(func() error {
-				for i := thread; i < n; i += e.Threads {
-					score, err := e.Above(trials[i], members[i].Score, max(spread/100, e.Tol/8))
-					if err != nil {
-						return err
-					}
-					if score > members[i].Score {
-						members[i] = Member{trials[i], score}
-					}
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := jobs.Run(ctx, n, e.Threads, nil, func(_ context.Context, i int) error {
+			score, err := e.Above(trials[i], members[i].Score, max(spread/100, e.Tol/8))
+			if err == nil && score > members[i].Score {
+				members[i] = Member{trials[i], score}
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
