@@ -51,7 +51,7 @@ traces the best rate under a series of caps.`,
 		if err != nil {
 			return err
 		}
-		return cmp.Or(a.print(choice.String(), choiceFields(choice)), a.saveCertificate(q.output, choice.Result))
+		return cmp.Or(a.answer(choice), a.saveCertificate(q.output, choice.Result))
 	}
 	return cmd
 }
@@ -69,29 +69,5 @@ func (a *app) traceFront(cmd *cobra.Command, q *question, plots plotFiles) error
 	if err != nil {
 		return err
 	}
-	var choices []fields
-	for _, c := range front.Choices {
-		choices = append(choices, choiceFields(c))
-	}
-	return cmp.Or(a.print(front.String(), fields{"front": choices}), plots.write(func() (*figures.Figure, error) { return figures.FrontPlot(front) }))
-}
-
-func choiceFields(c *certify.Choice) fields {
-	settings := func(r *certify.Result, values fields) fields {
-		o := r.Model.Optimizer
-		values["lr"], values["momentum"], values["lookahead"] = o.LR, o.Momentum, 0.0
-		if system, err := o.Realize(); err == nil && system.Order() == 2 {
-			values["lookahead"] = system.C[1]
-		}
-		return values
-	}
-	values := settings(c.Result, resultFields(c.Result))
-	values["hb"], values["nag"] = settings(c.HeavyBall, outcomeFields(c.HeavyBall)), settings(c.Nesterov, outcomeFields(c.Nesterov))
-	if c.Converges() {
-		values["rule"] = c.Model.Optimizer.Rule()
-	}
-	if c.MaxRisk > 0 {
-		values["max_risk"] = c.MaxRisk
-	}
-	return values
+	return cmp.Or(a.answer(front), plots.write(func() (*figures.Figure, error) { return figures.FrontPlot(front) }))
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +27,33 @@ func (a *app) answer(r result.Describer) error {
 	}
 	_, err := fmt.Fprintln(a.stdout, d)
 	return err
+}
+
+// answerTable answers with a result's table as CSV, and its facts on standard error.
+// Given a path it saves the table there, as JSON if the name says so, and answers with the rest.
+func (a *app) answerTable(r result.Describer, path string) error {
+	d := r.Describe()
+	var table strings.Builder
+	if err := d.Table.WriteCSV(&table); err != nil {
+		return err
+	}
+	write := d.Table.WriteCSV
+	if strings.EqualFold(filepath.Ext(path), ".json") {
+		write = d.Values.WriteJSON
+	}
+	d.Table = result.Table{}
+	var err error
+	if path != "" {
+		if err = safefile.Write(path, write); err == nil {
+			d.Headline = fmt.Sprintf("wrote %s: %s", path, d.Headline)
+			return a.answer(d)
+		}
+	}
+	if !a.json {
+		fmt.Fprintln(a.stderr, d)
+	}
+	// The work is not lost with the file.
+	return cmp.Or(err, a.answer(result.Description{Details: table.String(), Values: d.Values}))
 }
 
 func (a *app) print(words string, values fields) error {

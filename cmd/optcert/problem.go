@@ -23,8 +23,10 @@ type problemFlags struct {
 	swept bool
 
 	parameters
-	optimizer, system   string
-	standard, rangeOnly bool
+	optimizer, system string
+	standard          bool
+	// conditions takes the flags that are fields of the problem as they stand.
+	conditions certify.Problem
 
 	spectrum, data string
 	paperModel     bool
@@ -32,11 +34,11 @@ type problemFlags struct {
 	features       featureFlags
 	intercept      bool
 	bins           int
+	loss           certify.LossSettings
 	reader         dataset.Options
 
 	mu, lipschitz float64
 	history       int
-	sensitivity   bool
 }
 
 func addProblemFlags(cmd *cobra.Command) *problemFlags {
@@ -51,10 +53,15 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags.StringVar(&f.system, "system", "", "JSON `FILE` with the matrices A, B and C of a custom optimizer, ξ⁺ = Aξ + lr·B∇f(Cξ)")
 	flags.BoolVar(&f.standard, "standard", false, "use the textbook lr and momentum for the loss's extreme eigenvalues")
 
-	f.add(flags, certify.Batch, "expected size of a Bernoulli batch (default: the full batch)")
+	f.add(flags, certify.WeightDecay, "add this multiple of θ to each gradient, as PyTorch's SGD does (default 0)")
+
+	f.add(flags, certify.Batch, "size of a batch, or its mean under Bernoulli sampling (default: the full batch)")
+	flags.StringVar((*string)(&f.conditions.Sampling), "sampling", "", "how batches are drawn, `bernoulli|fixed|shuffled` (default: bernoulli)")
+	flags.BoolVar(&f.conditions.DropLast, "drop-last", false, "leave out the short last batch of a shuffled epoch")
 	f.add(flags, certify.Delta1, "bound δ₁ on the Jacobian's change on the side of the samples (default 0)")
 	f.add(flags, certify.Delta2, "bound δ₂ on its change on the side of the parameters (default 0)")
-	flags.BoolVar(&f.rangeOnly, "range-only", false, "assume that δ₂ leaves the directions of zero curvature alone")
+	flags.BoolVar(&f.conditions.FirstOrder, "first-order", false, "use Theorem 3 as printed, which claims nothing about the Jacobian set")
+	flags.BoolVar(&f.conditions.RangeOnly, "range-only", false, "assume that δ₂ leaves the directions of zero curvature alone")
 	f.add(flags, certify.LabelNoise, "variance of the label noise (default 0)")
 
 	flags.StringVar(&f.spectrum, "spectrum", "", "`FILE` of Hessian eigenvalues, with optional counts (default: 1/i for i = 1…1000, with 2000 samples)")
@@ -62,40 +69,45 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags.StringVar(&f.data, "data", "", "`FILE` with one sample a row: a design matrix or a per-sample Jacobian")
 	f.features.addTo(flags)
 	flags.BoolVar(&f.intercept, "intercept", false, "add a last column of ones to the data")
+	flags.Float64Var(&f.loss.ZeroBelow, "zero-below", 0, "count eigenvalues up to this `SIZE` as zero (default: what rounding explains)")
 	flags.IntVar(&f.bins, "bins", 0, "round the eigenvalues down to `N` log-spaced values")
 	flags.BoolVar(&f.paperModel, "paper-model", false, "use the ten bins of the paper's figures, which understate the noise")
 	flags.Float64Var(&f.mu, "mu", 0, "with --lipschitz, take every `M`-strongly convex function as the loss")
 	flags.Float64Var(&f.lipschitz, "lipschitz", 0, "Lipschitz constant `L` of those functions' gradients")
 	flags.IntVar(&f.history, "history", 1, "let proofs for those functions remember `N` past steps, from 0 to 8")
-	flags.BoolVar(&f.sensitivity, "sensitivity", false, "also bound the effect of additive gradient noise on those functions")
+	flags.BoolVar(&f.conditions.Sensitivity, "sensitivity", false, "also bound the effect of additive gradient noise on those functions")
 	addReaderFlags(flags, &f.reader)
 	return f
 }
 
 // problem reads the files that the flags name, and returns the problem. A swept
 // parameter has its first value.
-func (f *problemFlags) problem(ctx context.Context, a *app) (certify.Problem, error) {
-	p := certify.Problem{
-		Delta1: f.first(certify.Delta1), Delta2: f.first(certify.Delta2),
-		RangeOnly: f.rangeOnly, LabelNoise: f.first(certify.LabelNoise), Sensitivity: f.sensitivity,
+func (f *problemFlags) problem(ctx context.Context, _ *app) (p certify.Problem, err error) {
+	if err := f.check(); err != nil {
+		return p, err
 	}
-	err := f.check()
-	if err == nil && f.flags.Changed("batch") {
-		p.Batch, err = wholeNumber("batch", f.first(certify.Batch))
+	p = f.conditions
+	p.Delta1, p.Delta2 = f.first(certify.Delta1), f.first(certify.Delta2)
+	p.LabelNoise, p.WeightDecay = f.first(certify.LabelNoise), f.first(certify.WeightDecay)
+	if f.flags.Changed("batch") {
+		if p.Batch, err = wholeNumber("batch", f.first(certify.Batch)); err != nil {
+			return p, err
+		}
 	}
-	if err == nil {
-		p.Optimizer, err = f.readOptimizer()
+	if p.Optimizer, err = f.readOptimizer(); err != nil {
+		return p, err
 	}
-	if err == nil {
-		p.Loss, err = f.readLoss(ctx, a)
+	if p.Loss, err = f.readLoss(ctx); err != nil {
+		return p, err
 	}
-	if err == nil && f.flags.Changed("bins") {
-		p.Loss, err = p.Loss.Binned(f.bins)
+	if f.flags.Changed("bins") {
+		if p.Loss, err = p.Loss.Binned(f.bins); err != nil {
+			return p, err
+		}
 	}
-	if err == nil && f.standard {
-		h, _ := p.Loss.Eigenvalues()
-		p.Optimizer, err = control.Standard(p.Optimizer.Kind, h[len(h)-1], h[0])
-		err = asInput(err)
+	if f.standard {
+		smallest, largest := p.Loss.Curvature()
+		p.Optimizer, err = control.Standard(p.Optimizer.Kind, smallest+p.WeightDecay, largest+p.WeightDecay)
 	}
 	return p, err
 }
@@ -122,12 +134,14 @@ func (f *problemFlags) check() error {
 		when(!f.flags.Changed("mu"), "needs --mu, the strong convexity", "lipschitz", "history", "sensitivity"),
 		when(!f.flags.Changed("lipschitz"), "needs --lipschitz, the Lipschitz constant of the gradient", "mu"),
 		when(f.flags.Changed("mu"), "belongs to a quadratic loss, so it cannot be given with --mu and --lipschitz",
-			"spectrum", "data", "paper-model", "samples", "bins", "batch", "range-only"),
+			"spectrum", "data", "paper-model", "samples", "bins", "batch", "sampling", "range-only", "first-order"),
+		when(!f.flags.Changed("batch"), "says how batches are drawn, so it needs --batch", "sampling"),
+		when(!f.flags.Changed("delta1") && !f.flags.Changed("delta2"), "is a model of δ, so it needs --delta1 or --delta2", "first-order"),
 		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
 		when(f.data == "", "applies to --data only", "divide-by", "standardize", "intercept"),
-		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", readerFlags()...),
+		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", append(readerFlags(), "zero-below")...),
 		when(f.spectrum != "" && !f.flags.Changed("samples"), "needs --samples, the size of the training set behind the spectrum", "batch", "label-noise"),
 	)
 }
@@ -181,14 +195,14 @@ func readSystem(path string) (control.Optimizer, error) {
 	return o, nil
 }
 
-func (f *problemFlags) readLoss(ctx context.Context, a *app) (*certify.Loss, error) {
+func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
 	switch {
 	case f.flags.Changed("mu"):
 		return certify.SmoothWithHistory(f.mu, f.lipschitz, f.history)
 	case f.paperModel:
 		return certify.PaperModel(), nil
 	case f.data != "":
-		return f.readData(ctx, a)
+		return f.readData(ctx)
 	case f.spectrum == "" && !f.flags.Changed("samples"):
 		return certify.PaperSpectrum(), nil
 	}
@@ -204,18 +218,17 @@ func (f *problemFlags) readLoss(ctx context.Context, a *app) (*certify.Loss, err
 	if err != nil {
 		return nil, err
 	}
-	a.note(f.spectrum, s.Notes...)
-	loss, err := certify.Spectrum(s.Eigenvalues, s.Counts, samples)
+	f.loss.Source = s.Source
+	loss, err := certify.Spectrum(s.Eigenvalues, s.Counts, samples, f.loss)
 	return loss, inFile(f.spectrum, err)
 }
 
-func (f *problemFlags) readData(ctx context.Context, a *app) (*certify.Loss, error) {
+func (f *problemFlags) readData(ctx context.Context) (*certify.Loss, error) {
 	m, err := f.features.read(ctx, f.data, f.reader, f.intercept)
 	if err != nil {
 		return nil, err
 	}
-	a.note(f.data, m.Notes...)
-	loss, err := certify.Jacobian(ctx, m.X, m.Outputs)
+	loss, err := certify.Data(ctx, m, f.loss)
 	return loss, inFile(f.data, err)
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +38,7 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 		if err := cmp.Or(a.saveCertificate(q.output, result), a.saveWitness(*witnessPath, result), export.save()); err != nil {
 			return err
 		}
-		return a.print(result.String(), resultFields(result))
+		return a.answer(result)
 	}
 	return cmd
 }
@@ -65,9 +64,7 @@ func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Conte
 		return nil, err
 	}
 	defer release(s.Backend)
-	if 0 < s.Threads && s.Threads < runtime.GOMAXPROCS(0) { // The limit holds for reading and checking too.
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(s.Threads))
-	}
+	q.loss.Threads = s.Threads
 	p, err := q.problem(cmd.Context(), a)
 	if err != nil {
 		return nil, err
@@ -91,44 +88,4 @@ func (a *app) saveCertificate(path string, r *certify.Result) error {
 	return safefile.Write(path, func(w io.Writer) error { return certificate.Write(w, r.Certificate) })
 }
 
-// resultFields is a result with what it assumes.
-func resultFields(r *certify.Result) fields {
-	values := outcomeFields(r)
-	m := r.Model
-	values["model"] = fields{
-		"optimizer": m.Optimizer.Kind, "lr": m.Optimizer.LR, "momentum": m.Optimizer.Momentum,
-		"nu": m.Optimizer.Nu, "lookahead": m.Optimizer.Lookahead,
-		"loss": m.Loss, "sampling": m.Sampling(), "batch": m.Batch, "samples": m.Samples, "zero_modes": m.ZeroModes,
-		"delta1": m.Delta1, "delta2": m.Delta2, "range_only": m.RangeOnly, "label_noise": m.LabelNoise,
-	}
-	return values
-}
-
-func outcomeFields(r *certify.Result) fields {
-	values := fields{"status": r.Status, "gap": r.Gap, "rho": r.Rho(), "gap_ceiling": r.Ceiling, "steps_per_decade": r.StepsPerDecade()}
-	if w := r.Witness; w != nil {
-		values["witness"] = fields{"gap": w.Gap, "eigenvalues": w.Eigenvalues, "period": w.Period(), "description": w.String()}
-	}
-	if r.Reason != "" {
-		values["reason"] = r.Reason
-	}
-	if r.Limit > 0 {
-		values["limiting_eigenvalue"] = r.Limit
-	}
-	if r.Risk != nil {
-		values["steady_risk"], values["steady_risk_exact"] = r.Risk.Value, r.Risk.Exact
-	}
-	if r.Sensitivity > 0 {
-		values["sensitivity"] = r.Sensitivity
-	}
-	if r.Model.Offset > 0 {
-		values["offset"] = r.Model.Offset
-	}
-	if r.Backend != "" {
-		values["backend"] = r.Backend
-	}
-	if len(r.UndecidedProbes) > 0 {
-		values["undecided_probes"] = r.UndecidedProbes
-	}
-	return values
-}
+func resultFields(r *certify.Result) fields { return r.Describe().Values }

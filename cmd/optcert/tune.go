@@ -27,20 +27,7 @@ Of several learning rates that tie, the smallest is taken.`,
 		if err := a.saveCertificate(q.output, tuning.Result); err != nil {
 			return err
 		}
-		values := resultFields(tuning.Result)
-		values["lr"], values["max_lr"] = tuning.LR, tuning.MaxLR
-		return a.print(tuning.String()+tuningAdvice(tuning, q.system != ""), values)
+		return a.answer(tuning)
 	}
 	return cmd
-}
-
-// tuningAdvice warns of what a reader would otherwise find out in training.
-func tuningAdvice(t *certify.Tuning, custom bool) string {
-	switch {
-	case custom && t.Gap <= 0 && t.Model.Delta1 == 0 && t.Model.Delta2 == 0:
-		return "\nCheck the sign of B. The update is ξ⁺ = Aξ + lr·B∇f(Cξ), so gradient descent has B = −1."
-	case t.Gap > 0 && t.LR > 0.95*t.MaxLR:
-		return "\nThe best lr is within 5% of the largest, so do not round it up. To reach a given loss soonest, see 'optcert risk --target LOSS --best-lr'."
-	}
-	return ""
 }

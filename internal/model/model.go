@@ -1,13 +1,20 @@
-// Package model is the contract between pkg/certify and the noise models.
+// Package model is the contract between pkg/certify and the kinds of loss.
 //
-// A model locates the rate and proposes proofs. It never decides that a proof
-// holds: it hands each one to an Accept function, behind which pkg/certify
-// runs the exact checker.
+// A [Loss] owns all that is particular to its kind: which cases it admits, how
+// it finds a rate, what it claims, how slow a run can be, and the words for it.
+// It never decides that a proof holds. Only pkg/certify runs the checker, and no
+// [Verdict] here says "certified".
+//
+// Package quadratic is the Loss of a spectrum or of data, over the noise models
+// modal, rows and shuffled. Package smooth is the Loss of a class of functions.
 package model
 
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/certificate"
@@ -48,6 +55,15 @@ func (c Case) Nominal() Case {
 	return c
 }
 
+// Scaled is the same case with every gradient multiplied by factor, weight decay apart.
+func (c Case) Scaled(factor float64) Case {
+	c.Optimizer.B = floats.ScaleTo(make([]float64, len(c.Optimizer.B)), factor, c.Optimizer.B)
+	return c
+}
+
+// Gain is about the step that a unit gradient causes.
+func (c Case) Gain() float64 { return floats.Norm(c.Optimizer.B, 2) * floats.Norm(c.Optimizer.C, 2) }
+
 // Options are the settings of a search, with defaults filled in.
 type Options struct {
 	// Tol is the accuracy wanted, relative to the gap.
@@ -75,8 +91,7 @@ type Estimate struct {
 // Accept reports whether the checker accepts proof for the claimed value.
 type Accept func(claim float64, proof certificate.Proof) bool
 
-// Model is a loss with a model of its minibatch noise, over the directions of
-// positive curvature. It is immutable and safe for concurrent use.
+// Model is the search for a rate and its proof. It is immutable and safe for concurrent use.
 type Model interface {
 	// State returns the problem as a certificate states it, less the optimizer,
 	// the batch, the uncertainty and RangeOnly.
@@ -94,4 +109,36 @@ type Model interface {
 	// variance 1. With δ = 0 it is exact and accept is not called. With δ > 0 it
 	// is a minimised bound that accept has accepted.
 	Risk(ctx context.Context, c Case, o Options, accept Accept) (float64, error)
+}
+
+// EdgeFinder is a [Model] with a quicker way to its largest stable learning rate than bisection.
+type EdgeFinder interface {
+	// MaxLR returns the factor on the learning rate at which the gap first falls
+	// to 0, from below, or 0 to leave the edge to bisection.
+	MaxLR(ctx context.Context, c Case, o Options) (float64, error)
+}
+
+// RiskJudge is a [Model] that can compare its risk with a bound more cheaply than it computes it.
+type RiskJudge interface {
+	RiskBelow(ctx context.Context, c Case, bound float64, o Options) bool
+}
+
+// Locating returns the options for locating a gap, which gets a small share of
+// the tolerance. The rest is the slack that a proof needs.
+func (o Options) Locating() Options {
+	o.Tol /= 16
+	return o
+}
+
+// With is the same case for another optimizer, which is given without the weight decay.
+func (c Case) With(plain control.Realization) Case {
+	c.Optimizer, c.Plain = plain, plain
+	if c.WeightDecay != 0 {
+		k := plain.Order()
+		c.Optimizer.A = slices.Clone(plain.A)
+		for i, b := range plain.B {
+			floats.AddScaled(c.Optimizer.A[i*k:(i+1)*k], c.WeightDecay*b, plain.C)
+		}
+	}
+	return c
 }

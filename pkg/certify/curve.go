@@ -35,8 +35,8 @@ type curve struct {
 type sample struct{ lr, gap float64 }
 
 func newCurve(ctx context.Context, t *task) *curve {
-	values := t.Loss.values
-	return &curve{ctx: ctx, task: t, extremes: modal.New([]float64{values[0], values[len(values)-1]}, []float64{1, 1}, 0, 2)}
+	values := t.summary
+	return &curve{ctx: ctx, task: t, extremes: modal.New([]float64{values.Largest, values.Smallest}, []float64{1, 1}, 0, 2)}
 }
 
 func (c *curve) ceilingReaches(lr, gap float64) bool {
@@ -51,7 +51,7 @@ func (c *curve) reaches(lr, gap float64) bool {
 		return false
 	}
 	var ok bool
-	ok, c.err = c.task.Loss.model.Reaches(c.ctx, c.task.withLR(lr).setting, gap, c.task.locating())
+	ok, c.err = c.task.search.Reaches(c.ctx, c.task.withLR(lr).setting, gap, c.task.options.Locating())
 	return ok && c.err == nil
 }
 
@@ -61,27 +61,19 @@ func (c *curve) above(lr, floor float64) float64 {
 		return 0
 	}
 	var at model.Estimate
-	at, c.err = c.task.Loss.model.Locate(c.ctx, c.task.withLR(lr).setting, c.task.locating())
+	at, c.err = c.task.search.Locate(c.ctx, c.task.withLR(lr).setting, c.task.options.Locating())
 	return at.Gap
-}
-
-// edgeFinder is a model with a quicker way to its edge than bisection, for δ = 0.
-type edgeFinder interface {
-	MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error)
 }
 
 // edge returns the largest learning rate with a positive gap, or 0.
 func (c *curve) edge() float64 {
 	t := c.task
-	if t.couplesZeroModes() {
-		return 0
-	}
 	// Start where the loop gain of the stiffest mode is 1e8, far above any stable one.
-	top := 1e8 / (t.Loss.values[0] * t.gain())
+	top := 1e8 / (t.summary.Largest * t.setting.Gain())
 	if math.IsInf(top, 0) {
 		return 0
 	}
-	bottom := top / gridRange / float64(t.Loss.dimension()) // Noise grows with the dimension.
+	bottom := top / gridRange / float64(max(t.summary.Dimension, 1)) // Noise grows with the dimension.
 	for _, ratio := range []float64{gridRatio, fineRatio} {
 		for lr := top; lr > bottom && c.err == nil; lr /= ratio {
 			if c.ceilingReaches(lr, 0) {
@@ -95,8 +87,8 @@ func (c *curve) edge() float64 {
 // edgeBelow is edge, given that the ceiling is positive at top but not at top·ratio.
 func (c *curve) edgeBelow(top, bottom, ratio float64) float64 {
 	t := c.task
-	if finder, ok := t.Loss.model.(edgeFinder); ok && !t.setting.Uncertain() {
-		factor, err := finder.MaxLR(c.ctx, t.withLR(top).setting, t.locating())
+	if finder, ok := t.search.(model.EdgeFinder); ok {
+		factor, err := finder.MaxLR(c.ctx, t.withLR(top).setting, t.options.Locating())
 		if c.err = err; c.err != nil || factor > 0 { // It misses a stable range that does not start at 0.
 			return factor * top
 		}
@@ -112,7 +104,7 @@ func (c *curve) edgeBelow(top, bottom, ratio float64) float64 {
 }
 
 func (c *curve) bisect(lo, hi float64, below func(float64) bool) (float64, float64) {
-	lo, hi, err := search.Bisect(c.ctx, lo, hi, c.task.locating().Tol, below)
+	lo, hi, err := search.Bisect(c.ctx, lo, hi, c.task.options.Locating().Tol, below)
 	c.err = cmp.Or(c.err, err)
 	return lo, hi
 }

@@ -2,14 +2,13 @@ package certify
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"strings"
+	"slices"
 
-	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Choice is the best momentum method found for a problem. It is plain data.
@@ -23,24 +22,46 @@ type Choice struct {
 	MaxRisk float64
 }
 
-// Facts are the update rule, the winner's own facts, and its rivals.
-func (c *Choice) Facts() []Fact {
-	if !c.Converges() {
-		return c.Result.Facts()
+// Describe gives the update rule, the winner's own description, and its rivals.
+func (c *Choice) Describe() result.Description {
+	if c == nil || c.Result == nil {
+		return result.Description{}
 	}
-	facts := append([]Fact{{Name: "rule", Text: c.Model.Optimizer.Rule()}}, c.Result.Facts()...)
+	d := withSettings(c.Result, c.Result.Describe())
+	if c.MaxRisk > 0 {
+		d.Set("max_risk", c.MaxRisk)
+	}
+	if c.Converges() {
+		rule := c.Model.Optimizer.Rule()
+		d.Facts = slices.Insert(d.Facts, 0, Fact{Name: "rule", Text: rule})
+		d.Set("rule", rule)
+	}
 	for _, rival := range []*Result{c.HeavyBall, c.Nesterov} {
-		text := fmt.Sprintf("%s: %s", rival.Model.Optimizer.Name(), rival.Status)
-		if rival.Converges() {
-			text = fmt.Sprintf("%s: gap %s", rival.Model.Optimizer, round.Down(rival.Gap, 6))
+		if rival == nil {
+			continue
 		}
-		facts = append(facts, Fact{Name: "against", Text: text})
+		o := rival.Model.Optimizer
+		d.Set(string(o.Kind), withSettings(rival, rival.outcome()).Values)
+		if rival.Converges() {
+			d.Say("against", "%s: gap %s", o, round.Down(rival.Gap, 6))
+		} else if c.Converges() {
+			d.Say("against", "%s: %s", o.Name(), rival.Status)
+		}
 	}
-	return facts
+	return d
+}
+
+// withSettings adds the settings of r's optimizer, as those of [control.Lookahead].
+func withSettings(r *Result, d result.Description) result.Description {
+	o := r.Model.Optimizer
+	d.Set("lr", o.LR)
+	d.Set("momentum", o.Momentum)
+	d.Set("lookahead", lookahead(o))
+	return d
 }
 
 // String is the answer in a few lines.
-func (c *Choice) String() string { return card.Text(c.Headline(), c.Facts()) }
+func (c *Choice) String() string { return c.Describe().String() }
 
 // Design searches the learning rate, the momentum and the look-ahead of
 // [control.Lookahead] together for the best rate, and proves that rate. It ignores
@@ -96,24 +117,36 @@ func Tradeoff(ctx context.Context, p Problem, s Settings) (*Front, error) {
 	return front, nil
 }
 
-// String lists each choice's risk, gap and settings.
-func (f *Front) String() string {
-	lines := []string{fmt.Sprintf("%-11s %-11s %s", "risk", "gap", "optimizer")}
-	for _, c := range f.Choices {
-		if c.Risk == nil {
-			return c.String()
-		}
-		lines = append(lines, fmt.Sprintf("%-11s %-11s %s (%s)", round.Up(c.Risk.Value, 4), round.Down(c.Gap, 4), c.Model.Optimizer, c.Status))
+// Describe lists each choice's risk, gap and settings.
+func (f *Front) Describe() result.Description {
+	if f == nil || len(f.Choices) == 0 {
+		return result.Description{}
 	}
-	return strings.Join(lines, "\n")
+	d := result.Description{Headline: "the best rate under each cap on the steady-state risk"}
+	d.Table.Columns = []string{"risk", "gap", "optimizer", "status"}
+	var choices []result.Values
+	for _, c := range f.Choices {
+		own := c.Describe()
+		choices = append(choices, own.Values)
+		if own.Values != nil && c.Risk != nil {
+			d.Table.Add(c.Risk.Value, c.Gap, c.Model.Optimizer, c.Status)
+		} else if len(choices) == 1 {
+			d = own
+		}
+	}
+	if d.Values = nil; d.Facts == nil && len(d.Table.Rows) > 0 {
+		d.About(f.Choices[0].Model.Source)
+	}
+	d.Set("front", choices)
+	return d
 }
 
+// String is the answer in a few lines.
+func (f *Front) String() string { return f.Describe().String() }
+
 func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choices int) (*designer, error) {
-	if capped && p.Loss != nil && p.Loss.IsSmooth() {
-		return nil, fault.Input("a cap on the risk needs a quadratic loss, from a spectrum or data, with label noise")
-	}
 	if capped && p.LabelNoise == 0 {
-		return nil, fault.Input("the steady-state risk is 0 without label noise; give the label noise to trade it against the rate")
+		return nil, fault.Input("the steady-state risk is 0 without label noise; give a spectrum or data with label noise to trade it against the rate")
 	}
 	p.Optimizer = control.GD(1)
 	t, err := newTask(p, s)

@@ -10,8 +10,8 @@ import (
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/internal/numeric/search"
-	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // designer searches a family's settings in the coordinates log lr, −log(1 − β)
@@ -20,7 +20,7 @@ type designer struct {
 	ctx  context.Context
 	task *task
 
-	progress       func(done, total int)
+	progress       result.Progress
 	done, searches int
 }
 
@@ -33,16 +33,15 @@ func settingsAt(kind control.Kind, at search.Point) control.Optimizer {
 }
 
 func pointOf(o control.Optimizer) search.Point {
-	look := o.Lookahead
-	if o.Kind == control.KindNesterov {
-		look = o.Momentum
-	}
-	return search.Point{math.Log(o.LR), -math.Log1p(-o.Momentum), math.Asinh(look)}
+	return search.Point{math.Log(o.LR), -math.Log1p(-o.Momentum), math.Asinh(lookahead(o))}
 }
 
-// riskJudge is a model that can compare its risk with a bound more cheaply than it computes it.
-type riskJudge interface {
-	RiskBelow(ctx context.Context, c model.Case, bound float64, o model.Options) bool
+// lookahead is γ of a method that a design can choose.
+func lookahead(o control.Optimizer) float64 {
+	if o.Kind == control.KindNesterov {
+		return o.Momentum
+	}
+	return o.Lookahead
 }
 
 // allows reports whether o has a gap above floor, within the cap on the risk.
@@ -51,21 +50,18 @@ func (d *designer) allows(o control.Optimizer, floor, maxRisk float64) (bool, er
 	if t == nil {
 		return false, nil
 	}
-	model, options := t.Loss.model, t.locating()
+	options := t.options.Locating()
 	options.Threads = 1
-	ok, err := model.Reaches(d.ctx, t.setting, floor, options)
+	ok, err := t.search.Reaches(d.ctx, t.setting, floor, options)
 	if !ok || err != nil || maxRisk == 0 {
 		return ok, err
 	}
-	bound := maxRisk / t.LabelNoise * (1 - 1e-12)
+	bound := maxRisk / t.setting.LabelNoise * (1 - 1e-12)
 	if t.setting.Uncertain() {
 		bound *= 1 - max(t.options.Tol/2, 1e-5) // The proved bound is a little above the least.
 	}
-	if judge, ok := model.(riskJudge); ok {
-		return judge.RiskBelow(d.ctx, t.setting, bound, options), nil
-	}
-	risk, err := model.Risk(d.ctx, t.setting, options, func(float64, certificate.Proof) bool { return true })
-	return err == nil && risk < bound, d.ctx.Err()
+	judge, ok := t.search.(model.RiskJudge)
+	return ok && judge.RiskBelow(d.ctx, t.setting, bound, options), d.ctx.Err()
 }
 
 // above returns the gap of o if [designer.allows] it, and 0 otherwise.
@@ -74,19 +70,19 @@ func (d *designer) above(o control.Optimizer, floor, maxRisk, tol float64) (floa
 		return 0, err
 	}
 	t := d.task.with(o)
-	at, err := t.Loss.model.Locate(d.ctx, t.setting, model.Options{Tol: tol, Backend: t.options.Backend, Threads: 1})
+	at, err := t.search.Locate(d.ctx, t.setting, model.Options{Tol: tol, Backend: t.options.Backend, Threads: 1})
 	return at.Gap, err
 }
 
 // populate draws momenta and look-aheads over all that can pay, each with about
 // the largest learning rate that it allows.
 func (d *designer) populate(rng *rand.Rand, kind control.Kind, maxRisk float64, size int) ([]search.Member, error) {
-	values := d.task.Loss.values
-	longest := 2 + 0.6*math.Log(values[0]/values[len(values)-1]) // Polyak's 1/(1 − β) is √κ/4.
+	s := d.task.summary
+	longest := 2 + 0.6*math.Log(s.Largest/s.Smallest) // Polyak's 1/(1 − β) is √κ/4.
 	members := make([]search.Member, size)
 	for i := range members {
 		memory := longest * (float64(i) + rng.Float64()) / float64(size)
-		at := search.Point{math.Log(4/values[0]) - rng.Float64(), memory, rng.Float64() * (1 + memory)}
+		at := search.Point{math.Log(4/s.Largest) - rng.Float64(), memory, rng.Float64() * (1 + memory)}
 		for step := 0.5; members[i].Score == 0 && step < 10; step *= 1.2 {
 			at[0] -= step
 			score, err := d.above(settingsAt(kind, at), 0, maxRisk, 1e-2)
@@ -105,7 +101,7 @@ func (d *designer) search(kind control.Kind, maxRisk float64, starts ...*Result)
 	best, err := d.evolve(kind, maxRisk, starts)
 	if best.Score == 0 || err != nil {
 		tuning, err := d.task.with(control.Optimizer{Kind: kind, LR: 1}).untunable(d.ctx, err)
-		if maxRisk > 0 && tuning.Status == NoCertificate && !d.task.couplesZeroModes() {
+		if maxRisk > 0 && tuning.Status == NoCertificate && d.converges(kind) {
 			tuning.Reason = "no setting that was tried has a certificate within the cap on the risk"
 		}
 		return tuning.Result, err
@@ -124,10 +120,12 @@ func (d *designer) search(kind control.Kind, maxRisk float64, starts ...*Result)
 	return d.task.with(o).rate(d.ctx)
 }
 
+// converges reports whether some learning rate has a gap without momentum, whatever its risk.
+func (d *designer) converges(kind control.Kind) bool {
+	return newCurve(d.ctx, d.task.with(control.Optimizer{Kind: kind, LR: 1})).edge() > 0
+}
+
 func (d *designer) evolve(kind control.Kind, maxRisk float64, starts []*Result) (search.Member, error) {
-	if d.task.couplesZeroModes() {
-		return search.Member{}, nil
-	}
 	rng, size := rand.New(rand.NewPCG(1, 1)), 16
 	if kind == control.KindLookahead {
 		size = 28

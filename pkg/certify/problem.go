@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/control"
-	"github.com/optcert/optcert/pkg/nativesdp"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -18,10 +17,19 @@ type Problem struct {
 	Optimizer control.Optimizer
 	// Loss is [PaperSpectrum] if nil.
 	Loss *Loss
-	// Batch is the expected batch size b. Zero means the full batch.
+	// WeightDecay times θ is added to each gradient, as in PyTorch's SGD. It is no part of the loss.
+	WeightDecay float64
+	// Batch is the batch size b, or with Bernoulli batches its mean. Zero means the full batch.
 	Batch int
-	// Delta1 bounds ‖M + Mᵀ‖ and Delta2 bounds ‖N‖ in J′ = (I + M)J(I + N)ᵀ.
+	// Sampling says how batches are drawn. The zero value is [Bernoulli].
+	Sampling Sampling
+	// DropLast leaves out the short last batch of a [Shuffled] epoch.
+	DropLast bool
+	// At each step the Jacobian may be any (I + M)J(I + N)ᵀ with ‖M‖ ≤ Delta1/2 and ‖N‖ ≤ Delta2.
 	Delta1, Delta2 float64
+	// FirstOrder replaces that set by the model of Theorem 3 as printed, which drops terms
+	// of second order and leaves the noise unperturbed. It claims nothing about the set.
+	FirstOrder bool
 	// RangeOnly promises that N leaves the directions of zero curvature alone.
 	// Without it, a loss that has any cannot be certified with Delta2 > 0.
 	RangeOnly bool
@@ -31,6 +39,16 @@ type Problem struct {
 	// Sensitivity asks for [Result.Sensitivity]. It needs a loss from [Smooth].
 	Sensitivity bool
 }
+
+// Sampling is a way to draw batches.
+type Sampling = sampling.Kind
+
+// The ways to draw batches of b from N samples.
+const (
+	Bernoulli = sampling.Bernoulli // Each sample joins each batch with probability b/N.
+	FixedSize = sampling.Fixed     // Each batch is b different samples, drawn afresh.
+	Shuffled  = sampling.Shuffled  // Epochs, as PyTorch's DataLoader draws them. They are measured, never certified.
+)
 
 // Method says where proofs come from.
 type Method string
@@ -56,52 +74,29 @@ type Settings struct {
 	// Threads limits the threads used. Zero means all cores.
 	Threads int
 	// Progress, if set, is told how far Tune or Sweep has come, by one goroutine at a time.
-	Progress func(done, total int)
+	Progress result.Progress
 }
 
-// task is a validated problem with its settings.
-type task struct {
-	Problem
-	setting model.Case
-	options model.Options
-	method  Method
-}
-
-func newTask(p Problem, s Settings) (*task, error) {
-	if p.Loss == nil {
-		p.Loss = PaperSpectrum()
-	}
-	if err := cmp.Or(p.validate(), s.validate()); err != nil {
-		return nil, err
-	}
-	system, err := p.Optimizer.Realize()
+// Model checks the problem, and returns what a result about it assumes.
+func (p Problem) Model() (Model, error) {
+	t, err := newTask(p, Settings{})
 	if err != nil {
-		return nil, err
+		return Model{}, err
 	}
-	t := &task{Problem: p, method: s.Method}
-	t.setting = model.Case{Optimizer: system, Batch: cmp.Or(p.Batch, p.Loss.samples, p.Loss.dimension()), Delta1: p.Delta1, Delta2: p.Delta2}
-	t.options = model.Options{Tol: cmp.Or(s.Tol, 1e-6), Backend: s.Backend, ForceSDP: s.Method == MethodSDP, Threads: s.Threads}
-	if s.Backend == nil {
-		t.options.Backend = nativesdp.Backend{}
+	return t.model(), nil
+}
+
+// conditions are all of the problem but the optimizer and the loss.
+func (p Problem) conditions() model.Case {
+	return model.Case{
+		WeightDecay: p.WeightDecay, Batch: p.Batch, Sampling: p.Sampling, DropLast: p.DropLast, Delta1: p.Delta1, Delta2: p.Delta2,
+		FirstOrder: p.FirstOrder, RangeOnly: p.RangeOnly, LabelNoise: p.LabelNoise, Sensitivity: p.Sensitivity,
 	}
-	return t, nil
 }
 
 func (p Problem) validate() error {
-	samples := p.Loss.samples
-	switch {
-	case p.Loss.model == nil:
-		return fault.Input("the loss is empty; make one with Spectrum, Data or Smooth")
-	case p.Loss.IsSmooth():
-		return p.validateSmooth()
-	case p.Sensitivity:
-		return fault.Input("the sensitivity is for smooth strongly convex functions; for a spectrum or data, give label noise")
-	case samples == 0 && (p.Batch != 0 || p.LabelNoise != 0):
-		return fault.Input("a batch size or label noise needs the sample count, which the spectrum does not give")
-	case p.Batch < 0 || p.Batch > samples:
-		return fault.Input("the batch size is %d; it must be between 1 and the sample count, %d", p.Batch, samples)
-	}
-	return cmp.Or(nonnegative("delta1", p.Delta1), nonnegative("delta2", p.Delta2), nonnegative("label noise", p.LabelNoise))
+	return cmp.Or(p.Sampling.Validate(p.DropLast), nonnegative("weight decay", p.WeightDecay),
+		nonnegative("delta1", p.Delta1), nonnegative("delta2", p.Delta2), nonnegative("label noise", p.LabelNoise))
 }
 
 func nonnegative(name string, value float64) error {
@@ -121,32 +116,4 @@ func (s Settings) validate() error {
 		return fault.Input("the thread count is %d; it must be positive, or 0 for all cores", s.Threads)
 	}
 	return nil
-}
-
-// dimension is the number of positive eigenvalues, with their counts.
-func (l *Loss) dimension() int {
-	d := 0
-	for _, count := range l.counts {
-		d += int(count)
-	}
-	return d
-}
-
-// locating returns the options for locating a gap, which gets a small share of
-// the tolerance. The rest is the room that a proof needs.
-func (t *task) locating() model.Options {
-	o := t.options
-	o.Tol /= 16
-	return o
-}
-
-// gain is about the step that a unit gradient causes.
-func (t *task) gain() float64 {
-	return floats.Norm(t.setting.Optimizer.B, 2) * floats.Norm(t.setting.Optimizer.C, 2)
-}
-
-// couplesZeroModes reports whether N can feed directions that nothing damps.
-// Dropping them would then certify falsely.
-func (t *task) couplesZeroModes() bool {
-	return t.Loss.zeros > 0 && t.Delta2 > 0 && !t.RangeOnly
 }

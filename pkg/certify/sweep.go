@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/internal/numeric/round"
 )
@@ -17,14 +18,15 @@ type Parameter string
 
 // The parameters that a sweep can vary.
 const (
-	LR         Parameter = "lr"
-	Momentum   Parameter = "momentum"
-	Lookahead  Parameter = "lookahead"
-	Nu         Parameter = "nu"
-	Batch      Parameter = "batch"
-	Delta1     Parameter = "delta1"
-	Delta2     Parameter = "delta2"
-	LabelNoise Parameter = "label-noise"
+	LR          Parameter = "lr"
+	Momentum    Parameter = "momentum"
+	Lookahead   Parameter = "lookahead"
+	Nu          Parameter = "nu"
+	Batch       Parameter = "batch"
+	Delta1      Parameter = "delta1"
+	Delta2      Parameter = "delta2"
+	LabelNoise  Parameter = "label-noise"
+	WeightDecay Parameter = "weight-decay"
 )
 
 // MaxSweepPoints is the largest grid accepted.
@@ -42,7 +44,7 @@ func LogAxis(parameter Parameter, from, to float64, n int) Axis {
 	if n < 1 || n > MaxSweepPoints {
 		return Axis{Parameter: parameter} // A sweep refuses an empty axis, and names the limit.
 	}
-	values := logBins(from, to, n)
+	values := quadratic.LogSpaced(from, to, n)
 	for i, value := range values {
 		if parameter == Batch {
 			values[i] = math.Round(value)
@@ -74,7 +76,7 @@ type Point struct {
 
 // At returns the point with the given index on each axis, or nil if there is none.
 func (g *Grid) At(index ...int) *Point {
-	if len(index) != len(g.Axes) || len(g.Points) == 0 {
+	if g == nil || len(index) != len(g.Axes) || len(g.Points) == 0 {
 		return nil
 	}
 	flat := 0
@@ -83,6 +85,9 @@ func (g *Grid) At(index ...int) *Point {
 			return nil
 		}
 		flat = flat*len(g.Axes[a].Values) + i
+	}
+	if flat >= len(g.Points) {
+		return nil
 	}
 	return &g.Points[flat]
 }
@@ -163,7 +168,7 @@ func (g *Grid) solve(ctx context.Context, base Problem, s Settings, point *Point
 	if g.Tuned {
 		point.Tuning, err = t.tune(ctx, nil)
 	} else {
-		point.LR = t.Optimizer.LR
+		point.LR = t.optimizer.LR
 		point.Result, err = t.rate(ctx)
 	}
 	if err != nil {
@@ -175,7 +180,7 @@ func (g *Grid) solve(ctx context.Context, base Problem, s Settings, point *Point
 
 func (p *Problem) set(parameter Parameter, value float64) error {
 	if parameter == Batch {
-		if !(value >= 1 && value <= maxWhole) || value != math.Trunc(value) {
+		if !(value >= 1 && value <= quadratic.MaxWhole) || value != math.Trunc(value) {
 			return fault.Input("the batch size is %v; it must be a whole number, at least 1", value)
 		}
 		p.Batch = int(value)
@@ -183,10 +188,10 @@ func (p *Problem) set(parameter Parameter, value float64) error {
 	}
 	field, ok := map[Parameter]*float64{
 		LR: &p.Optimizer.LR, Momentum: &p.Optimizer.Momentum, Lookahead: &p.Optimizer.Lookahead, Nu: &p.Optimizer.Nu,
-		Delta1: &p.Delta1, Delta2: &p.Delta2, LabelNoise: &p.LabelNoise,
+		Delta1: &p.Delta1, Delta2: &p.Delta2, LabelNoise: &p.LabelNoise, WeightDecay: &p.WeightDecay,
 	}[parameter]
 	if !ok {
-		return fault.Input("parameter %q is unknown; choose lr, momentum, lookahead, nu, batch, delta1, delta2 or label-noise", parameter)
+		return fault.Input("parameter %q is unknown; choose lr, momentum, lookahead, nu, weight-decay, batch, delta1, delta2 or label-noise", parameter)
 	}
 	*field = value
 	return nil

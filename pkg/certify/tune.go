@@ -1,12 +1,14 @@
 package certify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Tuning is the best learning rate with its result. It is plain data.
@@ -22,15 +24,31 @@ type Tuning struct {
 }
 
 // String is the answer in a few lines.
-func (t *Tuning) String() string {
-	if t.LR == 0 {
-		return t.Result.String()
+func (t *Tuning) String() string { return t.Describe().String() }
+
+// Describe puts the learning rates before the result's description.
+func (t *Tuning) Describe() result.Description {
+	if t == nil || t.Result == nil {
+		return result.Description{}
+	}
+	d := t.Result.Describe()
+	d.Set("lr", t.LR)
+	d.Set("max_lr", t.MaxLR)
+	if t.LR == 0 && t.Model.Optimizer.Kind == control.KindCustom && !t.Model.Uncertain() {
+		d.Say("advice", "check the sign of B: the update is ξ⁺ = Aξ + lr·B∇f(Cξ), so gradient descent has B = −1")
+	}
+	if t.MaxLR == 0 {
+		return d
 	}
 	edge := round.Down(t.MaxLR, 6)
 	if t.LR > t.MaxLR*(1-1e-5) { // Six digits would put the edge below the best.
 		edge = fmt.Sprint(t.MaxLR)
 	}
-	return fmt.Sprintf("best lr %v; largest lr with a rate %s\n%s", t.LR, edge, t.Result)
+	d.Facts = slices.Insert(d.Facts, 0, Fact{Name: "best lr", Text: fmt.Sprint(t.LR)}, Fact{Name: "largest lr", Text: edge + ", computed but not proved"})
+	if t.LR > 0.95*t.MaxLR {
+		d.Say("advice", "the best lr is within 5%% of the largest, so do not round it up; for the least loss in a given time, tune with a budget of steps")
+	}
+	return d
 }
 
 // Tune searches all learning rates for the best rate, and proves it.
@@ -61,7 +79,7 @@ func MaxLR(ctx context.Context, p Problem, s Settings) (float64, error) {
 	return edge, c.err
 }
 
-func (t *task) tune(ctx context.Context, progress func(done, total int)) (Tuning, error) {
+func (t *task) tune(ctx context.Context, progress result.Progress) (Tuning, error) {
 	const stages = 4
 	done := 0
 	advance := func() {
@@ -82,50 +100,28 @@ func (t *task) tune(ctx context.Context, progress func(done, total int)) (Tuning
 	if c.err != nil {
 		return t.untunable(ctx, c.err)
 	}
-	result, err := t.withLR(best).rate(ctx)
+	r, err := t.withLR(best).rate(ctx)
 	advance()
-	if err == nil && result.Status == NoCertificate { // All that converged was a rounding error in A.
-		result.Model.Optimizer.LR = 0
-		return Tuning{Result: result}, nil
+	if err == nil && r.Status == NoCertificate { // All that converged was a rounding error in A.
+		r.Model.Optimizer.LR = 0
+		return Tuning{Result: r}, nil
 	}
-	return Tuning{LR: best, MaxLR: max(edge, best), Result: result}, err
+	return Tuning{LR: best, MaxLR: max(edge, best), Result: r}, err
 }
 
 // untunable explains why no learning rate was found.
 func (t *task) untunable(ctx context.Context, failure error) (Tuning, error) {
-	r := t.newResult()
+	f := model.Finding{Ceiling: 1}
+	if failure != nil {
+		f.Reason = failure.Error()
+	} else {
+		f = t.loss.Untunable(t.setting, func(c model.Case) bool {
+			other := *t
+			other.setting = c
+			return newCurve(ctx, &other).edge() > 0
+		})
+	}
+	r := t.result(f, proof{})
 	r.Model.Optimizer.LR = 0
-	nominal := *t
-	nominal.setting, nominal.Delta2 = t.setting.Nominal(), 0
-	switch {
-	case failure != nil:
-		r.Reason = failure.Error()
-	case r.Model.Smooth:
-		r.Status, r.Reason = NoCertificate, "no Lyapunov function with this history proves a rate below 1 at any learning rate"
-	case newCurve(ctx, &nominal).edge() == 0:
-		r.Status, r.Reason = Unstable, "the search found no learning rate that converges, even with a fixed Jacobian"
-	case t.couplesZeroModes():
-		r.Status, r.Reason = NoCertificate, zeroModesReason
-	default:
-		r.Status, r.Reason = NoCertificate, "Theorem 3 has no rate below 1 at any learning rate for this much uncertainty"
-	}
 	return Tuning{Result: r}, ctx.Err()
-}
-
-// with is the task for another optimizer, or nil if that one is invalid.
-func (t *task) with(o control.Optimizer) *task {
-	system, err := o.Realize()
-	if err != nil {
-		return nil
-	}
-	other := *t
-	other.Optimizer, other.setting.Optimizer = o, system
-	return &other
-}
-
-// withLR is the task at another learning rate. One so extreme that B overflows leaves the task as it is.
-func (t *task) withLR(lr float64) *task {
-	o := t.Optimizer
-	o.LR = lr
-	return cmp.Or(t.with(o), t)
 }

@@ -2,14 +2,14 @@ package certify
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"errors"
+	"strings"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/model/smooth"
 	"github.com/optcert/optcert/pkg/certificate"
-	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Verify checks a certificate from any source, and returns what it proves. The
@@ -18,19 +18,18 @@ func Verify(ctx context.Context, c *certificate.Certificate) (*Result, error) {
 	if err := certificate.Check(ctx, c); err != nil {
 		return nil, err
 	}
-	p := c.Problem
-	system := control.Realization{A: slices.Concat(p.Optimizer.A...), B: p.Optimizer.B, C: p.Optimizer.C}
-	r := &Result{Status: Certified, Gap: c.Gap, Ceiling: 1, Certificate: c, Model: Model{
-		Optimizer: system.Optimizer(), Loss: statedLoss(p), Batch: int(p.Batch), Samples: int(p.Samples),
-		ZeroModes: int(p.ZeroModes), Delta1: p.Delta1, Delta2: p.Delta2, RangeOnly: p.RangeOnly,
-	}}
-	if c.Risk != nil {
-		r.Risk, r.Model.LabelNoise = &Risk{Value: c.Risk.Bound}, c.Risk.LabelNoise
+	r := &Result{Status: Certified, Gap: c.Gap, Ceiling: 1, Certificate: c, Verified: true}
+	m := &r.Model
+	m.Case = model.CaseOf(c)
+	m.Optimizer = m.Plain.Optimizer()
+	for _, stated := range []func(certificate.Problem, model.Case) (model.Statement, bool){quadratic.Stated, smooth.Stated} {
+		if s, ok := stated(c.Problem, m.Case); ok {
+			m.Statement = s
+		}
 	}
-	if p.Class != nil {
-		r.Model.Smooth, r.Model.Offset = true, p.Class.Offset
-	} else if len(p.Eigenvalues) > 0 {
-		r.Model.Offset = smooth.New(slices.Min(p.Eigenvalues), slices.Max(p.Eigenvalues), 0).Offset(system)
+	m.Smooth = c.Problem.Class != nil
+	if c.Risk != nil {
+		r.Risk = &Risk{Value: c.Risk.Bound}
 	}
 	if c.Sensitivity != nil {
 		r.Sensitivity = c.Sensitivity.Bound
@@ -38,19 +37,13 @@ func Verify(ctx context.Context, c *certificate.Certificate) (*Result, error) {
 	return r, nil
 }
 
-func statedLoss(p certificate.Problem) string {
-	if c := p.Class; c != nil {
-		return fmt.Sprintf("every %g-strongly convex, %g-smooth function, with history %d", c.Mu, c.Lipschitz, c.History)
+// Verdict describes what [Verify] returned: the claim, or its rejection. Any other error is returned as it is.
+func Verdict(r *Result, err error) (result.Describer, error) {
+	if !errors.Is(err, certificate.ErrRejected) {
+		return r, err
 	}
-	if p.Noise == certificate.Isotropic {
-		return fmt.Sprintf("dimension %.0f, eigenvalues from %.4g to %.4g, isotropic noise", floats.Sum(p.Counts), slices.Min(p.Eigenvalues), slices.Max(p.Eigenvalues))
-	}
-	text := fmt.Sprintf("least squares on the certificate's %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
-	if p.Outputs > 1 {
-		text += fmt.Sprintf(", %g to a sample", p.Outputs)
-	}
-	if len(p.Subspace) > 0 {
-		text += fmt.Sprintf(", within a subspace of dimension %d", len(p.Subspace[0]))
-	}
-	return text
+	d := result.Description{Headline: "rejected: the certificate does not prove its claim", Tone: result.Failed}
+	d.Say("why", "%s", strings.TrimPrefix(err.Error(), certificate.ErrRejected.Error()+": "))
+	d.Values = result.Values{"valid": false, "reason": err.Error()}
+	return d, nil
 }

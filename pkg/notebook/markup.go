@@ -22,19 +22,32 @@ func escape(text string) string {
 	return strings.NewReplacer("$", "<span>$</span>", `\`, `<span>\</span>`).Replace(html.EscapeString(text))
 }
 
-// frame puts a headline and a body of HTML beside a coloured rule.
-func frame(color chart.Color, headline, body string) string {
-	return fmt.Sprintf(`<div style="border-left:4px solid #%06x;padding:2px 12px;max-width:60em"><p style="margin:0 0 4px;font-size:1.1em"><b>%s</b></p>%s</div>`,
-		uint32(color)&0xffffff, escape(headline), body)
-}
-
-func cardBlock(color chart.Color, headline string, facts []certify.Fact) block {
-	var body strings.Builder
-	for _, fact := range facts {
-		fmt.Fprintf(&body, `<div style="padding-left:7.5em;text-indent:-7.5em"><span style="display:inline-block;min-width:7em;text-indent:0;margin-right:0.5em;color:#808080">%s </span>%s</div>`,
+// card puts a description's words beside a rule in the colour of its tone.
+func card(d result.Description) block {
+	color := map[result.Tone]chart.Color{result.Plain: chart.Blue, result.Proved: chart.Green, result.Unproved: chart.Orange, result.Failed: chart.Vermilion}[d.Tone]
+	var page strings.Builder
+	fmt.Fprintf(&page, `<div style="border-left:4px solid #%06x;padding:2px 12px;max-width:60em"><p style="margin:0 0 4px;font-size:1.1em"><b>%s</b></p>`,
+		uint32(color)&0xffffff, escape(d.Headline))
+	for _, fact := range d.Facts {
+		fmt.Fprintf(&page, `<div style="padding-left:7.5em;text-indent:-7.5em"><span style="display:inline-block;min-width:7em;text-indent:0;margin-right:0.5em;color:#808080">%s </span>%s</div>`,
 			escape(fact.Name), escape(fact.Text))
 	}
-	return block{text: card.Text(headline, facts), html: frame(color, headline, body.String())}
+	if d.Details != "" {
+		for line := range strings.SplitSeq("
+"+strings.Trim(d.Details, "
+"), "
+") {
+			look := ""
+			if line == "" {
+				look = "height:0.6em"
+			} else if strings.HasPrefix(line, " ") {
+				look = "white-space:pre-wrap;font-family:monospace"
+			}
+			fmt.Fprintf(&page, `<div style="%s">%s</div>`, look, escape(line))
+		}
+	}
+	d.Table = result.Table{}
+	return block{text: d.String(), html: page.String() + "</div>"}
 }
 
 // caption is what goes below a figure's picture.
@@ -56,19 +69,19 @@ func caption(f *figures.Figure) block {
 const openRows, maxRows = 16, 200
 
 // table shows the columns that vary. Those that do not go in a line above.
-func table(t figures.Table) block {
+func table(t result.Table) block {
 	rows := t.Rows[:min(len(t.Rows), maxRows)]
-	cell := func(row []figures.Cell, column int) string {
+	cell := func(row []result.Cell, column int) string {
 		if column >= len(row) {
 			return ""
 		}
-		return cellText(t.Columns[column], row[column])
+		return row[column].Short(t.Columns[column])
 	}
 	var varying []int
 	var notes []string
 	for j, name := range t.Columns {
 		// Every row is compared, in full, since a cut or rounded one may differ.
-		if len(rows) < 3 || slices.ContainsFunc(t.Rows, func(row []figures.Cell) bool { return j >= len(row) || row[j].String() != t.Rows[0][j].String() }) {
+		if len(rows) < 3 || slices.ContainsFunc(t.Rows, func(row []result.Cell) bool { return j >= len(row) || row[j].String() != t.Rows[0][j].String() }) {
 			varying = append(varying, j)
 		} else if value := cell(rows[0], j); value != "" {
 			notes = append(notes, name+" = "+value)
@@ -111,24 +124,4 @@ func table(t figures.Table) block {
 		b.html = "<details><summary>" + summary + "</summary>" + b.html + "</details>"
 	}
 	return b
-}
-
-// cellText rounds a number, and a bound toward safety.
-func cellText(column string, c figures.Cell) string {
-	const digits = 6
-	switch x := c.Number; {
-	case c.Text != "":
-		return c.Text
-	case math.IsNaN(x):
-		return ""
-	case x == math.Trunc(x) && math.Abs(x) < 1e15:
-		return strconv.FormatFloat(x, 'f', 0, 64)
-	case column == string(figures.Gap) || column == string(figures.MaxLR):
-		return round.Down(x, digits)
-	case column == string(figures.SteadyRisk) || column == string(figures.Ceiling):
-		return round.Up(x, digits)
-	case column == "lr" || column == "momentum" || column == "lookahead": // A tuned setting can lie within a rounding of divergence.
-		return c.String()
-	}
-	return strconv.FormatFloat(c.Number, 'g', digits, 64)
 }

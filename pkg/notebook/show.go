@@ -7,15 +7,11 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
-	"github.com/optcert/optcert/pkg/risk"
-	"github.com/optcert/optcert/pkg/simulate"
-	"github.com/optcert/optcert/pkg/stability"
-	"github.com/optcert/optcert/pkg/train"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // A Card is a result that [Show] displays as a headline above labelled lines.
@@ -24,7 +20,7 @@ import (
 // without importing this package. A type may be several of them.
 type Card interface {
 	Headline() string
-	Facts() []certify.Fact
+	Facts() []result.Fact
 }
 
 // A Formula is a result with an equation to typeset.
@@ -47,10 +43,9 @@ type Tabular interface {
 // Show displays each value below the cell, and returns once the kernel has it
 // all. Outside a notebook it prints text.
 //
-// A rate is a card with its inequality, a sweep is a plot and a table, and a
-// figure is its picture, caption and claims. Show also knows certificates, which
-// it checks first, designs, loss curves, stability verdicts, ensembles,
-// training sweeps, pictures and tables, and any [Card], [Formula], [Drawing] or
+// Any [result.Describer], as every answer is, shows as a card with its formula, the
+// picture of [figures.Of] and its table. Show also knows figures, pictures, tables,
+// certificates, which it checks first, and any [Card], [Formula], [Drawing] or
 // [Tabular]. A slice of results is shown one by one, and anything else as text.
 //
 // A call's results can be passed as they come, error included:
@@ -98,37 +93,14 @@ func (s style) render(value any) (blocks []block, err error) {
 	switch v := value.(type) {
 	case error:
 		return nil, v
-	case *certify.Choice:
-		return s.card(v, v.Result), nil
-	case *certify.Front:
-		return s.drawn(figures.FrontPlot(v))
-	case *simulate.Ensemble:
-		return s.figure(figures.Ensemble("Simulated paths", v))
-	case *risk.Curve:
-		return s.plotted(v, func() (*figures.Figure, error) { return figures.RiskPlot(v) })
-	case *risk.Scaling:
-		return s.plotted(v, func() (*figures.Figure, error) { return figures.CriticalBatchPlot(v) })
-	case *train.Table:
-		return s.drawn(figures.TrainingMap(context.Background(), v, nil, certify.Settings{}))
-	case *certify.Result:
-		return s.card(v, v), nil
-	case *certify.Tuning:
-		return s.tuning(v), nil
-	case *certify.Point:
-		return s.tuning(&v.Tuning), nil
-	case *certificate.Certificate:
-		return s.certificate(context.Background(), v)
-	case *certify.Grid:
-		return s.sweep(v)
-	case *certify.Loss:
-		return s.figure(figures.SpectrumPlot(v))
-	case *stability.Verdict:
-		return s.verdict(v), nil
+	case *certificate.Certificate: // It may come from any file, so it is checked first.
+		verdict, err := certify.Verdict(certify.Verify(context.Background(), v))
+		return s.render([]any{verdict, err})
 	case *figures.Figure:
 		return s.figure(v)
 	case *chart.Picture:
 		return s.picture(*v, "", v.Title)
-	case *figures.Table:
+	case *result.Table:
 		return []block{table(*v)}, nil
 	}
 	switch v := reflect.ValueOf(value); {
@@ -143,57 +115,64 @@ func (s style) render(value any) (blocks []block, err error) {
 		}
 		return blocks, err
 	}
-	return s.custom(value)
+	return s.described(value)
 }
 
-func (s style) drawn(f *figures.Figure, err error) ([]block, error) {
-	if err != nil {
-		return nil, err
+// described renders a value's description and its picture, and any other value as text.
+func (s style) described(value any) (blocks []block, err error) {
+	d := descriptionOf(value)
+	if d.Headline != "" || d.Facts != nil || d.Details != "" {
+		blocks = append(blocks, card(d))
 	}
-	return s.figure(f)
-}
-
-// plotted adds a picture to a result's own display, for a type whose package
-// lies below package figures and so cannot be a [Drawing] of it.
-func (s style) plotted(value any, plot func() (*figures.Figure, error)) ([]block, error) {
-	blocks, err := s.custom(value)
-	if err != nil || !s.rich {
-		return blocks, err
-	}
-	f, err := plot()
-	if err != nil {
-		return blocks, err
-	}
-	picture, err := s.picture(f.Picture, f.Name, f.Title)
-	return slices.Insert(blocks, 1, picture...), err
-}
-
-// custom renders a value by the interfaces that it has.
-func (s style) custom(value any) (blocks []block, err error) {
-	if v, ok := value.(Card); ok {
-		blocks = append(blocks, cardBlock(chart.Blue, v.Headline(), v.Facts()))
-	}
-	if v, ok := value.(Formula); ok {
-		blocks = append(blocks, s.formula(v.LaTeX())...)
-	}
-	if v, ok := value.(Drawing); ok {
-		picture := v.Picture()
-		var drawn []block
-		drawn, err = s.picture(picture, "", picture.Title)
-		blocks = append(blocks, drawn...)
-	}
-	if v, ok := value.(Tabular); ok {
-		columns, rows := v.Table()
-		t := figures.Table{Columns: columns}
-		for _, row := range rows {
-			t.Add(row...)
-		}
-		blocks = append(blocks, table(t))
+	blocks = append(blocks, s.formula(d.Formula)...)
+	drawn, err := s.drawing(value, blocks == nil)
+	if blocks = append(blocks, drawn...); d.Table.Columns != nil && (!s.live || drawn == nil) {
+		blocks = append(blocks, table(d.Table))
 	}
 	if blocks == nil && err == nil {
 		blocks = []block{{text: describe(value)}}
 	}
 	return blocks, err
+}
+
+// descriptionOf returns a value's own description, or builds one from the interfaces that it has.
+func descriptionOf(value any) (d result.Description) {
+	if v, ok := value.(result.Describer); ok {
+		return v.Describe()
+	}
+	if v, ok := value.(Card); ok {
+		d.Headline, d.Facts = v.Headline(), v.Facts()
+	}
+	if v, ok := value.(Formula); ok {
+		d.Formula = v.LaTeX()
+	}
+	if v, ok := value.(Tabular); ok {
+		var rows [][]any
+		d.Table.Columns, rows = v.Table()
+		for _, row := range rows {
+			d.Table.Add(row...)
+		}
+	}
+	return d
+}
+
+// drawing renders a value's picture, if it has one. It is captioned only if it stands alone.
+func (s style) drawing(value any, alone bool) ([]block, error) {
+	if v, ok := value.(Drawing); ok {
+		picture := v.Picture()
+		return s.picture(picture, "", picture.Title)
+	}
+	if !s.rich && !alone {
+		return nil, nil
+	}
+	f, err := figures.Of(context.Background(), value)
+	switch {
+	case f == nil || err != nil:
+		return nil, err
+	case alone:
+		return s.figure(f)
+	}
+	return s.picture(f.Picture, f.Name, f.Title)
 }
 
 func (s style) formula(latex string) []block {
@@ -238,21 +217,4 @@ func (s style) figure(f *figures.Figure) ([]block, error) {
 		blocks = nil // The caption says it all.
 	}
 	return append(blocks, caption(f)), nil
-}
-
-func (s style) sweep(g *certify.Grid) (blocks []block, err error) {
-	if len(g.Points) == 0 {
-		return nil, fault.Input("the sweep has no points; certify.Sweep makes one that has")
-	}
-	if s.rich && len(g.Axes) <= 2 {
-		if blocks, err = s.drawn(figures.SweepPlot(g)); err != nil || s.live {
-			return blocks, err
-		}
-	}
-	t := figures.SweepTable(g)
-	t.Columns = t.Columns[1:] // The first numbers the sweeps, and there is one.
-	for i, row := range t.Rows {
-		t.Rows[i] = row[1:]
-	}
-	return append(blocks, table(t)), nil
 }

@@ -89,7 +89,7 @@ func TestOnlyACertifiedRateGetsAnInequality(t *testing.T) {
 
 func TestAFalseCertificateIsShownAsRejected(t *testing.T) {
 	proof := Must(certify.Rate(t.Context(), smallProblem(1), certify.Settings{})).Certificate
-	if got := rendered(t, proof); !strings.HasPrefix(got[0].text, "certified") {
+	if got := rendered(t, proof); !strings.HasPrefix(got[0].text, "valid") {
 		t.Errorf("a true certificate shows as %q", got[0].text)
 	}
 	proof.Gap = 0.26
@@ -98,26 +98,18 @@ func TestAFalseCertificateIsShownAsRejected(t *testing.T) {
 	}
 }
 
-func TestLatexNumbers(t *testing.T) {
-	for x, want := range map[float64]string{0: "0", 0.05: "0.05", 1e-5: `1 \times 10^{-5}`, 2.5e-10: `2.5 \times 10^{-10}`, 1e30: `1 \times 10^{30}`} {
-		if got := latexNumber(x); got != want {
-			t.Errorf("latexNumber(%v) = %s, want %s", x, got, want)
-		}
-	}
-}
-
 func TestSweepIsAPictureAndATable(t *testing.T) {
 	axes := []certify.Axis{certify.LogAxis(certify.LR, 0.1, 3, 4), {Parameter: certify.Batch, Values: []float64{5, 10}}, {Parameter: certify.LabelNoise, Values: []float64{0, 1}}}
 	for n, pictures := range []int{1, 1, 0} {
 		grid := Must(certify.Sweep(t.Context(), smallProblem(1), certify.Settings{}, axes[:n+1]...))
 		got := rendered(t, grid)
-		if rows := strings.Count(got[len(got)-1].html, "<tr>"); len(got) != 1+2*pictures || rows != len(grid.Points)+1 {
+		if rows := strings.Count(got[len(got)-1].html, "<tr>"); len(got) != 2+pictures || rows != len(grid.Points)+1 {
 			t.Fatalf("%d axes give %d outputs and %d rows", n+1, len(got), rows)
 		}
 		if pictures > 0 {
-			size, err := png.DecodeConfig(bytes.NewReader(got[0].png))
-			if err != nil || math.Abs(float64(size.Width)*cssDPI/pictureDPI-float64(got[0].width)) > 2 {
-				t.Errorf("the picture is %d pixels wide, shown at %d: %v", size.Width, got[0].width, err)
+			size, err := png.DecodeConfig(bytes.NewReader(got[1].png))
+			if err != nil || math.Abs(float64(size.Width)*cssDPI/pictureDPI-float64(got[1].width)) > 2 {
+				t.Errorf("the picture is %d pixels wide, shown at %d: %v", size.Width, got[1].width, err)
 			}
 		}
 	}

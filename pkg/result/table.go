@@ -11,6 +11,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/round"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 // Table is rows of numbers and text under named columns.
@@ -36,12 +38,25 @@ func (c Cell) String() string {
 	return strconv.FormatFloat(c.Number, 'g', -1, 64)
 }
 
-// Short is String with a fraction rounded to six digits.
-func (c Cell) Short() string {
-	if c.Text != "" || math.IsNaN(c.Number) || c.Number == math.Trunc(c.Number) && math.Abs(c.Number) < 1e15 {
+// Short is String with a fraction rounded for reading. The name of the column says
+// whether it is a bound, which is rounded toward safety, or a setting, which is not rounded.
+func (c Cell) Short(column string) string {
+	const digits = 6
+	x := c.Number
+	if c.Text != "" || !valid.Finite(x) || x == math.Trunc(x) && math.Abs(x) < 1e15 {
 		return c.String()
 	}
-	return strconv.FormatFloat(c.Number, 'g', 6, 64)
+	switch column {
+	case "gap", "max_lr":
+		return round.Down(x, digits)
+	case "risk", "steady_risk", "gap_ceiling", "steps_per_decade", "sensitivity":
+		return round.Up(x, digits)
+	case "rho":
+		return round.Rho(1 - x)
+	case "lr", "momentum", "lookahead": // A tuned setting can lie within a rounding of divergence.
+		return c.String()
+	}
+	return strconv.FormatFloat(x, 'g', digits, 64)
 }
 
 // Add appends a row. A float64 or an int is a number; anything else is text.
@@ -58,6 +73,18 @@ func (t *Table) Add(values ...any) {
 		}
 	}
 	t.Rows = append(t.Rows, row)
+}
+
+// AddValues appends the row that the columns pick from an object. A missing or
+// infinite value, which JSON has as null, is an empty cell.
+func (t *Table) AddValues(values Values) {
+	row := make([]any, len(t.Columns))
+	for j, column := range t.Columns {
+		if row[j] = encodable(values[column]); row[j] == nil {
+			row[j] = math.NaN()
+		}
+	}
+	t.Add(row...)
 }
 
 // Numbers returns a column's numbers, with NaN for text and missing values.
@@ -96,9 +123,9 @@ func (t Table) String() string {
 	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprint(aligned, strings.Join(t.Columns, "\t"))
 	for _, row := range t.Rows {
-		cells := make([]string, len(row))
-		for j, c := range row {
-			cells[j] = c.Short()
+		cells := make([]string, min(len(row), len(t.Columns)))
+		for j := range cells {
+			cells[j] = row[j].Short(t.Columns[j])
 		}
 		fmt.Fprint(aligned, "\n", strings.Join(cells, "\t"))
 	}

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
-	"math/big"
-	"slices"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
-	"github.com/optcert/optcert/pkg/control"
 )
 
-// Model is the class with a length of history. It implements [model.Model].
+// Model is the class with a length of history. It implements [model.Loss].
 type Model struct {
 	mu, lipschitz float64
 	history       int
@@ -22,7 +19,7 @@ type Model struct {
 // New needs 0 < mu ≤ lipschitz, and a history from 0 to [certificate.MaxHistory].
 func New(mu, lipschitz float64, history int) *Model { return &Model{mu, lipschitz, history} }
 
-// State implements [model.Model]. It leaves the offset to [Model.Offset].
+// State implements [model.Model]. It leaves the offset to [Model.Claim].
 func (m *Model) State() certificate.Problem {
 	return certificate.Problem{Noise: certificate.Additive, Class: &certificate.Class{Mu: m.mu, Lipschitz: m.lipschitz, History: m.history}}
 }
@@ -72,55 +69,4 @@ func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, ga
 		}
 	}
 	return solution.proof(), nil
-}
-
-// Offset is [certificate.Class.Offset]: |det(A − I)/det(A + mBC − I)|, rounded up.
-func (m *Model) Offset(o control.Realization) float64 {
-	k, integrates := o.Order(), o.A[0] == 1
-	for i := 1; i < k; i++ {
-		integrates = integrates && o.A[i*k] == 0
-	}
-	if integrates {
-		return 0
-	}
-	leak, pull := exactDeterminant(o, 0), exactDeterminant(o, m.mu)
-	switch {
-	case leak.Sign() == 0:
-		return 0
-	case pull.Sign() == 0:
-		return math.Inf(1)
-	}
-	ratio, _ := leak.Quo(leak, pull).Float64()
-	return math.Nextafter(math.Abs(ratio), math.Inf(1))
-}
-
-// exactDeterminant is det(A + hBC − I), up to its sign.
-func exactDeterminant(o control.Realization, h float64) *big.Rat {
-	k := o.Order()
-	exact := func(x float64) *big.Rat { return new(big.Rat).SetFloat64(x) }
-	rows := make([][]*big.Rat, k)
-	for i := range rows {
-		for j := range k {
-			x := exact(h)
-			rows[i] = append(rows[i], x.Mul(x, exact(o.B[i])).Mul(x, exact(o.C[j])).Add(x, exact(o.A[i*k+j])))
-		}
-		rows[i][i].Sub(rows[i][i], exact(1))
-	}
-	product := exact(1)
-	for j := range k {
-		at := slices.IndexFunc(rows, func(row []*big.Rat) bool { return row[j].Sign() != 0 })
-		if at < 0 {
-			return exact(0)
-		}
-		pivot := rows[at]
-		rows = slices.Delete(rows, at, at+1)
-		product.Mul(product, pivot[j])
-		for _, row := range rows {
-			factor := new(big.Rat).Quo(row[j], pivot[j])
-			for i := j; i < k; i++ {
-				row[i].Sub(row[i], new(big.Rat).Mul(factor, pivot[i]))
-			}
-		}
-	}
-	return product
 }

@@ -1,0 +1,162 @@
+// Package quadratic is the loss ½|Jθ|², given by a spectrum or by data.
+//
+// The two differ in their model of the minibatch noise, which package modal or
+// rows supplies. All else is here: the cases admitted, the meaning of a gap, the
+// claim, the slowest run and the words.
+package quadratic
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/rows"
+	"github.com/optcert/optcert/internal/model/sampling"
+	"github.com/optcert/optcert/internal/model/transfer"
+	"github.com/optcert/optcert/pkg/certificate"
+)
+
+// Loss implements [model.Loss].
+type Loss struct {
+	// Rows is the noise model of data, and nil for a spectrum.
+	Rows *rows.Model
+	// Labels has one row for each sample of Rows, or is nil.
+	Labels *mat.Dense
+
+	noise   model.Model
+	summary model.Summary
+	// zeroBelow is the size up to which an eigenvalue was taken for zero, if known.
+	zeroBelow float64
+	// paper marks the paper's own model, which is of first order.
+	paper bool
+	// unbinned is the loss that this one was binned from, or nil.
+	unbinned *Loss
+}
+
+// Of returns the quadratic loss of a handle, or nil if it holds another kind.
+func Of(h *model.Handle) *Loss {
+	l, _ := h.Loss().(*Loss)
+	return l
+}
+
+// Summary implements [model.Loss].
+func (l *Loss) Summary() model.Summary { return l.summary }
+
+// Admit implements [model.Loss].
+func (l *Loss) Admit(c *model.Case) error {
+	switch samples := l.summary.Samples; {
+	case c.Sensitivity:
+		return fault.Input("the sensitivity is for smooth strongly convex functions; for a spectrum or data, give label noise")
+	case samples == 0 && (c.Batch != 0 || c.LabelNoise != 0):
+		return fault.Input("a batch size or label noise needs the sample count, which the spectrum does not give")
+	case c.Batch < 0 || c.Batch > samples:
+		return fault.Input("the batch size is %d; it must be between 1 and the sample count, %d", c.Batch, samples)
+	case c.Sampling == sampling.Shuffled && l.Rows == nil:
+		return fault.Input("shuffled epochs are measured on the samples themselves, so they need data, and no bins")
+	case c.Sampling == sampling.Shuffled && (c.Uncertain() || c.LabelNoise != 0):
+		return fault.Input("shuffled epochs are measured with a fixed Jacobian and no label noise; for those, choose fixed-size batches")
+	}
+	c.Batch = cmp.Or(c.Batch, l.summary.Samples, l.summary.Dimension)
+	_, covers := l.noise.(interface{ CoversSet() })
+	c.FirstOrder = c.FirstOrder || l.paper || !covers
+	return nil
+}
+
+// Search implements [model.Loss].
+func (l *Loss) Search(model.Case) (model.Model, float64) { return search{l.noise, l}, 0 }
+
+// couplesZeroModes reports whether N can feed directions that nothing damps.
+// Dropping them would then certify falsely.
+func (l *Loss) couplesZeroModes(c model.Case) bool {
+	return l.summary.ZeroModes > 0 && c.Delta2 > 0 && !c.RangeOnly
+}
+
+const zeroModesReason = "δ₂ > 0 couples the directions of zero curvature to the others, and the loss does not damp them; " +
+	"restrict the perturbation to the range of J (range-only) if that fits the problem"
+
+// Assess implements [model.Loss].
+func (l *Loss) Assess(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {
+	f, err := l.assess(ctx, c, o)
+	if err != nil {
+		f = model.Finding{Ceiling: cmp.Or(f.Ceiling, 1), Reason: err.Error()}
+	}
+	return f, ctx.Err()
+}
+
+func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {
+	fixed, err := l.noise.Locate(ctx, c.Nominal(), o)
+	if f, ok := model.TooSmall(c, fixed, l.summary.Smallest); ok || err != nil {
+		return f, err
+	}
+	f := model.Finding{Estimate: fixed, Verdict: model.Converges, Ceiling: min(fixed.Gap+math.Abs(fixed.Gap)*o.Tol, 1)}
+	unproved := func(reason string) (model.Finding, error) {
+		f.Verdict, f.Gap, f.Reason = model.Unproved, 0, reason
+		return f, nil
+	}
+	if fixed.Gap <= 0 {
+		f.Verdict, f.Reason = model.Diverges, "the expected loss does not fall, even with a fixed Jacobian"
+		return f, nil
+	}
+	if f, diverges, err := l.unbinnedDivergence(ctx, c, o); diverges || err != nil {
+		return f, err
+	}
+	if offset := model.Offset(c.Plain, l.summary.Smallest); offset > certificate.MaxOffset && !decays(c) {
+		return unproved(model.OffsetReason(offset)) // A rounding error would pass for convergence.
+	}
+	if l.couplesZeroModes(c) {
+		return unproved(zeroModesReason)
+	}
+	if !c.Uncertain() {
+		return f, nil
+	}
+	perturbed, err := l.noise.Locate(ctx, c, o)
+	if err == nil && !(perturbed.Gap > 0) {
+		return unproved("it converges with a fixed Jacobian, but " + theorem(c) + " has no rate below 1 for this much uncertainty")
+	}
+	f.Estimate = perturbed
+	return f, err
+}
+
+// decays reports whether A misses the eigenvalue 1 by design, as with weight
+// decay, and not by the rounding of its entries.
+func decays(c model.Case) bool {
+	size := math.Pow(max(1, floats.Norm(c.Plain.A, math.Inf(1))), float64(c.Plain.Order()))
+	return math.Abs(transfer.Of(c.Plain).Den[0].Hi) > 1e-13*size
+}
+
+// Untunable implements [model.Loss].
+func (l *Loss) Untunable(c model.Case, converges func(model.Case) bool) model.Finding {
+	f := model.Finding{Verdict: model.Unproved, Ceiling: 1}
+	switch {
+	case !converges(c.Nominal()):
+		f.Verdict, f.Reason = model.Diverges, "the search found no learning rate that converges, even with a fixed Jacobian"
+	case l.couplesZeroModes(c):
+		f.Reason = zeroModesReason
+	default:
+		f.Reason = theorem(c) + " has no rate below 1 at any learning rate for this much uncertainty"
+	}
+	return f
+}
+
+// Claim implements [model.Loss].
+func (l *Loss) Claim(c model.Case) certificate.Problem {
+	p := l.noise.State()
+	p.Data, p.Subspace = cloneRows(p.Data), cloneRows(p.Subspace) // Editing a certificate must not edit the loss.
+	p.Optimizer = c.Stated()
+	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(c.Batch), c.Delta1, c.Delta2, c.RangeOnly
+	return p
+}
+
+func cloneRows(rows [][]float64) [][]float64 {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i] = slices.Clone(rows[i])
+	}
+	return rows
+}

@@ -1,0 +1,125 @@
+package quadratic
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/result"
+)
+
+const paperWords = "the paper's ten bins with counts ignored, which understates the noise"
+
+func spectrumWords(values, counts []float64) string {
+	return fmt.Sprintf("dimension %.0f, eigenvalues from %.4g to %.4g, isotropic noise", floats.Sum(counts), slices.Min(values), slices.Max(values))
+}
+
+func binnedWords(bins int) string { return fmt.Sprintf(", rounded down into %d bins", bins) }
+
+func theorem(c model.Case) string {
+	if c.FirstOrder {
+		return "Theorem 3"
+	}
+	return "the inequality for the Jacobian set"
+}
+
+// Word implements [model.Loss].
+func (l *Loss) Word(c model.Case) model.Statement {
+	sum := l.summary
+	s := model.Statement{
+		Loss: sum.Words, Batches: c.Sampling.Words(c.Batch, cmp.Or(sum.Samples, c.Batch), c.DropLast),
+		Samples: sum.Samples, ZeroModes: sum.ZeroModes, Source: result.SourceOf(sum.Source),
+		Sense: "in mean square", Falls: "the expected loss", Inequality: inequality(c), Uncertainty: uncertainty(c),
+	}
+	if sum.Smallest > 0 {
+		s.Offset = model.Offset(c.Plain, sum.Smallest)
+	}
+	if c.LabelNoise > 0 || c.WeightDecay > 0 || l.Labels != nil {
+		s.Falls = "the excess of the expected loss over its floor"
+	}
+	caveat := func(name, format string, args ...any) {
+		s.Caveats = append(s.Caveats, result.Fact{Name: name, Text: fmt.Sprintf(format, args...)})
+	}
+	if c.WeightDecay > 0 {
+		caveat("decay", "weight decay %g, which moves the point of rest from the minimiser toward 0", c.WeightDecay)
+	}
+	if c.LabelNoise > 0 {
+		caveat("label noise", "variance %g, drawn afresh at each step with mean 0 given the past; errors in fixed labels are not", c.LabelNoise)
+	}
+	if sum.ZeroModes > 0 && l.zeroBelow > 0 {
+		caveat("zero modes", "%d, left out: eigenvalues up to %.3g in size count as zero", sum.ZeroModes, l.zeroBelow)
+	} else if sum.ZeroModes > 0 {
+		caveat("zero modes", "%d, left out", sum.ZeroModes)
+	}
+	if c.Uncertain() {
+		caveat("Jacobian", "δ₁ = %g, δ₂ = %g in %s", c.Delta1, c.Delta2, s.Uncertainty)
+	}
+	return s
+}
+
+func uncertainty(c model.Case) string {
+	text := "the whole set (I + M)J(I + N)ᵀ with ‖M‖ ≤ δ₁/2 and ‖N‖ ≤ δ₂, changing at each step"
+	if c.FirstOrder {
+		text = "Theorem 3's first-order model with the noise unperturbed, which claims nothing about the Jacobian set"
+	}
+	if c.RangeOnly {
+		text += "; within the range of J only"
+	}
+	return text
+}
+
+func inequality(c model.Case) string {
+	bound, hessian := model.Rho+`^2\, V(\xi_t)`, "H"
+	if c.Uncertain() && !c.FirstOrder {
+		hessian = "H'"
+	}
+	if c.LabelNoise > 0 {
+		bound += fmt.Sprintf(` + \tfrac{%s}{b} \operatorname{tr}(%s \bar B^\top P \bar B)`, latexNumber(c.LabelNoise), hessian)
+	}
+	latex := `\mathbb{E}\,[V(\xi_{t+1}) \mid \xi_t] \le ` + bound + `, \qquad V(\xi) = \xi^\top P \xi, \quad P \succ 0`
+	if !c.Uncertain() {
+		return latex
+	}
+	bounds := fmt.Sprintf(`\text{whenever } \|M\| \le %s`, latexNumber(c.Delta1/2))
+	if c.FirstOrder {
+		bounds = fmt.Sprintf(`\text{to first order, whenever } \|M + M^\top\| \le %s`, latexNumber(c.Delta1))
+	}
+	return fmt.Sprintf(`\begin{gathered} %s \\ %s \text{ and } \|N\| \le %s \end{gathered}`, latex, bounds, latexNumber(c.Delta2))
+}
+
+func latexNumber(x float64) string {
+	mantissa, exponent, scientific := strings.Cut(fmt.Sprint(x), "e")
+	if !scientific {
+		return mantissa
+	}
+	exponent = strings.Replace(strings.TrimLeft(exponent, "+0"), "-0", "-", 1)
+	return mantissa + ` \times 10^{` + exponent + `}`
+}
+
+// Stated words the problem of a checked certificate, if it is about a quadratic loss.
+func Stated(p certificate.Problem, c model.Case) (model.Statement, bool) {
+	s := model.Summary{Samples: int(p.Samples), ZeroModes: int(p.ZeroModes)}
+	switch p.Noise {
+	case certificate.Isotropic:
+		s.Words, s.Smallest = spectrumWords(p.Eigenvalues, p.Counts), slices.Min(p.Eigenvalues)
+		if floats.Equal(p.Eigenvalues, PaperModel().summary.Eigenvalues) && floats.Sum(p.Counts) == 10 {
+			s.Words = paperWords
+		}
+	case certificate.Rows:
+		s.Words = fmt.Sprintf("least squares on the certificate's %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
+		if p.Outputs > 1 {
+			s.Words += fmt.Sprintf(", %g to a sample", p.Outputs)
+		}
+		if len(p.Subspace) > 0 {
+			s.Words += fmt.Sprintf(", within a subspace of dimension %d", len(p.Subspace[0]))
+		}
+	default:
+		return model.Statement{}, false
+	}
+	return (&Loss{summary: s}).Word(c), true
+}
