@@ -15,7 +15,7 @@ func ExampleRate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(result.Headline())
+	fmt.Println(result.Describe().Headline)
 	// Output: certified: ρ ≤ 0.9998086 (gap ≥ 0.000191494)
 }
 

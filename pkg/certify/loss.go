@@ -57,7 +57,7 @@ func PaperModel() *Loss { return (*Loss)(model.NewHandle(quadratic.PaperModel())
 // Data is least squares on x, which has one sample a row: a design matrix or a
 // per-sample Jacobian. The minibatch noise is that of these very rows.
 //
-// Pass a [dataset.Matrix] whole, and every answer names its columns.
+// Pass a [dataset.Matrix] whole, so that its labels come along and every answer names its columns.
 func Data(ctx context.Context, x mat.Matrix, settings ...LossSettings) (*Loss, error) {
 	outputs := 1
 	if m, ok := x.(*dataset.Matrix); ok && m != nil {
@@ -70,10 +70,11 @@ func Data(ctx context.Context, x mat.Matrix, settings ...LossSettings) (*Loss, e
 // consecutive rows of x, which join or miss a batch together.
 func Jacobian(ctx context.Context, x mat.Matrix, outputs int, settings ...LossSettings) (*Loss, error) {
 	s := optional(settings)
+	var labels *mat.Dense
 	if m, ok := x.(*dataset.Matrix); ok && m != nil {
-		x, s.Source = m.X, m.Source
+		x, labels, s.Source = m.X, m.Y, m.Source
 	}
-	return newLoss(quadratic.Data(ctx, x, outputs, s))
+	return newLoss(quadratic.Data(ctx, x, labels, outputs, s))
 }
 
 // Smooth is every m-strongly convex function with an l-Lipschitz gradient, in

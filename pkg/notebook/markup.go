@@ -3,17 +3,13 @@ package notebook
 import (
 	"fmt"
 	"html"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/optcert/optcert/internal/card"
-	"github.com/optcert/optcert/internal/numeric/round"
-	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // escape keeps text from being read as HTML or as math. Jupyter runs MathJax
@@ -33,10 +29,7 @@ func card(d result.Description) block {
 			escape(fact.Name), escape(fact.Text))
 	}
 	if d.Details != "" {
-		for line := range strings.SplitSeq("
-"+strings.Trim(d.Details, "
-"), "
-") {
+		for line := range strings.SplitSeq("\n"+strings.Trim(d.Details, "\n"), "\n") {
 			look := ""
 			if line == "" {
 				look = "height:0.6em"

@@ -49,7 +49,7 @@ func (c Cell) Short(column string) string {
 	switch column {
 	case "gap", "max_lr":
 		return round.Down(x, digits)
-	case "risk", "steady_risk", "gap_ceiling", "steps_per_decade", "sensitivity":
+	case "risk", "steady_risk", "ceiling", "gap_ceiling", "steps_per_decade", "sensitivity":
 		return round.Up(x, digits)
 	case "rho":
 		return round.Rho(1 - x)
