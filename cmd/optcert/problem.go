@@ -31,11 +31,9 @@ type problemFlags struct {
 	spectrum, data string
 	paperModel     bool
 	samples        float64
-	features       featureFlags
-	intercept      bool
 	bins           int
 	loss           certify.LossSettings
-	reader         dataset.Options
+	reader         *dataFlags
 
 	mu, lipschitz float64
 	history       int
@@ -67,8 +65,6 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags.StringVar(&f.spectrum, "spectrum", "", "`FILE` of Hessian eigenvalues, with optional counts (default: 1/i for i = 1…1000, with 2000 samples)")
 	flags.Float64Var(&f.samples, "samples", 0, "size `N` of the training set behind the spectrum")
 	flags.StringVar(&f.data, "data", "", "`FILE` with one sample a row: a design matrix or a per-sample Jacobian")
-	f.features.addTo(flags)
-	flags.BoolVar(&f.intercept, "intercept", false, "add a last column of ones to the data")
 	flags.Float64Var(&f.loss.ZeroBelow, "zero-below", 0, "count eigenvalues up to this `SIZE` as zero (default: what rounding explains)")
 	flags.IntVar(&f.bins, "bins", 0, "round the eigenvalues down to `N` log-spaced values")
 	flags.BoolVar(&f.paperModel, "paper-model", false, "use the ten bins of the paper's figures, which understate the noise")
@@ -76,7 +72,7 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	flags.Float64Var(&f.lipschitz, "lipschitz", 0, "Lipschitz constant `L` of those functions' gradients")
 	flags.IntVar(&f.history, "history", 1, "let proofs for those functions remember `N` past steps, from 0 to 8")
 	flags.BoolVar(&f.conditions.Sensitivity, "sensitivity", false, "also bound the effect of additive gradient noise on those functions")
-	addReaderFlags(flags, &f.reader)
+	f.reader = addDataFlags(flags)
 	return f
 }
 
@@ -140,8 +136,8 @@ func (f *problemFlags) check() error {
 		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
-		when(f.data == "", "applies to --data only", "divide-by", "standardize", "intercept"),
-		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", append(readerFlags(), "zero-below")...),
+		when(f.data == "", "applies to --data only", sampleFlags()...),
+		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", append(tableFlags(), "zero-below")...),
 		when(f.spectrum != "" && !f.flags.Changed("samples"), "needs --samples, the size of the training set behind the spectrum", "batch", "label-noise"),
 	)
 }
@@ -214,7 +210,7 @@ func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
 		eigenvalues, counts := certify.PaperSpectrum().Eigenvalues()
 		return certify.Spectrum(eigenvalues, counts, samples)
 	}
-	s, err := dataset.ReadSpectrum(ctx, f.spectrum, f.reader)
+	s, err := readWith(ctx, f.reader, f.spectrum, dataset.ReadSpectrum)
 	if err != nil {
 		return nil, err
 	}
@@ -224,7 +220,7 @@ func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
 }
 
 func (f *problemFlags) readData(ctx context.Context) (*certify.Loss, error) {
-	m, err := f.features.read(ctx, f.data, f.reader, f.intercept)
+	m, err := f.reader.read(ctx, f.data)
 	if err != nil {
 		return nil, err
 	}

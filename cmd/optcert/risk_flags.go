@@ -118,7 +118,7 @@ func (f *riskFlags) readStart(ctx context.Context, a *app, loss *certify.Loss) (
 		return start, fault.Input("--start cannot be given with --data and --bins, which forgets the data's coordinates")
 	case model != nil || start.Theta == nil:
 	case f.spectrum != "":
-		s, err := dataset.ReadSpectrum(ctx, f.spectrum, f.reader)
+		s, err := dataset.ReadSpectrum(ctx, f.spectrum, f.reader.Options)
 		if err != nil {
 			return start, err
 		}

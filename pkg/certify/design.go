@@ -146,7 +146,7 @@ func (f *Front) String() string { return f.Describe().String() }
 
 func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choices int) (*designer, error) {
 	if capped && p.LabelNoise == 0 {
-		return nil, fault.Input("the steady-state risk is 0 without label noise; give a spectrum or data with label noise to trade it against the rate")
+		return nil, fault.Input("the steady-state risk is 0 without label noise; to cap it or trade it against the rate, give a spectrum or data with label noise")
 	}
 	p.Optimizer = control.GD(1)
 	t, err := newTask(p, s)

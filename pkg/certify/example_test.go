@@ -29,7 +29,7 @@ func ExampleTune() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("lr %.4f, up to %.4f; %s\n", best.LR, best.MaxLR, best.Headline())
+	fmt.Printf("lr %.4f, up to %.4f; %s\n", best.LR, best.MaxLR, best.Describe().Headline)
 	// Output: lr 0.1818, up to 0.2000; certified: ρ ≤ 0.8182 (gap ≥ 0.181818)
 }
 

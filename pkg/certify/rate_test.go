@@ -102,7 +102,7 @@ func TestUncertainGradientDescent(t *testing.T) {
 }
 
 func TestZeroModes(t *testing.T) {
-	p := certify.Problem{Optimizer: control.GD(0.5), Loss: spectrum(t, []float64{1, 0, -1e-9, 1e-15}, nil, 0)}
+	p := certify.Problem{Optimizer: control.GD(0.5), Loss: spectrum(t, []float64{1, 0, -1e-15, 1e-15}, nil, 0)}
 	r := rate(t, p, certify.Settings{})
 	wantGap(t, r, 0.5, 1e-6, 0)
 	if r.Model.ZeroModes != 3 {

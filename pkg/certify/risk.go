@@ -57,6 +57,9 @@ func SteadyRisk(ctx context.Context, p Problem, s Settings) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if t.summary.Eigenvalues == nil {
+		return 0, fault.Input("the exact risk needs the constant Hessian of a spectrum or data; otherwise ask Rate for the sensitivity")
+	}
 	if t.setting.Uncertain() {
 		return 0, fault.Input("delta1 is %v and delta2 is %v; the risk is exact only if both are 0, and Rate bounds it otherwise", p.Delta1, p.Delta2)
 	}

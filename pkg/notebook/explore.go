@@ -12,8 +12,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/pkg/certify"
-	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 //go:embed explore.js
@@ -119,7 +118,7 @@ func (e *explorer) run(ctx context.Context) error {
 		e.mu.Unlock()
 		if e.move(state.Positions) {
 			if blocks, err = e.frame(); err != nil {
-				blocks = []block{cardBlock(chart.Vermilion, "no result at this position", []certify.Fact{{Name: "why", Text: err.Error()}})}
+				blocks = []block{card(result.Description{Headline: "no result at this position", Tone: result.Failed, Facts: []result.Fact{{Name: "why", Text: err.Error()}}})}
 			}
 			e.replace(blocks)
 			e.screen.flush() // Frames must not queue up faster than the kernel takes them.
