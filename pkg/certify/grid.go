@@ -37,10 +37,18 @@ func (g *Grid) Describe() result.Description {
 	}
 	var shared result.Description
 	m.AddTo(&shared)
+	assumed := shared.Values["model"].(result.Values)
 	for _, column := range columns {
-		delete(shared.Values["model"].(result.Values), column)
+		delete(assumed, column)
 	}
 	d.Values = shared.Values
+	fixed := []string{m.Optimizer.Name()}
+	for _, key := range []string{"lr", "momentum", "nu", "lookahead", "weight_decay", "delta1", "delta2", "label_noise"} {
+		if x, _ := assumed[key].(float64); x != 0 {
+			fixed = append(fixed, fmt.Sprintf("%s %g", key, x))
+		}
+	}
+	d.Say("fixed", "%s", strings.Join(fixed, ", "))
 	d.Say("loss", "%s", m.Loss)
 	d.About(m.Source)
 	d.Say("sampling", "%s", m.Batches)

@@ -15,11 +15,15 @@ func ExampleShow() {
 		certify.Problem{Optimizer: control.GD(1), Loss: loss}, certify.Settings{},
 		certify.Axis{Parameter: certify.LR, Values: []float64{0.5, 1, 1.5}}))
 	// Output:
-	// In every row, optimizer = gd, momentum = 0, delta1 = 0, delta2 = 0, status = certified.
-	// lr   gap
-	// 0.5  0.149999
-	// 1    0.299999
-	// 1.5  0.449999
+	// 3 points: 3 certified
+	//   fixed       gradient descent
+	//   loss        dimension 2, eigenvalues from 0.3 to 1, isotropic noise
+	//   sampling    full batch
+	// In every row, status = certified.
+	// lr   gap       rho     steps_per_decade
+	// 0.5  0.149999  0.8501  7.08406
+	// 1    0.299999  0.7001  3.22785
+	// 1.5  0.449999  0.5501  1.92577
 }
 
 // Without JupyterLab, Explore shows the starting position and returns.
