@@ -3,10 +3,10 @@ package main
 import (
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
 )
@@ -36,10 +36,16 @@ func newFiguresCommand(a *app) *cobra.Command {
 			for _, format := range formats {
 				o.Formats = append(o.Formats, chart.Format(format))
 			}
-			log := &figureLog{app: a}
-			o.Names, o.Progress, o.Done = names, log.update, log.done
+			bar := a.progress("figures")
+			o.Names, o.Progress = names, func(done, total int) { bar.update(done, total) }
+			o.Start = func(f figures.Info) { bar = a.progress(f.Name) }
+			o.Done = func(out figures.Outcome) {
+				if bar.clear(); !a.json {
+					fmt.Fprintln(a.stdout, outcomeLine(out))
+				}
+			}
 			report, err := figures.WriteReport(cmd.Context(), out, o)
-			log.clear()
+			bar.clear()
 			if report != nil && report.Index != "" {
 				values := reportFields(report)
 				values["backend"] = o.Backend.Name()
@@ -86,47 +92,14 @@ func reportFields(r *figures.Report) fields {
 	return fields{"index": r.Index, "figures": list}
 }
 
-// figureLog shows the progress of the figure at work, and a line for each finished one.
-type figureLog struct {
-	app *app
-	mu  sync.Mutex
-	bar *progress
-}
-
-func (l *figureLog) update(name string, done, total int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.bar == nil {
-		l.bar = l.app.progress(name)
-	}
-	l.bar.update(done, total)
-}
-
-func (l *figureLog) clear() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.bar != nil {
-		l.bar.clear()
-		l.bar = nil
-	}
-}
-
-func (l *figureLog) done(out figures.Outcome) {
-	l.clear()
-	if l.app.json {
-		return
+// outcomeLine says what was written for a figure, and how its claims fared.
+func outcomeLine(out figures.Outcome) string {
+	if out.Err != nil {
+		return out.Name + ": failed"
 	}
 	line := strings.Join(out.Files, ", ")
-	if out.Err != nil {
-		line = out.Name + ": failed"
-	} else if claims := out.Figure.Claims; len(claims) > 0 {
-		supported := 0
-		for _, c := range claims {
-			if c.Verdict == figures.Supported {
-				supported++
-			}
-		}
-		line += fmt.Sprintf(": %d of %d claims supported", supported, len(claims))
+	if claims := out.Figure.Claims; len(claims) > 0 {
+		line += ": " + plot.Tally(claims)
 	}
-	fmt.Fprintln(l.app.stdout, line)
+	return line
 }

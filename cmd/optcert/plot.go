@@ -199,7 +199,7 @@ func newPlotRegion(a *app) *cobra.Command {
 		if problem.Loss.Samples() == 0 {
 			return nil, fault.Input("a plot over batch sizes needs --samples, the size of the training set behind the spectrum")
 		}
-		study := figures.Study{Loss: problem.Loss, Delta1: problem.Delta1, Delta2: problem.Delta2, RangeOnly: problem.RangeOnly, Settings: s}
+		study := figures.Study{Problem: problem, Settings: s}
 		momenta := []float64{0}
 		for _, axis := range p.given {
 			switch {

@@ -23,7 +23,7 @@ func TestBoundsMeetWhereTheTheoremIsTight(t *testing.T) {
 			}
 		}
 		grid.Points[0].Ceiling = 0
-		if before, after := f.Claims[0].Verdict, boundsClaim(grid).Verdict; before != Supported || after == Supported {
+		if before, after := f.Claims[0].Verdict, must(BoundsPlot(grid)).Claims[0].Verdict; before != Supported || after == Supported {
 			t.Errorf("the verdict is %q, and %q once the bounds cross", before, after)
 		}
 	}

@@ -1,14 +1,6 @@
-// Package figures computes and draws the figures of two papers, and the same
-// figures for the caller's own problems:
-//
-//   - Paper A: Bao, Simpson-Porco and Grosse, "A Robust Control Framework for
-//     Stochastic Neural Network Training".
-//   - Paper B: Cui, Jiang and Sontag, "Small-Covariance Noise-to-State Stability
-//     of Stochastic Systems".
-//
-// [Build] makes one figure of the [Catalogue], and [WriteReport] writes many,
-// with a page that sets each beside the paper's claims. A claim's verdict is
-// computed from the figure's own numbers.
+// Package figures draws the caller's own problems and results. [Build] and
+// [WriteReport] draw the figures of the two papers that docs/papers.md names, and
+// test their claims.
 //
 // Rates are plotted as the gap 1 − ρ, where ρ is the factor by which the
 // root-mean-square distance to the optimum shrinks each step. Larger is faster,

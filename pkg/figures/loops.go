@@ -1,271 +1,58 @@
 package figures
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"math"
-	"math/cmplx"
-	"slices"
-	"strings"
 
-	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/internal/plot/loopplot"
 	"github.com/optcert/optcert/pkg/control"
 )
 
-// Loop is a loop L under negative feedback: a system with one input and one
-// output, or else an optimizer on the loss ½·Curvature·θ².
-type Loop struct {
-	// Label names the loop. By default it comes from the optimizer or the position.
-	Label     string
-	System    *control.System
-	Optimizer control.Optimizer
-	// Curvature zero means 1.
-	Curvature float64
-}
+// Loop is a loop under negative feedback, with an optional Label: a System with one
+// input and one output, or else an Optimizer on the loss ½·Curvature·θ².
+type Loop = loopplot.Loop
 
-// measuredLoop is a loop with its System and Label filled in.
-type measuredLoop struct {
-	Loop
-	*control.Margins
-	// settings describes the loop for a caption.
-	settings string
-}
-
-const maxLoops = 12
-
-func measureLoops(loops []Loop) ([]measuredLoop, error) {
-	if len(loops) == 0 || len(loops) > maxLoops {
-		return nil, fault.Input("%d loops were given; a figure takes 1 to %d", len(loops), maxLoops)
-	}
-	list := make([]measuredLoop, len(loops))
-	for i, l := range loops {
-		var err error
-		name, settings := fmt.Sprintf("loop %d", i+1), ""
-		switch {
-		case l.System != nil && (l.Optimizer.Kind != "" || l.Curvature != 0):
-			return nil, fault.Input("loop %d has a system and also an optimizer or a curvature; give one or the other", i+1)
-		case l.System == nil:
-			l.Curvature = cmp.Or(l.Curvature, 1)
-			if l.System, err = l.Optimizer.Loop(l.Curvature); err != nil {
-				return nil, err
-			}
-			name, settings = l.Optimizer.Name(), fmt.Sprintf("%v, curvature %g", l.Optimizer, l.Curvature)
-			if slices.ContainsFunc(slices.Concat(loops[:i], loops[i+1:]), func(other Loop) bool { return other.Optimizer.Kind == l.Optimizer.Kind }) {
-				name += fmt.Sprintf(" (%d)", i+1)
-			}
-		}
-		l.Label = cmp.Or(l.Label, name)
-		if !strings.HasPrefix(settings, l.Label) {
-			settings = l.Label + ": " + cmp.Or(settings, l.System.String())
-		}
-		list[i] = measuredLoop{Loop: l, settings: settings}
-		if list[i].Margins, err = l.System.Margins(); err != nil {
-			return nil, err
-		}
-	}
-	return list, nil
-}
-
-func loopCaption(loops []measuredLoop, text string) string {
-	var settings []string
-	for _, l := range loops {
-		settings = append(settings, l.settings)
-	}
-	if slices.ContainsFunc(loops, func(l measuredLoop) bool { return l.Curvature != 0 }) {
-		text += " An optimizer's loop is L = −curvature·G, where G is its transfer function."
-	}
-	return text + " Shown: " + strings.Join(settings, "; ") + "."
-}
-
-func loopFigures() []recipe {
-	const lr, beta = 0.5, 0.9
-	loops := []Loop{{Optimizer: control.GD(lr)}, {Optimizer: control.HeavyBall(lr, beta)}, {Optimizer: control.Nesterov(lr, beta)}}
-	return []recipe{
-		{"fig10", "Figure 10. Bode plot of gradient descent, heavy ball and Nesterov", func(context.Context, Options) (*Figure, error) {
-			f, err := BodePlot(loops...)
-			if err == nil {
-				f.Caption += " The paper plots G against cycles per step, so its phases are 180° from these and its Nyquist frequency is ½."
-			}
-			return f, err
-		}},
-		{"nyquist", "Nyquist plots of gradient descent, heavy ball and Nesterov", func(context.Context, Options) (*Figure, error) { return NyquistPlot(loops...) }},
-		{"root-locus", "Root loci of gradient descent, heavy ball and Nesterov", func(ctx context.Context, _ Options) (*Figure, error) { return RootLocusPlot(ctx, loops...) }},
-	}
-}
+// Valley is a quadratic loss with two Curvatures, and a Step of a run on it from a
+// Start. The zero value works.
+type Valley = loopplot.Valley
 
 // BodePlot draws the gain and phase of loops against frequency, with their
 // crossovers and phase margins, as in paper A's Figure 10. It tests the paper's
 // claims on the optimizers that they apply to.
-func BodePlot(loops ...Loop) (*Figure, error) {
-	list, err := measureLoops(loops)
-	if err != nil {
-		return nil, err
-	}
-	x := chart.Axis{Label: "frequency (rad per unit of time)", Log: true}
-	if !slices.ContainsFunc(list, func(l measuredLoop) bool { return l.System.SamplingTime() != 1 }) {
-		x.Label = "frequency (rad per step)"
-	}
-	gain := chart.Panel{X: x, Y: chart.Axis{Label: "gain (dB)"}, Rules: []chart.Rule{{At: 0}}}
-	phase := chart.Panel{X: x, Y: chart.Axis{Label: "phase (degrees)"}}
-	gain.X.Label = ""
-	f := &Figure{
-		Name: "bode", Title: "Bode plot", Claims: bodeClaims(list),
-		Table:   Table{Columns: []string{"loop", "frequency", "gain_db", "phase_deg"}},
-		Caption: loopCaption(list, "Gain and phase of each loop. A marker is the crossover, where the gain is 1, and the bar at it is the phase margin, measured from −180°."),
-	}
-	var all []float64
-	for _, l := range list {
-		frequencies, err := l.System.Frequencies(400 / min(2, len(list)))
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, frequencies...)
-	}
-	slices.Sort(all)
-	all = slices.Compact(all)
-	lowest, highest := -180.0, -180.0
-	for i, l := range list {
-		nyquist := math.Pi / l.System.SamplingTime()
-		frequencies := slices.DeleteFunc(slices.Clone(all), func(w float64) bool { return w > nyquist })
-		decibels, degrees, err := l.System.Bode(frequencies)
-		if err != nil {
-			return nil, err
-		}
-		for j, w := range frequencies {
-			if decibels[j] = 20 * math.Log10(decibels[j]); w == nyquist && decibels[j] < -250 {
-				decibels[j] = math.Inf(-1) // A zero at −1, but for rounding.
-			}
-			f.Table.Add(l.Label, w, decibels[j], degrees[j])
-		}
-		lowest, highest = min(lowest, slices.Min(degrees)), max(highest, slices.Max(degrees))
-		color, dash := chart.Series(i), chart.Dash(i%4)
-		gain.Lines = append(gain.Lines, chart.Line{Label: l.Label + ": " + l.marginText(), X: frequencies, Y: decibels, Color: color, Dash: dash})
-		phase.Lines = append(phase.Lines, chart.Line{X: frequencies, Y: degrees, Color: color, Dash: dash})
-		if w := l.PhaseFrequency; w < math.Inf(1) {
-			_, at, _ := l.System.Bode([]float64{w}) // A crossover is within range.
-			gain.Lines = append(gain.Lines, dots("", color, chart.SeriesMarker(i), complex(w, 0)))
-			phase.Lines = append(phase.Lines, dots("", color, chart.SeriesMarker(i), complex(w, at[0])),
-				chart.Line{X: []float64{w, w}, Y: []float64{at[0] - l.Phase, at[0]}, Color: color.Alpha(0.55), Width: 3})
-			phase.Rules = addRule(phase.Rules, chart.Rule{At: math.Round(at[0] - l.Phase)})
-		}
-		if nyquist < math.Inf(1) {
-			rule := chart.Rule{Label: "Nyquist frequency", At: nyquist, Vertical: true, Color: chart.Black, Dash: chart.Dashed}
-			gain.Rules, phase.Rules = addRule(gain.Rules, rule), addRule(phase.Rules, rule)
-		}
-	}
-	phase.Rules = addRule(phase.Rules, chart.Rule{At: -180})
-	step := 30.0
-	for _, wider := range []float64{45, 90, 180, 360 * math.Ceil((highest-lowest)/2880)} {
-		if highest-lowest > 6*step {
-			step = wider
-		}
-	}
-	for at := step * math.Floor(lowest/step); at <= highest+step; at += step {
-		phase.Y.Ticks = append(phase.Y.Ticks, chart.Tick{At: at, Label: chart.Digits(at, 6)})
-	}
-	gain.X.Min, gain.X.Max = all[0], 1.15*all[len(all)-1]
-	phase.X.Min, phase.X.Max = gain.X.Min, gain.X.Max
-	f.Picture = chart.Picture{Panels: []chart.Panel{gain, phase}, Columns: 1, ShareX: true, PanelWidth: 420, PanelHeight: 140}
-	return f, nil
+func BodePlot(loops ...Loop) (*Figure, error) { return loopplot.BodePlot(loops...) }
+
+// NyquistPlot draws each loop's response in the complex plane, with its margins.
+func NyquistPlot(loops ...Loop) (*Figure, error) { return loopplot.NyquistPlot(loops...) }
+
+// RootLocusPlot draws where each loop's closed-loop poles go as its gain, or an
+// optimizer's learning rate, is multiplied by 0 and up.
+func RootLocusPlot(ctx context.Context, loops ...Loop) (*Figure, error) {
+	return loopplot.RootLocusPlot(ctx, loops...)
 }
 
-func addRule(rules []chart.Rule, r chart.Rule) []chart.Rule {
-	if slices.Contains(rules, r) {
-		return rules
-	}
-	return append(rules, r)
+// StepPlot takes one step of each optimizer apart into its momentum and its
+// gradient, as in paper A's Figure 8. A custom optimizer's first state must be its position.
+func StepPlot(v Valley, optimizers ...control.Optimizer) (*Figure, error) {
+	return loopplot.StepPlot(v, optimizers...)
 }
 
-// marginText gives the margins for a legend or a title.
-func (l measuredLoop) marginText() string {
-	if !l.Stable {
-		return "unstable"
-	}
-	return strings.NewReplacer("+Inf°", "∞", "+Inf", "∞").Replace(fmt.Sprintf("phase margin %.1f°, gain margin %.3g", l.Phase, l.Gain))
+// PIDPlot draws each optimizer's iterates on ½·curvature·θ² beside those of its
+// PID form (paper A, eq. 35), and the three terms that make up each step.
+func PIDPlot(curvature float64, steps int, optimizers ...control.Optimizer) (*Figure, error) {
+	return loopplot.PIDPlot(curvature, steps, optimizers...)
 }
 
-// planeLine joins points of the complex plane.
-func planeLine(label string, color chart.Color, dash chart.Dash, points ...complex128) chart.Line {
-	line := chart.Line{Label: label, Color: color, Dash: dash}
-	for _, z := range points {
-		line.X, line.Y = append(line.X, real(z)), append(line.Y, imag(z))
-	}
-	return line
+// ODEPlot draws the iterates of heavy ball or Nesterov on ½·curvature·θ² beside the
+// solutions of their plain and high-resolution differential equations (paper A, eqs. 33 and 34).
+func ODEPlot(curvature float64, steps int, optimizers ...control.Optimizer) (*Figure, error) {
+	return loopplot.ODEPlot(curvature, steps, optimizers...)
 }
 
-// dots marks points of the complex plane.
-func dots(label string, color chart.Color, marker chart.Marker, points ...complex128) chart.Line {
-	line := planeLine(label, color, chart.NoLine, points...)
-	line.Marker, line.MarkerSize = marker, 3.2
-	return line
-}
+// UncertaintyDiagram draws the system that a certificate is about, as in paper A's Figure 1.
+func UncertaintyDiagram() *Figure { return loopplot.UncertaintyDiagram() }
 
-// ellipse has the given half-axes about the origin.
-func ellipse(label string, dash chart.Dash, width, height float64) chart.Line {
-	points := make([]complex128, 181)
-	for i := range points {
-		sin, cos := math.Sincos(float64(i) * math.Pi / 90)
-		points[i] = complex(width*cos, height*sin)
-	}
-	line := planeLine(label, chart.Gray, dash, points...)
-	line.Width = 0.7
-	return line
-}
-
-// bodeClaims compares each optimizer with gradient descent, and each Nesterov with its heavy ball.
-func bodeClaims(loops []measuredLoop) (claims []Claim) {
-	var boosted, wider, flatter []bool
-	var boosts, margins, slopes []string
-	for _, l := range loops {
-		o := l.Optimizer
-		if o.Kind != control.KindHeavyBall && o.Kind != control.KindNesterov || !(0 < o.Momentum && o.Momentum < 1) {
-			continue
-		}
-		plain, err := control.GD(o.LR).Loop(l.Curvature)
-		if err != nil {
-			continue
-		}
-		w := 1e-4 * (1 - o.Momentum)
-		got, want := decibelsAt(l.System, w)-decibelsAt(plain, w), -20*math.Log10(1-o.Momentum)
-		boosted = append(boosted, math.Abs(got-want) < 0.01)
-		boosts = append(boosts, fmt.Sprintf("%s is %.3f dB above it at frequency %s, against %.3f dB", l.Label, got, chart.Number(w), want))
-		for _, hb := range loops {
-			if rival := hb.Optimizer; o.Kind != control.KindNesterov || rival.Kind != control.KindHeavyBall || rival.LR != o.LR || rival.Momentum != o.Momentum || hb.Curvature != l.Curvature {
-				continue
-			}
-			wider = append(wider, l.Stable && (!hb.Stable || l.Phase > hb.Phase))
-			margins = append(margins, fmt.Sprintf("%s: %s. %s: %s.", l.Label, l.marginText(), hb.Label, hb.marginText()))
-			if mine, theirs := l.crossoverSlope(), hb.crossoverSlope(); !math.IsNaN(mine + theirs) {
-				flatter = append(flatter, math.Abs(mine) < math.Abs(theirs))
-				slopes = append(slopes, fmt.Sprintf("%s falls %.1f dB a decade at %.5g rad per step, and %s %.1f at %.5g.", l.Label, -mine, l.PhaseFrequency, hb.Label, -theirs, hb.PhaseFrequency))
-			}
-		}
-	}
-	for _, c := range []Claim{
-		{"Momentum raises the low-frequency gain by 1/(1 − β).", judge(boosted...), "Compared with gradient descent at the same learning rate, " + strings.Join(boosts, "; ") + "."},
-		{"Nesterov has a larger phase margin than heavy ball.", judge(wider...), strings.Join(margins, " ")},
-		{"Nesterov's gain is flatter than heavy ball's at the crossover.", judge(flatter...), strings.Join(slopes, " ")},
-	} {
-		if c.Verdict != Untested {
-			claims = append(claims, c)
-		}
-	}
-	return claims
-}
-
-// decibelsAt is NaN at a frequency that is not finite.
-func decibelsAt(s *control.System, w float64) float64 {
-	values, err := s.Response([]float64{w})
-	if err != nil {
-		return math.NaN()
-	}
-	return 20 * math.Log10(cmplx.Abs(values[0]))
-}
-
-// crossoverSlope is in decibels per decade.
-func (l measuredLoop) crossoverSlope() float64 {
-	const step = 1.0001
-	return (decibelsAt(l.System, l.PhaseFrequency*step) - decibelsAt(l.System, l.PhaseFrequency/step)) / (2 * math.Log10(step))
+// LoopDiagram draws optimizers as controllers of the gradient, as in paper A's
+// Figure 9, with the transfer function of each. Without optimizers it gives
+// those of gradient descent, heavy ball and Nesterov in symbols.
+func LoopDiagram(optimizers ...control.Optimizer) (*Figure, error) {
+	return loopplot.LoopDiagram(optimizers...)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -37,7 +38,7 @@ func RegulatorPlot(ctx context.Context, a, f mat.Matrix, r *control.Regulator, d
 		Table:   Table{Columns: []string{"series", "x", "y"}},
 	}
 	poles := chart.Panel{X: chart.Axis{Label: "real part"}, Y: chart.Axis{Label: "imaginary part"}, Equal: true, Lines: []chart.Line{
-		dots("plant", chart.Vermilion, chart.Ring, open...), dots("with feedback", chart.Blue, chart.Cross, r.Poles...),
+		plot.Dots("plant", chart.Vermilion, chart.Ring, open...), plot.Dots("with feedback", chart.Blue, chart.Cross, r.Poles...),
 	}}
 	response, err := regulatorResponse(ctx, a, f, r, discrete)
 	if err != nil {
@@ -49,17 +50,12 @@ func RegulatorPlot(ctx context.Context, a, f mat.Matrix, r *control.Regulator, d
 		}
 	}
 	if discrete {
-		circle := chart.Line{Label: "edge of stability", Color: chart.Gray, Dash: chart.Dashed, Width: 1}
-		for i := range 121 {
-			y, x := math.Sincos(math.Pi * float64(i) / 60)
-			circle.X, circle.Y = append(circle.X, x), append(circle.Y, y)
-		}
-		poles.Lines = append(poles.Lines, circle)
+		poles.Lines = append(poles.Lines, plot.Ellipse("edge of stability", chart.Dashed, 1, 1))
 	} else {
 		poles.Rules = []chart.Rule{{Label: "edge of stability", Vertical: true, Dash: chart.Dashed}}
 	}
-	fig.addPanel("poles", poles)
-	fig.addPanel("response with feedback", response)
+	plot.AddPanel(fig, "poles", poles)
+	plot.AddPanel(fig, "response with feedback", response)
 	return fig, nil
 }
 

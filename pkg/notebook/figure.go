@@ -3,6 +3,7 @@ package notebook
 import (
 	"context"
 
+	"github.com/optcert/optcert/internal/paper"
 	"github.com/optcert/optcert/pkg/figures"
 )
 
@@ -10,7 +11,7 @@ import (
 // with the quick preset. It shows progress, and the result is [Kept].
 func Figures(ctx context.Context, names ...string) ([]*figures.Figure, error) {
 	progress := Progress("figures")
-	built, err := Kept(figures.BuildMany)(ctx, names, figures.Options{Progress: func(_ string, done, total int) { progress(done, total) }})
+	built, err := Kept(paper.Build)(ctx, names, figures.Options{Progress: progress})
 	if err == nil {
 		progress(1, 1) // Not every figure reports its end.
 	}

@@ -1,0 +1,174 @@
+package paper
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/optcert/optcert/internal/plot"
+	"github.com/optcert/optcert/internal/plot/rateplot"
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/mnist"
+	"github.com/optcert/optcert/pkg/train"
+)
+
+func linearFigure(ctx context.Context, o Options) (*plot.Figure, error) {
+	return mnistFigure(ctx, o, mnist.Options{First: pick(o, 2000, 10000), Side: pick(o, 14, mnist.Side)}, train.Grid{
+		Batches: []int{4, 8, 16, 32, 64, 128, 256},
+		LRs:     []float64{3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3},
+	}, linearClaims)
+}
+
+func networkFigure(ctx context.Context, o Options) (*plot.Figure, error) {
+	hidden := pick(o, []int{128, 128}, []int{1000, 1000})
+	return mnistFigure(ctx, o, mnist.Options{First: pick(o, 2000, mnist.Images), Side: pick(o, 14, mnist.Side)}, train.Grid{
+		Models:  []train.Model{{Hidden: hidden, Parameterization: train.SP}, {Hidden: hidden, Parameterization: train.MuP}},
+		Batches: []int{4, 8, 16, 32, 64, 128},
+		LRs:     pick(o, []float64{5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 0.1, 0.2}, []float64{3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1}),
+	}, networkClaims)
+}
+
+// mnistFigure trains with heavy ball and Nesterov. A grid without models has the linear one, whose edge is predicted.
+func mnistFigure(ctx context.Context, o Options, size mnist.Options, g train.Grid, claims func([]*rateplot.LossMap) []plot.Claim) (*plot.Figure, error) {
+	size.Dir, g.Optimizers = o.MNIST, rateplot.MomentumPair(0.999)
+	set, err := mnist.Load(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	data, err := train.NewData(set.X, set.Y)
+	if err != nil {
+		return nil, err
+	}
+	var loss *certify.Loss
+	if g.Models == nil {
+		// The ten outputs have the same Hessian and the same batches, so one decides for all.
+		if loss, err = certify.Data(ctx, set.X); err != nil {
+			return nil, err
+		}
+	}
+	cache, _ := train.DefaultCache() // Without one, the figure is the same, but cannot resume.
+	table, err := train.Sweep(ctx, data, g, train.SweepSettings{Settings: train.Settings{Progress: o.Progress}, Cache: cache})
+	if err != nil {
+		return nil, err
+	}
+	maps, err := rateplot.LossMaps(ctx, table, loss, certify.Settings{Tol: 1e-3})
+	if err != nil {
+		return nil, err
+	}
+	f := rateplot.DrawLossMaps(maps)
+	images := fmt.Sprintf("the first %d training images of MNIST", size.First)
+	if size.First == mnist.Images {
+		images = fmt.Sprintf("all %d training images of MNIST", size.First)
+	}
+	widths := []string{fmt.Sprint(size.Side * size.Side)}
+	for _, w := range maps[0].Model.Hidden {
+		widths = append(widths, fmt.Sprint(w))
+	}
+	model := fmt.Sprintf("%s-%d model on %s, at %d×%[4]d pixels", strings.Join(widths, "-"), mnist.Classes, images, size.Side)
+	f.Picture.Footnote = fmt.Sprintf("%s.\n%d batch sizes × %d learning rates, %s.", model, len(g.Batches), len(g.LRs), f.Picture.Footnote)
+	f.Caption = fmt.Sprintf("A %s divided by 255, with one-hot targets. %s The paper gives no grid, step count or sampling, so those are chosen here. %s", model, f.Caption, mnist.Credit)
+	if g.Models != nil {
+		f.Picture.Footnote += "\nA loss near 0.45 is that of a constant answer: such a run is bounded, but has learned nothing."
+	}
+	f.Claims = claims(maps)
+	return f, nil
+}
+
+// A runTest says whether a run counts as stable.
+type runTest struct {
+	words  string
+	passes func(train.Cell) bool
+}
+
+// reach returns, for each batch size, the largest learning rate up to which all
+// runs pass, or 0, and the number of those runs in all. The rates of a batch size must increase.
+func reach(m *rateplot.LossMap, test runTest) (lrs []float64, cells int) {
+	for _, batch := range m.Batches {
+		lr := 0.0
+		for _, c := range m.Cells {
+			if float64(c.Config.Batch) != batch {
+				continue
+			}
+			if !test.passes(c) {
+				break
+			}
+			lr, cells = c.Config.Optimizer.LR, cells+1
+		}
+		lrs = append(lrs, lr)
+	}
+	return lrs, cells
+}
+
+func listed(values []float64) string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		if texts[i] = chart.Number(v); v == 0 {
+			texts[i] = "none"
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
+// leadClaim tests that Nesterov reaches as far as heavy ball at every batch size, and farther at most.
+func leadClaim(statement string, hb, nag *rateplot.LossMap, test runTest) plot.Claim {
+	behind, _ := reach(hb, test)
+	ahead, _ := reach(nag, test)
+	wins, losses := 0, 0
+	for i := range ahead {
+		if ahead[i] > behind[i] {
+			wins++
+		} else if ahead[i] < behind[i] {
+			losses++
+		}
+	}
+	verdict := plot.NotSupported
+	if wins > losses {
+		verdict = plot.Judge(true, losses == 0, 2*wins >= len(ahead))
+	}
+	return plot.PaperA.Claim(statement, verdict,
+		"The test is whether the largest learning rate up to which every run %s is never smaller for Nesterov, and larger at half of the batch sizes or more. At batch sizes %s it is %s for heavy ball, and %s for Nesterov.",
+		test.words, listed(hb.Batches), listed(behind), listed(ahead))
+}
+
+func linearClaims(maps []*rateplot.LossMap) []plot.Claim {
+	limit := rateplot.LossCap(maps)
+	bounded := runTest{"ends below the cap", func(c train.Cell) bool { return c.Loss < limit }}
+	var below, above []bool
+	for _, m := range maps {
+		for _, c := range m.Cells {
+			if lr := c.Config.Optimizer.LR; lr < m.Edge(c) {
+				below = append(below, bounded.passes(c))
+			} else if lr > 2*m.Edge(c) {
+				above = append(above, c.Loss > c.InitialLoss)
+			}
+		}
+	}
+	return []plot.Claim{
+		leadClaim("Compared to heavy ball, Nesterov is stable at smaller batch sizes and larger learning rates.", maps[0], maps[1], bounded),
+		plot.Project.Claim("Runs below the edge predicted from the data are stable.", plot.Judge(below...),
+			"The test is whether each ends below the cap. %d of %d do.", plot.Count(below), len(below)),
+		plot.Project.Claim("Runs well above the predicted edge diverge.", plot.Judge(above...),
+			"The test is whether each run at more than twice the edge ends above its starting loss. %d of %d do. Nearer the edge, growth is too slow to show in so few steps.", plot.Count(above), len(above)),
+	}
+}
+
+// networkClaims takes heavy ball and Nesterov in SP, and then both in μP.
+func networkClaims(maps []*rateplot.LossMap) []plot.Claim {
+	// Too large a rate often kills the ReLUs instead of blowing up. The loss then
+	// settles near that of a constant answer, far below the cap.
+	learns := runTest{"ends below half of its starting loss", func(c train.Cell) bool { return c.Loss < c.InitialLoss/2 }}
+	var cells [4]int
+	for i, m := range maps {
+		_, cells[i] = reach(m, learns)
+	}
+	spLead, muLead := cells[1]-cells[0], cells[3]-cells[2]
+	return []plot.Claim{
+		leadClaim("In SP, Nesterov tolerates smaller batch sizes and larger learning rates than heavy ball.", maps[0], maps[1], learns),
+		leadClaim("In μP, Nesterov tolerates smaller batch sizes and larger learning rates than heavy ball.", maps[2], maps[3], learns),
+		plot.PaperA.Claim("Both optimizers need smaller learning rates to remain stable in μP than in SP.", plot.Judge(cells[2] < cells[0], cells[3] < cells[1]),
+			"The test is whether μP has fewer cells within those limits. Heavy ball has %d in SP and %d in μP; Nesterov has %d and %d. The paper states no base width for μP, which sets the scale of its learning rate; here it is 1.", cells[0], cells[2], cells[1], cells[3]),
+		plot.PaperA.Claim("Nesterov's advantage is more pronounced in μP than in SP.", plot.Judge(muLead > spLead),
+			"The test is whether its lead in such cells is larger in μP. It is %d in SP and %d in μP, from one seed.", spLead, muLead),
+	}
+}

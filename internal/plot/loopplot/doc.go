@@ -1,0 +1,2 @@
+// Package loopplot draws an optimizer as a feedback controller.
+package loopplot

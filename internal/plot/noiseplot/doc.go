@@ -1,0 +1,2 @@
+// Package noiseplot draws noisy gradient dynamics beside their bounds and exact laws.
+package noiseplot

@@ -1,0 +1,2 @@
+// Package rateplot draws certified rates, alone and beside real training.
+package rateplot
