@@ -7,11 +7,15 @@ import (
 )
 
 // Plant is dx/dt = Ax + Fu, with the running cost xᵀQx + uᵀRu.
-type Plant struct{ A, F, Q, R *mat.Dense }
+type Plant struct {
+	A, F, Q, R *mat.Dense
+	// Sigma0 is the covariance of the initial state, or nil if the file has none.
+	Sigma0 *mat.Dense
+}
 
-// ReadPlant reads the keys A, F (or B), Q and R, as [ReadMatrices] does.
+// ReadPlant reads the keys A, F (or B), Q, R and the optional Sigma0, as [ReadMatrices] does.
 func ReadPlant(path string) (*Plant, error) {
-	m, err := ReadMatrices(path, "A", "F", "B", "Q", "R")
+	m, err := ReadMatrices(path, "A", "F", "B", "Q", "R", "Sigma0")
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +30,7 @@ func ReadPlant(path string) (*Plant, error) {
 			return nil, fault.Input("%s has no matrix %s; a plant needs A, F (or B), Q and R", path, key)
 		}
 	}
-	p := &Plant{m["A"], m["F"], m["Q"], m["R"]}
+	p := &Plant{m["A"], m["F"], m["Q"], m["R"], m["Sigma0"]}
 	// MATLAB writes a row as a flat list too. With one state, F can be nothing else.
 	if states, _ := p.A.Dims(); states == 1 && p.F.RawMatrix().Cols == 1 {
 		p.F = mat.DenseCopyOf(p.F.T())

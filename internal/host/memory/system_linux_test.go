@@ -1,0 +1,69 @@
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"testing"
+
+	"github.com/optcert/optcert/internal/fault"
+)
+
+// leaveAddressSpace caps the process at so many bytes more than it has mapped.
+func leaveAddressSpace(t *testing.T, bytes uint64) {
+	t.Helper()
+	var pages uint64
+	var old, now syscall.Rlimit
+	statm, err := os.ReadFile("/proc/self/statm")
+	_, scanErr := fmt.Sscan(string(statm), &pages)
+	if err := errors.Join(err, scanErr, syscall.Getrlimit(syscall.RLIMIT_AS, &old)); err != nil {
+		t.Fatal(err)
+	}
+	capped := syscall.Rlimit{Cur: pages*uint64(os.Getpagesize()) + bytes, Max: old.Max}
+	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &capped); err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { _ = syscall.Setrlimit(syscall.RLIMIT_AS, &old) })
+	if err := syscall.Getrlimit(syscall.RLIMIT_AS, &now); err != nil || now != capped {
+		t.Skip("an emulator ignores the cap")
+	}
+}
+
+func TestCapOnAddressSpace(t *testing.T) {
+	leaveAddressSpace(t, 1<<30)
+	if small, large := Budget(0).Afford(1<<24, "128 MB"), Budget(0).Afford(1<<28, "2 GB"); small != nil || !errors.Is(large, fault.ErrInput) {
+		t.Errorf("with 1 GB left, got %v and %v", small, large)
+	}
+}
+
+// A failure of the next two tests is Go's own crash.
+
+func TestGrowthEndsInARefusal(t *testing.T) {
+	leaveAddressSpace(t, 1<<29)
+	var s []float64
+	var err error
+	for err == nil {
+		s, err = Grow(s[:cap(s)], 1<<16, "values")
+	}
+	if !errors.Is(err, fault.ErrInput) {
+		t.Error(err)
+	}
+}
+
+func TestGarbageStaysWithinTheCap(t *testing.T) {
+	leaveAddressSpace(t, 1<<30)
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	LimitHeap()
+	held, err := Make[byte](700<<20, "most of the memory")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var garbage []byte
+	for range 1 << 10 {
+		garbage = make([]byte, 1<<20)
+	}
+	runtime.KeepAlive([][]byte{held, garbage})
+}
