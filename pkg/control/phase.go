@@ -19,26 +19,19 @@ func (s *System) Bode(frequencies []float64) (magnitude, phase []float64, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	p := newPhaser(f.onAxis(s.dt > 0))
-	magnitude, phase = make([]float64, len(frequencies)), make([]float64, len(frequencies))
-	first, done := p.fill(magnitude, phase, frequencies, s.dt)
-	places, rest := make([]int, 0, len(frequencies)-done), make([]float64, 0, len(frequencies)-done)
-	for i := first; i < len(frequencies); i++ {
-		if w := frequencies[i]; w < 0 || w*s.dt > math.Pi*(1+1e-12) {
+	for _, w := range frequencies {
+		if w < 0 || w*s.dt > math.Pi*(1+1e-12) {
 			return nil, nil, fault.Input("frequency %v is out of range; it must be from 0 to %v", w, math.Pi/s.dt)
-		} else if i >= done || math.IsNaN(magnitude[i]) {
-			places, rest = append(places, i), append(rest, w)
 		}
 	}
-	if len(rest) == 0 {
-		return magnitude, phase, nil
-	}
-	values, err := s.respond(newProduct(f, origin(s.dt > 0)), rest)
+	values, err := s.respond(newProduct(f, origin(s.dt > 0)), frequencies)
 	if err != nil {
 		return nil, nil, err
 	}
-	for j, i := range places {
-		magnitude[i], phase[i] = cmplx.Abs(values[j]), p.at(rest[j], s.dt)
+	p := newPhaser(f.onAxis(s.dt > 0))
+	magnitude, phase = make([]float64, len(frequencies)), make([]float64, len(frequencies))
+	for i, w := range frequencies {
+		magnitude[i], phase[i] = cmplx.Abs(values[i]), p.at(w, s.dt)
 	}
 	return magnitude, phase, nil
 }

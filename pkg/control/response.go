@@ -61,11 +61,7 @@ func (s *System) Response(frequencies []float64) ([]complex128, error) {
 // respond evaluates p, which is a form of s.
 func (s *System) respond(p product, frequencies []float64) ([]complex128, error) {
 	values := make([]complex128, len(frequencies))
-	first, done := p.fill(values, frequencies, s.dt)
-	for i := first; i < len(values); i++ {
-		if i < done && !math.IsNaN(real(values[i])) {
-			continue
-		}
+	for i := range values {
 		x := complex(0, frequencies[i])
 		if s.dt > 0 { // z − 1, without cancellation.
 			sin, cos := math.Sincos(frequencies[i] * s.dt / 2)

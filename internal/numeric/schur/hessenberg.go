@@ -14,9 +14,7 @@ import (
 // reduce returns the Hessenberg form of a, which it leaves unchanged, and Qᵀ if basis is set.
 func reduce(e *kernel.Engine, a blas64.General, basis bool) workspace {
 	w := workspace{t: padded(a)}
-	if !w.reduceSmall(basis) {
-		w.zt = padded(Hessenberg(e, w.t, basis))
-	}
+	w.zt = padded(Hessenberg(e, w.t, basis))
 	return w
 }
 

@@ -65,7 +65,7 @@ func (w *workspace) apply(r *reflector, k, left, right, top, bottom int) {
 		z = w.zt.Data[k*stride : (k+3)*stride]
 	}
 	rows, columns := w.t.Data[k*stride+left:(k+3)*stride], w.t.Data[top*stride+k:bottom*stride+k+3]
-	applyReflector(r, stride, rows, (right-left)/lanes+1, z, (w.zt.Cols+lanes-1)/lanes, columns, bottom-top+1)
+	applyPortable(r, stride, rows, (right-left)/lanes+1, z, (w.zt.Cols+lanes-1)/lanes, columns, bottom-top+1)
 }
 
 // applyPortable defines applyReflector. The rows have so many vectors each.

@@ -3,7 +3,6 @@ package schur
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/blas"
@@ -110,18 +109,5 @@ func TestSolve(t *testing.T) {
 		if Solve(e, dense.New(n, n), b) {
 			t.Errorf("order %d: solved a singular system", n)
 		}
-	}
-}
-
-func TestReflectorMatchesItsDefinition(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 3))
-	got := awkward(rng, 12, 0).Data
-	want := slices.Clone(got)
-	var r reflector
-	r.set(1, -2, 3)
-	applyReflector(&r, 12, got[28:], 2, got[96:], 3, got[5:], 6)
-	applyPortable(&r, 12, want[28:], 2, want[96:], 3, want[5:], 6)
-	if !floats.EqualApprox(got, want, 1e-14) {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }
