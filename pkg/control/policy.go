@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/schur"
 )
 
 // ErrNotStabilizing is matched by the error for a gain K with which A − FK is not stable.
@@ -39,14 +39,14 @@ func NewPolicyCost(ctx context.Context, a, f, q, r mat.Matrix) (*PolicyCost, err
 	raw := func(m mat.Matrix) blas64.General { return mat.DenseCopyOf(m).RawMatrix() }
 	c := &PolicyCost{a: raw(a), f: raw(f), q: raw(q), r: raw(r), best: best}
 	c.engines.New = func() any { return kernel.New(1) }
-	schur.Symmetrize(c.q)
-	schur.Symmetrize(c.r)
+	dense.Symmetrize(c.q)
+	dense.Symmetrize(c.r)
 	return c, nil
 }
 
 // Plant returns copies of A, F, Q and R.
 func (c *PolicyCost) Plant() (a, f, q, r *mat.Dense) {
-	return asDense(schur.Clone(c.a)), asDense(schur.Clone(c.f)), asDense(schur.Clone(c.q)), asDense(schur.Clone(c.r))
+	return asDense(dense.Clone(c.a)), asDense(dense.Clone(c.f)), asDense(dense.Clone(c.q)), asDense(dense.Clone(c.r))
 }
 
 // Optimum returns the optimal regulator, which is shared and must not be
@@ -78,9 +78,9 @@ func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
 	}
 	e := c.engines.Get().(*kernel.Engine)
 	defer c.engines.Put(e)
-	p := &Policy{of: c, loop: schur.Clone(c.a), delta: gain}
+	p := &Policy{of: c, loop: dense.Clone(c.a), delta: gain}
 	e.Gemm(plain, plain, -1, c.f, gain, 1, p.loop)
-	op, err := newLyapunovOperator(ctx, e, schur.Clone(p.loop), false)
+	op, err := newLyapunovOperator(ctx, e, dense.Clone(p.loop), false)
 	if err != nil {
 		return nil, err
 	}
@@ -88,26 +88,26 @@ func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
 	if worst := worstExcess(op.poles, false); !(worst < 0) || op.checkUnique() != nil {
 		return nil, fault.Input("%w: A − FK has an eigenvalue with real part %.6g, and all must be clearly negative", ErrNotStabilizing, worst)
 	}
-	if p.y, err = op.solve(e, schur.Identity(c.a.Rows)); err != nil {
+	if p.y, err = op.solve(e, dense.Identity(c.a.Rows)); err != nil {
 		return nil, err
 	}
 	kernel.Axpy(-1, mat.DenseCopyOf(c.best.K).RawMatrix().Data, p.delta.Data)
-	p.pushed = schur.Product(e, plain, plain, c.r, p.delta)
-	p.Gap = max(kernel.Dot(p.pushed.Data, schur.Product(e, plain, plain, p.delta, p.y).Data), 0)
-	p.Cost, p.Y = mat.Trace(c.best.P)+p.Gap, asSymmetric(schur.Clone(p.y))
+	p.pushed = dense.Product(e, plain, plain, c.r, p.delta)
+	p.Gap = max(kernel.Dot(p.pushed.Data, dense.Product(e, plain, plain, p.delta, p.y).Data), 0)
+	p.Cost, p.Y = mat.Trace(c.best.P)+p.Gap, asSymmetric(dense.Clone(p.y))
 	return p, nil
 }
 
 // residual returns RK − FᵀP, and the operator that solves for a cost matrix. It
 // works with P − P*, whose equation has the source (K − K*)ᵀR(K − K*).
 func (p *Policy) residual(ctx context.Context, e *kernel.Engine) (blas64.General, lyapunovOperator, error) {
-	residual := schur.Clone(p.pushed)
-	op, err := newLyapunovOperator(ctx, e, schur.Transposed(e, p.loop), false)
+	residual := dense.Clone(p.pushed)
+	op, err := newLyapunovOperator(ctx, e, dense.Transposed(e, p.loop), false)
 	if err != nil {
 		return residual, op, err
 	}
-	source := schur.Product(e, transposed, plain, p.delta, p.pushed)
-	schur.Symmetrize(source)
+	source := dense.Product(e, transposed, plain, p.delta, p.pushed)
+	dense.Symmetrize(source)
 	change, err := op.solve(e, source)
 	if err == nil {
 		e.Gemm(transposed, plain, -1, p.of.f, change, 1, residual)
@@ -123,7 +123,7 @@ func (p *Policy) Gradient(ctx context.Context) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	gradient := schur.New(residual.Rows, residual.Cols)
+	gradient := dense.New(residual.Rows, residual.Cols)
 	e.Gemm(plain, plain, 2, residual, p.y, 0, gradient)
 	return asDense(gradient), nil
 }
@@ -143,27 +143,27 @@ func (p *Policy) Hessian(ctx context.Context) (*mat.SymDense, error) {
 	if err != nil {
 		return nil, err
 	}
-	hessian := schur.New(m*n, m*n)
+	hessian := dense.New(m*n, m*n)
 	for entry := range m * n {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		i, j := entry/n, entry%n
-		source := schur.New(n, n)
-		kernel.Scale(2, schur.Row(residual, i), schur.Row(source, j))
-		schur.Symmetrize(source)
+		source := dense.New(n, n)
+		kernel.Scale(2, dense.Row(residual, i), dense.Row(source, j))
+		dense.Symmetrize(source)
 		change, err := op.solve(e, source)
 		if err != nil {
 			return nil, err
 		}
-		row := blas64.General{Rows: m, Cols: n, Stride: n, Data: schur.Row(hessian, entry)}
-		e.Gemm(plain, plain, -4, schur.Product(e, transposed, plain, p.of.f, change), p.y, 0, row)
+		row := blas64.General{Rows: m, Cols: n, Stride: n, Data: dense.Row(hessian, entry)}
+		e.Gemm(plain, plain, -4, dense.Product(e, transposed, plain, p.of.f, change), p.y, 0, row)
 		for k := range m {
-			kernel.Axpy(2*p.of.r.Data[k*m+i], schur.Row(p.y, j), schur.Row(row, k))
+			kernel.Axpy(2*p.of.r.Data[k*m+i], dense.Row(p.y, j), dense.Row(row, k))
 		}
 	}
-	schur.Symmetrize(hessian)
-	if math.IsNaN(schur.MaxAbs(hessian.Data)) {
+	dense.Symmetrize(hessian)
+	if math.IsNaN(dense.MaxAbs(hessian.Data)) {
 		return nil, errors.New("the Hessian of the policy cost overflows")
 	}
 	return asSymmetric(hessian), nil

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 )
@@ -71,13 +72,13 @@ func (b PolicyBounds) Mu5(h float64) float64 { return 1 / (b.B1 + b.B2/h) }
 // symmetricRange returns the extreme eigenvalues of g, or NaN.
 func symmetricRange(e *kernel.Engine, g blas64.General) (least, greatest float64) {
 	values := make([]float64, g.Rows)
-	if !e.SymEigen(schur.Clone(g), values, false) {
+	if !e.SymEigen(dense.Clone(g), values, false) {
 		return math.NaN(), math.NaN()
 	}
 	return values[0], values[g.Rows-1]
 }
 
 func spectralNorm(e *kernel.Engine, g blas64.General) float64 {
-	_, greatest := symmetricRange(e, schur.Product(e, transposed, plain, g, g))
+	_, greatest := symmetricRange(e, dense.Product(e, transposed, plain, g, g))
 	return math.Sqrt(greatest)
 }
