@@ -46,7 +46,7 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 			if log {
 				settings.Log = a.stderr
 			} else {
-				settings.Progress = func(done int) { bar.update(done, 0) }
+				settings.Progress = bar.update
 			}
 			result, err := solver.Solve(cmd.Context(), problem, settings)
 			bar.clear()

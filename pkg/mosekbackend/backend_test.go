@@ -235,13 +235,13 @@ func TestFailuresEndTheSolveCleanly(t *testing.T) {
 	if _, err := b.Solve(t.Context(), &sdp.Problem{Blocks: []sdp.Block{{Size: 1 << 26}}}, sdp.Settings{}); !errors.Is(err, fault.ErrInput) {
 		t.Errorf("a block too large: %v", err)
 	}
-	if _, err := b.Solve(t.Context(), threshold(1), sdp.Settings{Progress: func(int) { panic("oops") }}); err == nil || !strings.Contains(err.Error(), "oops") {
+	if _, err := b.Solve(t.Context(), threshold(1), sdp.Settings{Progress: func(int, int) { panic("oops") }}); err == nil || !strings.Contains(err.Error(), "oops") {
 		t.Errorf("a panic in a callback: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	last := 0
-	if _, err := b.Solve(ctx, threshold(1), sdp.Settings{Progress: func(done int) { last = done; cancel() }}); !errors.Is(err, context.Canceled) || last != 1 {
+	if _, err := b.Solve(ctx, threshold(1), sdp.Settings{Progress: func(done, _ int) { last = done; cancel() }}); !errors.Is(err, context.Canceled) || last != 1 {
 		t.Errorf("cancelled at iteration 1, it ran to %d: %v", last, err)
 	}
 	if err := os.WriteFile(o.License, []byte("expired"), 0o600); err != nil {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync"
 	"unsafe"
+
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // monitor receives one task's callbacks, which may come from MOSEK's own threads.
@@ -13,7 +15,7 @@ import (
 type monitor struct {
 	ctx      context.Context
 	log      io.Writer
-	progress func(iterations int)
+	progress result.Progress
 	item     int
 
 	mu         sync.Mutex
@@ -41,7 +43,7 @@ func onProgress(_ handle, m *monitor, _ int32, _ *float64, integers *int32, _ *i
 		m.guard(func() {
 			if done := int(unsafe.Slice(integers, m.item+1)[m.item]); done > m.iterations {
 				m.iterations = done
-				m.progress(done)
+				m.progress(done, 0)
 			}
 		})
 	}

@@ -9,13 +9,24 @@ import (
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
-// rayTolerance returns the error at which a ray ends the solve. A weak ray might
-// only mean that the solution is large, and counts when the method is stuck.
-func (s *solver) rayTolerance() float64 {
-	if s.stuck >= 6 {
-		return sdp.RayTol / 10
+// answer returns the iterate if it is optimal, or a ray whose error is within
+// rayTol, and otherwise nil.
+func (s *solver) answer(rayTol float64) (*sdp.Result, error) {
+	if s.now.errors.Max() <= s.settings.Tolerance() {
+		if r, err := s.result(false); err != nil || r.Status == sdp.Optimal {
+			return r, err
+		}
 	}
-	return 1e-12
+	return s.ray(rayTol)
+}
+
+// bestResult returns the best iterate when the iterations have stopped.
+func (s *solver) bestResult(why stop) (*sdp.Result, error) {
+	r, err := s.result(s.best.saved)
+	if err == nil && r.Status != sdp.Optimal {
+		r.Reason = string(why)
+	}
+	return r, err
 }
 
 // unpermute returns a vector in the problem's order.
@@ -31,11 +42,11 @@ func (s *solver) unpermute(v []float64) []float64 {
 func (s *solver) export(saved bool) *sdp.Result {
 	x := s.x
 	if saved {
-		x = s.savedX
+		x = s.best.x
 	}
 	r := &sdp.Result{X: s.unpermute(x), Iterations: s.iterations}
-	r.Slack, r.Y = make([]mat.Symmetric, len(s.cones)), make([]mat.Symmetric, len(s.cones))
-	for k, c := range s.cones {
+	r.Slack, r.Y = make([]mat.Symmetric, len(s.cones.all)), make([]mat.Symmetric, len(s.cones.all))
+	for k, c := range s.cones.all {
 		r.Slack[k], r.Y[k] = c.matrices(saved)
 	}
 	return r
@@ -44,7 +55,40 @@ func (s *solver) export(saved bool) *sdp.Result {
 // result returns an iterate with the status that the problem's own data give it.
 func (s *solver) result(saved bool) (*sdp.Result, error) {
 	r := s.export(saved)
-	return r, s.problem.Assess(r, s.settings)
+	if err := s.problem.Assess(r, s.settings); err != nil || r.Errors.PrimalResidual <= s.settings.Tolerance() {
+		return r, err
+	}
+	// If x is large, the mere rounding of ΣxᵢFᵢ can exceed the tolerance. That
+	// sum is then the better S, provided that it is in the cone.
+	direct := *r
+	direct.Slack = slackAt(s.problem, r.X)
+	if err := s.problem.Assess(&direct, s.settings); err != nil || direct.Status != sdp.Undecided && direct.Errors.Max() < r.Errors.Max() {
+		return &direct, err
+	}
+	return r, nil
+}
+
+// slackAt returns ΣxᵢFᵢ − F₀.
+func slackAt(p *sdp.Problem, x []float64) []mat.Symmetric {
+	blocks := make([]mat.Symmetric, len(p.Blocks))
+	for k, b := range p.Blocks {
+		data, stride := make([]float64, int(b.Elements())), b.Size
+		if b.Diagonal {
+			blocks[k], stride = mat.NewDiagDense(b.Size, data), 0
+		} else {
+			blocks[k] = mat.NewSymDense(b.Size, data)
+		}
+		add := func(scale float64, entries []sdp.Entry) {
+			for _, e := range entries {
+				data[min(e.Row, e.Col)*stride+max(e.Row, e.Col)] += scale * e.Value
+			}
+		}
+		add(-1, b.Constant)
+		for _, t := range b.Terms {
+			add(x[t.Var], t.Entries)
+		}
+	}
+	return blocks
 }
 
 // ray returns an infeasible result if the iterate has grown into a ray whose
@@ -62,7 +106,7 @@ func (s *solver) ray(tol float64) (*sdp.Result, error) {
 		}
 	}
 	// ΣxᵢFᵢ = S + (1 − θ)F₀ − θS₀, where θ is the share of the residual that remains.
-	violation := s.scaling.Constant + s.remaining*s.startSize
+	violation := s.scaling.Constant + s.now.startSize
 	if s.now.primal < 0 && violation*s.scaling.Cost <= -tol*s.now.primal {
 		return s.dualInfeasible(s.x)
 	}
@@ -72,7 +116,7 @@ func (s *solver) ray(tol float64) (*sdp.Result, error) {
 func (s *solver) primalInfeasible() (*sdp.Result, error) {
 	r := s.export(false)
 	var err error
-	if r.RayError, err = s.problem.PrimalInfeasibility(r.Y); err != nil || r.RayError > sdp.RayTol {
+	if r.RayError, err = s.problem.PrimalInfeasibility(r.Y); err != nil || !(r.RayError <= sdp.RayTol) {
 		return nil, err
 	}
 	for _, y := range r.Y {
@@ -94,7 +138,7 @@ func (s *solver) dualInfeasible(direction []float64) (*sdp.Result, error) {
 	r := &sdp.Result{Status: sdp.DualInfeasible, X: s.unpermute(direction), Iterations: s.iterations}
 	kernel.Scale(-1/kernel.Dot(s.c, direction), r.X, r.X)
 	var err error
-	if r.RayError, err = s.problem.DualInfeasibility(r.X); err != nil || r.RayError > sdp.RayTol {
+	if r.RayError, err = s.problem.DualInfeasibility(r.X); err != nil || !(r.RayError <= sdp.RayTol) {
 		return nil, err
 	}
 	r.PrimalObjective, r.DualObjective = math.Inf(-1), math.Inf(-1)

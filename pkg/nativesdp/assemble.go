@@ -3,6 +3,7 @@ package nativesdp
 import (
 	"gonum.org/v1/gonum/blas"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -54,18 +55,12 @@ func (t *terms) assemble(w *worker, m *schur) {
 		return
 	}
 	// Batches write to different elements, so they can run at once.
-	t.target = m
-	w.share(len(t.batches), (*assembly)(t))
-}
-
-type assembly terms
-
-func (a *assembly) do(w *worker, i int) {
-	t, scratch := (*terms)(a), w.scratch
-	b := t.batches[i]
-	out := cut(&scratch, (len(t.vars)-b.lo)*b.width())
-	t.columns(w, b, out, scratch)
-	t.target.addColumns(t.vars[b.lo:], b.hi-b.lo, b.width(), out)
+	w.each(len(t.batches), func(w *worker, i int) {
+		b, scratch := t.batches[i], w.scratch
+		out := cut(&scratch, (len(t.vars)-b.lo)*b.width())
+		t.columns(w, b, out, scratch)
+		m.addColumns(t.vars[b.lo:], b.hi-b.lo, b.width(), out)
+	})
 }
 
 // columns sets out[j − lo, i − lo] = ⟨Fⱼ, Wᵢ⟩ for i in the batch and j from its start on.
@@ -78,13 +73,13 @@ func (t *terms) columns(w *worker, b batch, out, scratch []float64) {
 		t.tabulateProducts(w, b, table, scratch)
 	}
 	if rows := t.dense - b.lo; rows > 0 {
-		packed := general(rows, b.places, t.packed[b.lo*b.places:])
-		w.Gemm(blas.NoTrans, blas.NoTrans, 1, packed, general(b.places, width, table), 0, general(rows, width, out))
+		packed := dense.Of(rows, b.places, t.packed[b.lo*b.places:])
+		w.Gemm(blas.NoTrans, blas.NoTrans, 1, packed, dense.Of(b.places, width, table), 0, dense.Of(rows, width, out))
 		out = out[rows*width:]
 	}
 	if t.dense < len(t.vars) {
 		lo, hi := max(0, b.lo-t.dense), len(t.vars)-t.dense
-		w.SparseMul(t.sparse.Rows(lo, hi), general(b.places, width, table), kernel.Set, general(hi-lo, width, out))
+		w.SparseMul(t.sparse.Rows(lo, hi), dense.Of(b.places, width, table), kernel.Set, dense.Of(hi-lo, width, out))
 	}
 }
 
@@ -106,9 +101,9 @@ func (t *terms) tabulateProducts(w *worker, b batch, table, scratch []float64) {
 			for i := range count {
 				t.expand(lo+i, f[i*n:], stride)
 			}
-			w.Gemm(blas.NoTrans, blas.NoTrans, 1, general(stride, n, f), square(n, t.y), 0, general(stride, n, fy))
+			w.Gemm(blas.NoTrans, blas.NoTrans, 1, dense.Of(stride, n, f), square(n, t.y), 0, dense.Of(stride, n, fy))
 		}
-		w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(n, t.inverse), general(n, stride, fy), 0, general(n, stride, f))
+		w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(n, t.inverse), dense.Of(n, stride, fy), 0, dense.Of(n, stride, f))
 		for k, p := range t.places[:b.places] {
 			below, above := int(p.Row)*stride+int(p.Col), int(p.Col)*stride+int(p.Row)
 			row := table[k*width+lo-b.lo:][:count]
@@ -150,7 +145,7 @@ func (t *terms) expand(i int, a []float64, stride int) {
 // tabulateFactored evaluates Wᵢ = Σ (S⁻¹u)(Yv)' only at the places.
 func (t *terms) tabulateFactored(w *worker, b batch, table, scratch []float64) {
 	n, stride := t.n, 2*b.rank*lanes
-	vectors, rows := general(n, stride, cut(&scratch, n*stride)), general(lanes, n, scratch)
+	vectors, rows := dense.Of(n, stride, cut(&scratch, n*stride)), dense.Of(lanes, n, scratch)
 	for q := range 2 * b.rank {
 		matrix := t.inverse
 		if q%2 == 1 {

@@ -2,7 +2,10 @@ package nativesdp
 
 import (
 	"context"
+	"math"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/numeric/kernel"
@@ -26,10 +29,7 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	var deadline time.Time
-	if settings.TimeLimit > 0 {
-		deadline = time.Now().Add(settings.TimeLimit)
-	}
+	began := time.Now()
 	if err := memory.Budget(settings.MaxMemory).Afford(answerSize(p), "its solution alone"); err != nil {
 		return nil, err
 	}
@@ -39,7 +39,8 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 		return nil, err
 	}
 	defer s.engine.Close()
-	r, err := s.iterate(ctx, deadline)
+	s.began = began
+	r, err := s.solve(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,23 +61,31 @@ func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
 	}
 	engine := kernel.New(settings.Threads)
 	// Beside the iterate's matrices, there are the best iterate and the final check.
-	matrices, scratch := b.matrixSize(), b.leadScratch+engine.Threads()*b.scratch
+	matrices, scratch := b.matrixSize(), b.mainScratch+engine.Threads()*b.scratch
 	if err := budget.Afford(float64(matrices+scratch)+2*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
 		return nil, err
 	}
 	schurSize := aligned(l.storage())
 	space := make([]float64, schurSize+matrices)
-	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position}
+	s := &solver{problem: p, settings: settings, scaling: p.Equilibrate(), position: l.position, engine: engine}
+	s.best.error = math.Inf(1)
 	s.schur = newSchur(l, cut(&space, schurSize))
-	b.finish(l, &s.team, space)
-	s.hire(engine, b.leadScratch, b.scratch)
-	for _, v := range []*[]float64{
-		&s.c, &s.x, &s.dx, &s.savedX, &s.traces, &s.centre, &s.rhs, &s.work[0], &s.work[1], &s.work[2], &s.work[3],
+	s.cones = b.finish(l, engine, space)
+	v := &s.buffers
+	for _, vector := range []*[]float64{
+		&s.c, &s.x, &s.dx, &s.traces, &s.best.x, &v.centre, &v.affine, &v.secondOrder, &v.defect, &v.gradient, &v.search, &v.image,
 	} {
-		*v = b.floats.take(len(p.C))
+		*vector = b.floats.take(len(p.C))
 	}
 	for i, at := range l.position {
 		s.c[at] = p.C[i]
+	}
+	s.costSize, s.constantSize = 1+floats.Norm(p.C, math.Inf(1)), 1
+	for _, block := range p.Blocks {
+		s.order += float64(block.Size)
+		for _, e := range block.Constant {
+			s.constantSize = max(s.constantSize, 1+math.Abs(e.Value))
+		}
 	}
 	return s, nil
 }

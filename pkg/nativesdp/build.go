@@ -20,7 +20,7 @@ const (
 // only once their size has been approved.
 type builder struct {
 	floats arena[float64]
-	rare   arena[float64] // What most solves never touch.
+	saved  arena[float64] // For the best iterate, which most solves never touch.
 	ints   arena[int32]
 	dense  arena[denseCone]
 	linear arena[linearCone]
@@ -35,7 +35,7 @@ type builder struct {
 	work      int // In the last group.
 	totalWork int
 
-	scratch, leadScratch int
+	scratch, mainScratch int
 }
 
 func newBuilder(p *sdp.Problem) *builder {
@@ -53,8 +53,8 @@ func newBuilder(p *sdp.Problem) *builder {
 	return b
 }
 
-// enlist puts a cone in the last group, or in a new one if that is full.
-func (b *builder) enlist(c cone, l *link, work int, large bool) {
+// add puts a cone in the last group, or in a new one if that is full.
+func (b *builder) add(c cone, l *link, work int, large bool) {
 	b.cones, b.links = append(b.cones, c), append(b.links, l)
 	b.totalWork += work
 	if large {
@@ -127,7 +127,7 @@ func (b *builder) addLinear(block *sdp.Block) {
 			c.coef[cursor[e.Row]-1] += e.Value
 		}
 	}
-	b.enlist(c, &c.link, 32+4*len(c.coef), false)
+	b.add(c, &c.link, 32+4*len(c.coef), false)
 }
 
 func (b *builder) addSemidefinite(block *sdp.Block) {
@@ -139,8 +139,8 @@ func (b *builder) addSemidefinite(block *sdp.Block) {
 	)
 	if sparse := b.newSparse(block, terms); sparse != nil {
 		c, l, need = sparse, &sparse.link, sparse.traceScratch()+len(terms)+denseStepScratch(n)
-		// The lead assembles the spikes, whatever the order.
-		b.scratch, b.leadScratch = max(b.scratch, stripScratch(n)), max(b.leadScratch, need)
+		// The main worker assembles the spikes, whatever the order.
+		b.scratch, b.mainScratch = max(b.scratch, stripScratch(n)), max(b.mainScratch, need)
 	} else {
 		dense := &b.dense.take(1)[0]
 		dense.constant = block.Constant
@@ -149,12 +149,12 @@ func (b *builder) addSemidefinite(block *sdp.Block) {
 	}
 	large := n >= largeOrder
 	if large {
-		b.leadScratch = max(b.leadScratch, need)
+		b.mainScratch = max(b.mainScratch, need)
 	} else {
 		b.scratch = max(b.scratch, need)
 	}
 	b.scratch = max(b.scratch, denseStepScratch(n), min(n, bandRows)*n)
-	b.enlist(c, l, n*n*(n+len(terms)), large)
+	b.add(c, l, n*n*(n+len(terms)), large)
 }
 
 // allocate gives a cone its matrices, from take.
@@ -212,27 +212,30 @@ func (b *builder) layout() *layout {
 	return chooseLayout(len(b.termOf), cliques)
 }
 
-// finish allocates the matrices, renumbers the variables and hands the cones to a team.
-func (b *builder) finish(l *layout, t *team, space []float64) {
+// finish allocates the matrices, renumbers the variables and returns the cones.
+func (b *builder) finish(l *layout, engine *kernel.Engine, space []float64) *compositeCone {
 	take := func(n int) []float64 { return cut(&space, aligned(n))[:n:n] }
 	slots, lowRank := 0, int32(0)
 	for _, link := range b.links {
 		link.slot = slots
 		slots += len(link.vars)
 	}
-	t.slots = make([]int32, slots)
+	composite := &compositeCone{
+		all: b.cones, groups: b.groups, large: b.large, main: newWorker(engine, b.mainScratch, b.scratch),
+		partial: make([]pair, len(b.groups)), slots: make([]int32, slots), out: make([]float64, slots),
+	}
 	for k, c := range b.cones {
 		allocate(c, take)
 		link := b.links[k]
 		for i, v := range link.vars {
-			t.slots[link.slot+i] = l.position[v]
+			composite.slots[link.slot+i] = l.position[v]
 		}
-		link.vars = t.slots[link.slot:][:len(link.vars)]
+		link.vars = composite.slots[link.slot:][:len(link.vars)]
 		switch c := c.(type) {
 		case *denseCone:
-			c.savedS, c.savedY = b.rare.take(len(c.s)), b.rare.take(len(c.y))
+			c.savedS, c.savedY = b.saved.take(len(c.s)), b.saved.take(len(c.y))
 		case *sparseCone:
-			c.terms.vars, c.savedY = c.vars[:len(c.terms.vars)], b.rare.take(len(c.y))
+			c.terms.vars, c.savedY = c.vars[:len(c.terms.vars)], b.saved.take(len(c.y))
 		case *linearCone:
 			for r := range c.lowRank {
 				c.lowRank[r] = -1
@@ -243,5 +246,5 @@ func (b *builder) finish(l *layout, t *team, space []float64) {
 			}
 		}
 	}
-	t.cones, t.groups, t.large = b.cones, b.groups, b.large
+	return composite
 }

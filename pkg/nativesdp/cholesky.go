@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -21,7 +22,6 @@ type sparseCholesky struct {
 	backward kernel.Sparse // For L', from the last row of the head to the first.
 	mirror   []int32       // For each element of backward, its place in forward.
 	tail     blas64.General
-	inverse  []float64 // Where the strips of invert go.
 }
 
 // newSparseCholesky takes the rows below the diagonal of each column of the head, in order.
@@ -111,22 +111,21 @@ func (f *sparseCholesky) invert(w *worker, inverse []float64) {
 	kernel.CopyLower(f.corner(inverse), f.tail)
 	w.CholeskyInverse(f.corner(inverse))
 	if f.head > 0 {
-		f.inverse = inverse
-		w.share((f.head+stripWidth-1)/stripWidth, f)
+		w.each((f.head+stripWidth-1)/stripWidth, func(w *worker, i int) { f.invertStrip(w, i, inverse) })
 		w.Mirror(blas.Lower, square(f.n, inverse))
 	}
 }
 
-// do computes strip i of the inverse's head, from its diagonal down.
-func (f *sparseCholesky) do(w *worker, i int) {
+// invertStrip computes strip i of the inverse's head, from its diagonal down.
+func (f *sparseCholesky) invertStrip(w *worker, i int, inverse []float64) {
 	first := i * stripWidth
 	width := min(stripWidth, f.head-first)
-	strip := general(f.n, width, w.scratch[:f.n*width])
+	strip := dense.Of(f.n, width, w.scratch[:f.n*width])
 	clear(strip.Data)
 	for j := range width {
 		strip.Data[(first+j)*width+j] = 1
 	}
-	f.solve(w, first, strip, columns(f.n, f.inverse, first, width))
+	f.solve(w, first, strip, columns(f.n, inverse, first, width))
 }
 
 // solve sets dst to (LL')⁻¹x from row top on, and overwrites x, whose earlier rows must be zero.
@@ -151,12 +150,12 @@ func substitute(w *worker, l, x blas64.General) {
 
 // solveVector sets x to L⁻¹x or L⁻ᵀx.
 func (f *sparseCholesky) solveVector(w *worker, t blas.Transpose, x []float64) {
-	all := general(f.n, 1, x)
+	all := dense.Of(f.n, 1, x)
 	if t == blas.NoTrans {
 		w.SparseMul(f.forward, all, kernel.Set, all)
 	}
 	w.Trsv(t, f.tail, x[f.head:])
 	if t == blas.Trans {
-		w.SparseMul(f.backward, all, kernel.SetReversed, general(f.head, 1, x))
+		w.SparseMul(f.backward, all, kernel.SetReversed, dense.Of(f.head, 1, x))
 	}
 }

@@ -1,6 +1,8 @@
 package nativesdp
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
@@ -16,33 +18,34 @@ type denseCone struct {
 	s, ds, r []float64
 	factorS  []float64 // A small block has it in inverse.
 	savedS   []float64
+
+	substitution bool // Apply S⁻¹ by its factor, not by a product.
 }
 
-func (c *denseCone) start(s, y float64, d []float64) {
-	for i, scale := range d {
-		c.s[i*c.n+i], c.y[i*c.n+i] = s/(scale*scale), y*scale*scale
-	}
+func (c *denseCone) start(s, y []float64) {
+	setDiagonal(c.s, s)
+	clear(c.ds)
+	c.startY(y)
 }
 
-func (c *denseCone) resync(w *worker) {
+func (c *denseCone) residual(w *worker, x []float64) float64 {
 	kernel.Scale(-1, c.s, c.r)
-	c.addTerms(w, 1, c.r)
+	c.addTerms(w, 1, x, c.r)
 	for _, e := range c.constant {
 		c.r[e.Row*c.n+e.Col] -= e.Value
 		c.r[e.Col*c.n+e.Row] = c.r[e.Row*c.n+e.Col]
 	}
-	w.residual += kernel.Dot(c.r, c.r)
+	return kernel.Dot(c.r, c.r)
 }
 
-func (c *denseCone) advance(w *worker) {
-	kernel.Axpy(w.request.stepS, c.ds, c.s)
+func (c *denseCone) advance(w *worker, step steps, out []float64) (product, dual float64) {
+	kernel.Axpy(step.s, c.ds, c.s)
 	copy(c.factorS, c.s)
-	if ok := c.advanceY(w); !ok || !w.Cholesky(square(c.n, c.factorS)) {
-		w.failed = true
+	if !c.advanceY(w, step.y) || !w.Cholesky(square(c.n, c.factorS)) {
+		return math.NaN(), 0
 	}
-	w.product += kernel.Dot(c.s, c.y)
-	w.dual += inner(c.constant, c.n, c.y)
-	c.traces(w, c.y, c.output(w, 0))
+	c.traces(w, c.y, c.own(out))
+	return kernel.Dot(c.s, c.y), inner(c.constant, c.n, c.y)
 }
 
 // inner returns the trace of the entries times the symmetric a.
@@ -63,7 +66,7 @@ func inner(entries []sdp.Entry, n int, a []float64) float64 {
 func (c *denseCone) times(w *worker, dst, a, b []float64, beta float64, again bool) {
 	n := c.n
 	t := square(n, w.scratch[c.traceScratch():][:n*n])
-	if w.careful && c.factorY != nil {
+	if c.substitution {
 		w.Gemm(blas.NoTrans, blas.NoTrans, 1, square(n, a), square(n, b), 0, t)
 		substitute(w, square(n, c.factorS), t)
 		kernel.Axpby(1, t.Data, beta, dst)
@@ -75,81 +78,66 @@ func (c *denseCone) times(w *worker, dst, a, b []float64, beta float64, again bo
 	w.Gemm(blas.NoTrans, blas.NoTrans, 1, t, square(n, b), beta, square(n, dst))
 }
 
-func (c *denseCone) invert(w *worker) {
+func (c *denseCone) invert(w *worker, out []float64) {
 	if c.factorY != nil {
 		copy(c.inverse, c.factorS)
 	}
 	w.CholeskyInverse(square(c.n, c.inverse))
-	c.traces(w, c.inverse, c.output(w, 0))
-	if !w.feasible {
-		kernel.Scale(w.weight, c.r, c.r)
-		c.times(w, c.second, c.r, c.y, 0, false)
-		c.traces(w, c.second, c.output(w, 1))
-	}
+	c.traces(w, c.inverse, c.own(out))
 	c.prepareSchur(w)
 }
 
-func (c *denseCone) slackStep(w *worker) {
-	if w.feasible {
-		clear(c.ds)
-	} else {
-		copy(c.ds, c.r)
-	}
-	c.addTerms(w, 1, c.ds)
+func (c *denseCone) residualTerm(w *worker, out []float64) {
+	c.times(w, c.second, c.r, c.y, 0, false)
+	c.traces(w, c.second, c.own(out))
 }
 
-func (c *denseCone) predict(w *worker) {
-	c.slackStep(w)
+// slackStep sets dS = Σ dxᵢFᵢ + θR₀.
+func (c *denseCone) slackStep(w *worker, dx []float64, theta float64) {
+	setScaled(c.ds, theta, c.r)
+	c.addTerms(w, 1, dx, c.ds)
+}
+
+func (c *denseCone) predict(w *worker, dx []float64, theta float64, out []float64) (dSY, dSdY float64) {
+	c.slackStep(w, dx, theta)
 	c.times(w, c.second, c.ds, c.y, 0, false)
 	c.dualStep(w, 0)
-	c.times(w, c.second, c.ds, c.dy, 0, true)
-	w.dSY += kernel.Dot(c.ds, c.y)
-	w.dSdY += kernel.Dot(c.ds, c.dy)
-	c.traces(w, c.second, c.output(w, 0))
+	c.times(w, c.second, c.ds, c.dy, 0, true) // Q stays there for the corrector.
+	c.traces(w, c.second, c.own(out))
+	return kernel.Dot(c.ds, c.y), kernel.Dot(c.ds, c.dy)
 }
 
-func (c *denseCone) correct(w *worker) {
-	c.slackStep(w)
+func (c *denseCone) correct(w *worker, dx []float64, theta, mu float64, out []float64) {
+	c.slackStep(w, dx, theta)
 	c.times(w, c.second, c.ds, c.y, 1, false)
-	c.dualStep(w, w.mu)
-	c.traces(w, c.dy, c.output(w, 0))
+	c.dualStep(w, mu)
+	c.traces(w, c.dy, c.own(out))
 }
 
-func (c *denseCone) probe(w *worker) {
+func (c *denseCone) multiply(w *worker, v, out []float64) {
 	clear(c.second)
-	c.addTerms(w, 1, c.second)
+	c.addTerms(w, 1, v, c.second)
 	c.times(w, c.second, c.second, c.y, 0, false)
-	c.traces(w, c.second, c.output(w, 0))
+	c.traces(w, c.second, c.own(out))
 }
 
-func (c *denseCone) amend(w *worker) {
-	c.addTerms(w, w.weight, c.ds)
-	c.amendY(w)
+func (c *denseCone) amend(w *worker, v []float64, weight float64) {
+	c.addTerms(w, weight, v, c.ds)
+	c.amendY(w, weight)
 }
 
-func (c *denseCone) reach(w *worker) {
+func (c *denseCone) maxStep(w *worker, limit steps, precision float64) steps {
 	if c.factorY == nil {
-		w.tally.stepS = bisectStep(w, c.n, c.s, c.ds, w.tally.stepS)
-		w.tally.stepY = bisectStep(w, c.n, c.y, c.dy, w.tally.stepY)
-		return
+		return steps{bisectStep(w, c.n, c.s, c.ds, limit.s, precision), bisectStep(w, c.n, c.y, c.dy, limit.y, precision)}
 	}
-	c.steps = [2]float64{w.tally.stepS, w.tally.stepY}
-	w.share(2, c)
-	w.tally.stepS, w.tally.stepY = c.steps[0], c.steps[1]
+	return bothSteps(w,
+		func(w *worker) float64 { return denseStep(w, c.n, c.factorS, c.ds, limit.s, precision) },
+		func(w *worker) float64 { return denseStep(w, c.n, c.factorY, c.dy, limit.y, precision) })
 }
 
-// do finds the step length of S (side 0) or Y (side 1).
-func (c *denseCone) do(w *worker, side int) {
-	if side == 0 {
-		c.steps[0] = denseStep(w, c.n, c.factorS, c.ds, c.steps[0])
-	} else {
-		c.steps[1] = denseStep(w, c.n, c.factorY, c.dy, c.steps[1])
-	}
-}
-
-func (c *denseCone) save(w *worker) {
-	stepBack(c.savedS, c.s, c.ds, w.request.stepS)
-	stepBack(c.savedY, c.y, c.dy, w.request.stepY)
+func (c *denseCone) save(last steps) {
+	stepBack(c.savedS, c.s, c.ds, last.s)
+	stepBack(c.savedY, c.y, c.dy, last.y)
 }
 
 func (c *denseCone) matrices(saved bool) (s, y mat.Symmetric) {

@@ -2,9 +2,19 @@ package nativesdp
 
 import (
 	"math"
+	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
+)
+
+const (
+	// A pivot this small, relative to its diagonal, has lost most of its digits.
+	smallPivot = 1e-10
+	// A combination is 0 if it cancels to 1e-13, a few hundred roundings. M squares that.
+	cancelled = 1e-26
+	// Costs that disagree by less than this leave a residual well within the default tolerance.
+	costMismatch = 1e-9
 )
 
 // dropDependent freezes the variables whose Fᵢ is zero or a combination of
@@ -13,7 +23,7 @@ import (
 // falls along a direction that leaves S unchanged, and that ray is returned.
 func (s *solver) dropDependent() (*sdp.Result, error) {
 	for i := range s.x {
-		if s.schur.independence(i) < 1e-10 {
+		if s.schur.independence(i) < smallPivot {
 			s.frozen = append(s.frozen, int32(i))
 		}
 	}
@@ -21,18 +31,16 @@ func (s *solver) dropDependent() (*sdp.Result, error) {
 		return nil, nil
 	}
 	s.shift = 0
-	v, image := s.work[0], s.work[1]
 	if s.factorSchur() {
 		// One generic combination tells dependent from nearly dependent.
-		clear(v)
+		v := make([]float64, len(s.x))
 		for k, i := range s.frozen {
 			if d := s.schur.diagonal[i]; d > 0 {
 				v[i] = (2 + math.Sin(float64(k))) / math.Sqrt(d)
 			}
 		}
 		s.cancel(v)
-		s.multiply(v, image)
-		if kernel.Dot(v, image) <= 1e-26*float64(len(s.frozen))*s.norm(v) {
+		if kernel.Dot(v, s.cones.multiply(v, s.buffers.image)) <= cancelled*float64(len(s.frozen))*s.norm(v) {
 			return s.inconsistency()
 		}
 	}
@@ -58,18 +66,10 @@ func (s *solver) norm(v []float64) float64 {
 	return sum
 }
 
-// multiply sets image = Mv.
-func (s *solver) multiply(v, image []float64) {
-	s.vector = v
-	s.run(cone.probe)
-	s.collect(0, image)
-}
-
 // cancel changes the free variables of v so that ΣvᵢFᵢ is as small as it can be.
 func (s *solver) cancel(v []float64) {
-	image := s.work[2]
-	for range 3 {
-		s.multiply(v, image)
+	for range 3 { // One step of Gauss-Newton, and two of refinement.
+		image := s.cones.multiply(v, s.buffers.image)
 		s.schur.solve(s.engine, image)
 		kernel.Axpy(-1, image, v)
 	}
@@ -77,14 +77,13 @@ func (s *solver) cancel(v []float64) {
 
 // inconsistency returns the ray that the frozen variables' costs give, if there is one.
 func (s *solver) inconsistency() (*sdp.Result, error) {
-	v, image := s.work[0], s.work[1]
-	copy(v, s.c)
+	v := slices.Clone(s.c)
 	s.schur.solve(s.engine, v)
-	s.multiply(v, image)
+	image := s.cones.multiply(v, s.buffers.image)
 	clear(v)
 	found := false
 	for _, i := range s.frozen {
-		if miss := image[i] - s.c[i]; math.Abs(miss) > 1e-9*s.costSize || s.schur.diagonal[i] == 0 && miss != 0 && s.c[i] != 0 {
+		if miss := image[i] - s.c[i]; math.Abs(miss) > costMismatch*s.costSize || s.schur.diagonal[i] == 0 && miss != 0 && s.c[i] != 0 {
 			v[i], found = miss, true
 		}
 	}

@@ -23,7 +23,7 @@ func newFactorizer(n int) *factorizer {
 	return &factorizer{n: n, vectors: kernel.Sparse{First: []int32{0}}, degree: make([]int32, n), column: make([]float64, n)}
 }
 
-// reserve makes room for the vectors of the terms that are likely to be factored.
+// reserve allocates the vectors of the terms that are likely to be factored.
 func (f *factorizer) reserve(terms []sdp.Term) {
 	size := 0
 	for _, t := range terms {

@@ -1,6 +1,8 @@
 package nativesdp
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
@@ -17,7 +19,7 @@ type linearCone struct {
 	lowRank  []int32 // For each row, its place among the Schur matrix's rank-one terms, or -1.
 
 	s, y, ds, dy, r []float64
-	second          []float64 // The corrector's second-order term, or the last probe.
+	second          []float64 // The second-order term Q, or the last ΣvᵢFᵢ that was multiplied.
 	savedS, savedY  []float64
 }
 
@@ -43,41 +45,46 @@ func (c *linearCone) trace(out []float64, r int, value float64) {
 	}
 }
 
-func (c *linearCone) start(s, y float64, d []float64) {
-	for r, scale := range d {
-		c.s[r], c.y[r] = s/(scale*scale), y*scale*scale
-		if loose := -c.constant[r]; loose > c.s[r] {
-			c.s[r], c.y[r] = loose, s*y/loose
+func (c *linearCone) start(s, y []float64) {
+	for r := range s {
+		c.s[r], c.y[r], c.ds[r], c.dy[r] = s[r], y[r], 0, 0
+		if slack := -c.constant[r]; slack > s[r] { // The row holds at x = 0, so it can start without a residual.
+			c.s[r], c.y[r] = slack, s[r]*y[r]/slack
 		}
 	}
 }
 
-func (c *linearCone) resync(w *worker) {
+func (c *linearCone) residual(_ *worker, x []float64) float64 {
 	for r := range c.s {
-		c.r[r] = c.row(r, w.vector) - c.constant[r] - c.s[r]
+		c.r[r] = c.row(r, x) - c.constant[r] - c.s[r]
 	}
-	w.residual += kernel.Dot(c.r, c.r)
+	return kernel.Dot(c.r, c.r)
 }
 
-func (c *linearCone) advance(w *worker) {
-	out := c.output(w, 0)
+func (c *linearCone) advance(_ *worker, step steps, out []float64) (product, dual float64) {
+	out = c.own(out)
 	for r := range c.s {
-		c.s[r] += w.request.stepS * c.ds[r]
-		c.y[r] += w.request.stepY * c.dy[r]
-		w.failed = w.failed || !(c.s[r] > 0 && c.y[r] > 0)
-		w.product += c.s[r] * c.y[r]
-		w.dual += c.constant[r] * c.y[r]
+		c.s[r] += step.s * c.ds[r]
+		c.y[r] += step.y * c.dy[r]
+		if !(c.s[r] > 0 && c.y[r] > 0) {
+			product = math.NaN()
+		}
+		product += c.s[r] * c.y[r]
+		dual += c.constant[r] * c.y[r]
 		c.trace(out, r, c.y[r])
 	}
+	return product, dual
 }
 
-func (c *linearCone) invert(w *worker) {
+func (c *linearCone) invert(_ *worker, out []float64) {
 	for r, s := range c.s {
-		c.trace(c.output(w, 0), r, 1/s)
-		if !w.feasible {
-			c.r[r] *= w.weight
-			c.trace(c.output(w, 1), r, c.r[r]*c.y[r]/s)
-		}
+		c.trace(c.own(out), r, 1/s)
+	}
+}
+
+func (c *linearCone) residualTerm(_ *worker, out []float64) {
+	for r, s := range c.s {
+		c.trace(c.own(out), r, c.r[r]*c.y[r]/s)
 	}
 }
 
@@ -92,63 +99,58 @@ func (c *linearCone) assemble(w *worker, m *schur) {
 	}
 }
 
-func (c *linearCone) slackStep(w *worker, r int) float64 {
-	if w.feasible {
-		return c.row(r, w.vector)
-	}
-	return c.row(r, w.vector) + c.r[r]
-}
-
-func (c *linearCone) predict(w *worker) {
-	out := c.output(w, 0)
+func (c *linearCone) predict(_ *worker, dx []float64, theta float64, out []float64) (dSY, dSdY float64) {
+	out = c.own(out)
 	for r, s := range c.s {
-		ds := c.slackStep(w, r)
+		ds := c.row(r, dx) + theta*c.r[r]
 		dy := -c.y[r] - ds*c.y[r]/s
 		c.ds[r], c.dy[r], c.second[r] = ds, dy, ds*dy/s
-		w.dSY += ds * c.y[r]
-		w.dSdY += ds * dy
+		dSY += ds * c.y[r]
+		dSdY += ds * dy
 		c.trace(out, r, c.second[r])
 	}
+	return dSY, dSdY
 }
 
-func (c *linearCone) correct(w *worker) {
-	out := c.output(w, 0)
+func (c *linearCone) correct(_ *worker, dx []float64, theta, mu float64, out []float64) {
+	out = c.own(out)
 	for r, s := range c.s {
-		c.ds[r] = c.slackStep(w, r)
-		c.dy[r] = (w.mu-c.ds[r]*c.y[r])/s - c.y[r] - c.second[r]
+		c.ds[r] = c.row(r, dx) + theta*c.r[r]
+		c.dy[r] = (mu-c.ds[r]*c.y[r])/s - c.y[r] - c.second[r]
 		c.trace(out, r, c.dy[r])
 	}
 }
 
-func (c *linearCone) probe(w *worker) {
-	out := c.output(w, 0)
+func (c *linearCone) multiply(_ *worker, v, out []float64) {
+	out = c.own(out)
 	for r, s := range c.s {
-		c.second[r] = c.row(r, w.vector)
+		c.second[r] = c.row(r, v)
 		c.trace(out, r, c.second[r]*c.y[r]/s)
 	}
 }
 
-func (c *linearCone) amend(w *worker) {
+func (c *linearCone) amend(_ *worker, _ []float64, weight float64) {
 	for r, s := range c.s {
-		c.ds[r] += w.weight * c.second[r]
-		c.dy[r] -= w.weight * (c.second[r] * c.y[r] / s)
+		c.ds[r] += weight * c.second[r]
+		c.dy[r] -= weight * (c.second[r] * c.y[r] / s)
 	}
 }
 
-func (c *linearCone) reach(w *worker) {
+func (c *linearCone) maxStep(_ *worker, limit steps, _ float64) steps {
 	for r := range c.s {
-		if c.s[r]+w.tally.stepS*c.ds[r] < 0 {
-			w.tally.stepS = -c.s[r] / c.ds[r]
+		if c.s[r]+limit.s*c.ds[r] < 0 {
+			limit.s = -c.s[r] / c.ds[r]
 		}
-		if c.y[r]+w.tally.stepY*c.dy[r] < 0 {
-			w.tally.stepY = -c.y[r] / c.dy[r]
+		if c.y[r]+limit.y*c.dy[r] < 0 {
+			limit.y = -c.y[r] / c.dy[r]
 		}
 	}
+	return limit
 }
 
-func (c *linearCone) save(w *worker) {
-	stepBack(c.savedS, c.s, c.ds, w.request.stepS)
-	stepBack(c.savedY, c.y, c.dy, w.request.stepY)
+func (c *linearCone) save(last steps) {
+	stepBack(c.savedS, c.s, c.ds, last.s)
+	stepBack(c.savedY, c.y, c.dy, last.y)
 }
 
 func (c *linearCone) matrices(saved bool) (s, y mat.Symmetric) {
@@ -156,12 +158,4 @@ func (c *linearCone) matrices(saved bool) (s, y mat.Symmetric) {
 		return mat.NewDiagDense(len(c.s), c.savedS), mat.NewDiagDense(len(c.s), c.savedY)
 	}
 	return mat.NewDiagDense(len(c.s), c.s), mat.NewDiagDense(len(c.s), c.y)
-}
-
-// stepBack sets dst = x − step·dx.
-func stepBack(dst, x, dx []float64, step float64) {
-	copy(dst, x)
-	if step != 0 {
-		kernel.Axpy(-step, dx, dst)
-	}
 }

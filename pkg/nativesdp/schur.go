@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -124,7 +125,7 @@ func (s *schur) addOuter(e *kernel.Engine, weight float64, vars []int32, a []flo
 	const height = 64
 	if start := s.borderStart(); len(vars) >= 16+(s.m-start)/5 && int(slices.Min(vars)) >= start {
 		if s.panel.Data == nil {
-			s.panel = general(0, s.m-start, make([]float64, height*(s.m-start)))
+			s.panel = dense.Of(0, s.m-start, make([]float64, height*(s.m-start)))
 		}
 		row, root := s.panel.Data[s.panel.Rows*s.panel.Stride:], math.Sqrt(weight)
 		for i, v := range vars {

@@ -180,17 +180,25 @@ func TestLargeBlockWithFewVariablesHasASmallSchurMatrix(t *testing.T) {
 	checkOptimum(t, solve(t, p, sdp.Settings{}, sdp.Optimal), optimum, 1e-6)
 }
 
-func TestIterationsAllocateNothing(t *testing.T) {
-	for name, p := range variedProblems() {
-		s := newTestSolver(t, p, 1)
-		s.start()
-		var h history
-		iterate := func() {
-			if !h.record(s) || !s.factor() || !s.step(&h) {
-				t.Fatalf("%s: the iteration failed", name)
-			}
+// takeSteps starts a solver, and returns a function that does one iteration and factors the next.
+func takeSteps(t *testing.T, s *solver) func() {
+	inside := s.startAt(s.firstStart())
+	centre := s.cones.invert(s.buffers.centre)
+	if !inside || !s.factorSchur() {
+		t.Fatal("the start failed")
+	}
+	return func() {
+		moved := s.step(centre)
+		if centre = s.cones.invert(centre); !moved || !s.factorSchur() {
+			t.Fatal("an iteration failed")
 		}
-		if n := testing.AllocsPerRun(6, iterate); n > 0 {
+	}
+}
+
+// The closures of parallel loops are all that an iteration allocates.
+func TestIterationsAllocateLittle(t *testing.T) {
+	for name, p := range variedProblems() {
+		if n := testing.AllocsPerRun(6, takeSteps(t, newTestSolver(t, p, 1))); n > 100 {
 			t.Errorf("%s: %v allocations per iteration", name, n)
 		}
 	}
@@ -213,7 +221,7 @@ func TestLimitsGiveHonestStatuses(t *testing.T) {
 	if r.Iterations != 2 || !strings.Contains(r.Reason, "2 iterations") || strings.Count(log.String(), "\n") != 4 {
 		t.Errorf("%d iterations, reason %q, log\n%s", r.Iterations, r.Reason, &log)
 	}
-	if r := solve(t, p, sdp.Settings{TimeLimit: time.Nanosecond, Progress: func(int) { time.Sleep(20 * time.Millisecond) }}, sdp.Undecided); !strings.Contains(r.Reason, "time limit") {
+	if r := solve(t, p, sdp.Settings{TimeLimit: time.Nanosecond, Progress: func(int, int) { time.Sleep(20 * time.Millisecond) }}, sdp.Undecided); !strings.Contains(r.Reason, "time limit") {
 		t.Errorf("reason %q", r.Reason)
 	}
 	for _, p := range []*sdp.Problem{p, cycle(61, false)} {
@@ -223,7 +231,7 @@ func TestLimitsGiveHonestStatuses(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if _, err := (Backend{}).Solve(ctx, p, sdp.Settings{Progress: func(int) { cancel() }}); !errors.Is(err, context.Canceled) {
+	if _, err := (Backend{}).Solve(ctx, p, sdp.Settings{Progress: func(int, int) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelling gave %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package nativesdp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -12,167 +13,182 @@ import (
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
-const defaultIterations = 200
+const (
+	defaultIterations = 200
+	// Each restart is at least 100 times as far out, and more of them solved nothing more.
+	maxRestarts = 5
+)
 
 // A solver holds one solve. Its vectors are in the Schur matrix's order.
 type solver struct {
-	team
 	problem  *sdp.Problem
 	settings sdp.Settings
+	began    time.Time
 	scaling  *sdp.Scaling
-	position []int32
-	schur    *schur
-	frozen   []int32 // Variables that depend on others, and stay 0.
-	shift    float64 // The relative regularization that M needs.
+	position []int32 // Of each variable, in that order.
+	c        []float64
 
 	order                  float64 // The sum of the blocks' orders.
 	costSize, constantSize float64 // 1 + the largest magnitude in c and in F₀.
-	startSize              float64 // The largest element of the first S, in scaled units.
 
-	c, x, dx, savedX []float64
-	traces           []float64 // A(Y)
-	centre           []float64 // A(S⁻¹)
-	rhs              []float64
-	work             [4][]float64
+	engine *kernel.Engine
+	cones  *compositeCone // They hold S, Y, dS, dY and R₀.
+	schur  *schur
+	frozen []int32 // Variables that depend on others, and stay 0.
+	shift  float64 // The relative regularization that M needs.
 
-	now          point
-	residual     float64 // ‖R‖
-	remaining    float64 // The share of the first residual that is left.
-	decay        float64 // The factor that the cones' R still lacks.
-	lastS, lastY float64 // The last steps.
-	iterations   int
-	stuck        int // How many steps in a row were very short on one side.
+	x, dx      []float64
+	traces     []float64 // A(Y)
+	now        point
+	iterations int
+	best       best
+	buffers    buffers
 }
 
-// A point summarises an iterate.
+// buffers are where a step keeps the vectors of the same names.
+type buffers struct {
+	centre, affine, secondOrder, defect []float64
+	gradient, search, image             []float64
+}
+
+// A point summarises the iterate.
 type point struct {
-	primal, dual, product float64
+	primal, dual, product float64 // c'x, ⟨F₀, Y⟩ and ⟨S, Y⟩.
+	residual, theta       float64 // ‖R₀‖, and the share θ of R₀ that remains.
+	startSize             float64 // What remains of the first S in the residual, in equilibrated units.
 	errors                sdp.Errors
+	last                  steps // The steps that led here.
 }
 
-// iterate runs Mehrotra's predictor-corrector method until it has an answer,
-// makes no more progress or meets a limit.
-func (s *solver) iterate(ctx context.Context, deadline time.Time) (*sdp.Result, error) {
-	limit := s.settings.MaxIterations
-	if limit == 0 {
-		limit = defaultIterations
-	}
-	var (
-		history history
-		reason  string
-	)
-	if !s.start() {
-		reason = "the data overflow"
-	}
-	for reason == "" {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		s.report()
-		worthwhile := history.record(s) // Before an export can overwrite the last step.
-		if s.now.errors.Max() <= s.settings.Tolerance() {
-			if r, err := s.result(false); err != nil || r.Status == sdp.Optimal {
-				return r, err
-			}
-			s.resync()
-		} else if s.drifted() {
-			s.resync()
-		}
-		if r, err := s.ray(s.rayTolerance()); r != nil || err != nil {
+// size is what the gap is relative to.
+func (p *point) size() float64 { return 1 + math.Abs(p.primal) + math.Abs(p.dual) }
+
+// A stop is the reason that iterations ended without an answer.
+type stop string
+
+const (
+	overflow   stop = "the data overflow"
+	noProgress stop = "no further progress"
+	noFactor   stop = "the Schur matrix cannot be factored"
+	noStep     stop = "no step stays in the cone"
+)
+
+// solve follows the central path. If it loses the path far from a solution, the
+// start was too small, and it begins again further out.
+func (s *solver) solve(ctx context.Context) (*sdp.Result, error) {
+	s.log("iter  primal objective    dual objective  primal res  dual res   compl.  step S  step Y")
+	from := s.firstStart()
+	for restarts := 0; ; restarts++ {
+		r, why, err := s.followPath(ctx, from)
+		if r != nil || err != nil {
 			return r, err
 		}
-		switch {
-		case !worthwhile:
-			reason = "no further progress"
-		case s.iterations == limit:
-			reason = fmt.Sprintf("reached the limit of %d iterations", limit)
-		case !deadline.IsZero() && time.Now().After(deadline):
-			reason = fmt.Sprintf("reached the time limit of %v", s.settings.TimeLimit)
-		case !s.factor():
-			reason = "the Schur matrix cannot be factored"
-		case ctx.Err() != nil: // Factoring is much of an iteration.
-			return nil, ctx.Err()
-		default:
-			if s.iterations == 0 {
-				if r, err := s.dropDependent(); r != nil || err != nil {
-					return r, err
-				}
-			}
-			if !s.step(&history) {
-				reason = "no step stays in the cone"
-			}
+		if s.best.error <= sdp.InaccurateTol {
+			return s.bestResult(why)
 		}
-	}
-	if !(history.best <= sdp.InaccurateTol) {
 		if r, err := s.ray(sdp.RayTol); r != nil || err != nil {
 			return r, err
 		}
+		s.keepBest(steps{})
+		if from = s.nextStart(); from == nil || restarts == maxRestarts || s.limitReached() != "" {
+			return s.bestResult(cmp.Or(s.limitReached(), why))
+		}
+		s.log("      " + string(why) + "; starting again from a larger point")
 	}
-	r, err := s.result(history.saved)
-	if err == nil && r.Status != sdp.Optimal {
-		r.Reason = reason
-	}
-	return r, err
 }
 
-// drifted reports whether rounding has moved S from ΣxᵢFᵢ − F₀ by enough to
-// show in the gap, which is ⟨S, Y⟩ + x'(c − A(Y)) when R = 0.
+// followPath iterates from a start until it has an answer, or a reason to stop.
+func (s *solver) followPath(ctx context.Context, from start) (*sdp.Result, stop, error) {
+	if !s.startAt(from) {
+		return nil, overflow, nil
+	}
+	var history history
+	for ctx.Err() == nil {
+		s.report()
+		s.recordBest() // Before an answer can overwrite the last step.
+		history.record(&s.now)
+		if r, err := s.answer(history.rayTolerance()); r != nil || err != nil {
+			return r, "", err
+		}
+		if why := cmp.Or(history.stalled(), s.limitReached()); why != "" {
+			return nil, why, nil
+		}
+		if s.drifted() {
+			s.recomputeResidual()
+		}
+		centre := s.cones.invert(s.buffers.centre)
+		if !s.factorSchur() {
+			return nil, noFactor, nil
+		}
+		if s.iterations == 0 {
+			if r, err := s.dropDependent(); r != nil || err != nil {
+				return r, "", err
+			}
+		}
+		// Factoring is much of an iteration, so cancellation is checked after it too.
+		if ctx.Err() == nil && !s.step(centre) {
+			return nil, noStep, nil
+		}
+	}
+	return nil, "", ctx.Err()
+}
+
+func (s *solver) limitReached() stop {
+	switch limit := cmp.Or(s.settings.MaxIterations, defaultIterations); {
+	case s.iterations >= limit:
+		return stop(fmt.Sprintf("reached the limit of %d iterations", limit))
+	case s.settings.TimeLimit > 0 && time.Since(s.began) > s.settings.TimeLimit:
+		return stop(fmt.Sprintf("reached the time limit of %v", s.settings.TimeLimit))
+	}
+	return ""
+}
+
+// drifted reports whether rounding may have moved S from ΣxᵢFᵢ − F₀ − θR₀ by
+// enough to matter.
 func (s *solver) drifted() bool {
+	const (
+		smallShare = 1e-6  // The rounding errors of R₀ have become 1e-10 of θR₀.
+		negligible = 1e-14 // A relative residual that is all rounding.
+	)
 	p := &s.now
+	if p.theta > 0 && p.theta < smallShare {
+		return true
+	}
+	if p.errors.Max() <= s.settings.Tolerance() { // The real errors did not pass.
+		return true
+	}
+	// Without a residual, the gap is ⟨S, Y⟩ + x'(c − A(Y)).
 	drift := math.Abs(kernel.Dot(s.x, s.traces) - p.dual - p.product)
-	return p.errors.PrimalResidual < 1e-14 && drift > 0.3*p.product
+	return p.errors.PrimalResidual < negligible && drift > gapShare*p.product
 }
 
-// resync recomputes the residual R.
-func (s *solver) resync() {
-	s.vector = s.x
-	s.residual, s.decay = math.Sqrt(s.run(cone.resync).residual), 1
-	s.feasible = false
-}
+func (s *solver) recomputeResidual() { s.now.residual, s.now.theta = s.cones.residual(s.x), 1 }
 
 // advance moves along the direction, and reports whether S and Y are positive definite there.
-func (s *solver) advance(stepS, stepY float64) bool {
-	s.stepS, s.stepY = stepS, stepY
-	sum := s.run(cone.advance)
-	kernel.Axpy(stepS, s.dx, s.x)
-	s.collect(0, s.traces)
-	s.now = point{primal: kernel.Dot(s.c, s.x), dual: sum.dual, product: sum.product}
-	return !sum.failed
+func (s *solver) advance(step steps) bool {
+	kernel.Axpy(step.s, s.dx, s.x)
+	s.now.primal = kernel.Dot(s.c, s.x)
+	s.now.product, s.now.dual = s.cones.advance(step, s.traces)
+	return !math.IsNaN(s.now.product)
 }
 
-// measure estimates the errors of the iterate.
-func (s *solver) measure() {
+// errors estimates the errors of the iterate.
+func (s *solver) errors() sdp.Errors {
 	p := &s.now
-	size := 1 + math.Abs(p.primal) + math.Abs(p.dual)
-	p.errors = sdp.Errors{
+	return sdp.Errors{
 		DualResidual:    floats.Distance(s.traces, s.c, 2) / s.costSize,
-		PrimalResidual:  s.residual / s.constantSize,
-		Gap:             (p.primal - p.dual) / size,
-		Complementarity: p.product / size,
+		PrimalResidual:  p.theta * p.residual / s.constantSize,
+		Gap:             (p.primal - p.dual) / p.size(),
+		Complementarity: p.product / p.size(),
 	}
-}
-
-// factor forms S⁻¹, the predictor's right-hand side and the factors of M.
-func (s *solver) factor() bool {
-	s.weight, s.decay = s.decay, 1
-	s.run(cone.invert)
-	s.collect(0, s.centre)
-	if s.feasible {
-		clear(s.rhs)
-	} else {
-		s.collect(1, s.rhs)
-	}
-	kernel.Axpby(-1, s.c, -1, s.rhs)
-	return s.factorSchur()
 }
 
 // factorSchur assembles and factors M, with the least shift that succeeds.
 func (s *solver) factorSchur() bool {
-	for ; s.shift < 1e-3; s.shift = max(10*s.shift, 5e-15) {
-		s.schur.reset()
-		for _, c := range s.cones {
-			c.assemble(&s.lead, s.schur)
-		}
+	// The first shift is a few roundings. Past the last, the factors say little of M.
+	const first, last = 5e-15, 1e-3
+	for ; s.shift < last; s.shift = max(10*s.shift, first) {
+		s.cones.assemble(s.schur)
 		if s.schur.factor(s.engine, s.shift, s.frozen) {
 			return true
 		}
@@ -182,16 +198,16 @@ func (s *solver) factorSchur() bool {
 
 func (s *solver) report() {
 	if s.settings.Progress != nil {
-		s.settings.Progress(s.iterations)
+		s.settings.Progress(s.iterations, 0)
 	}
-	log := s.settings.Log
-	if log == nil {
-		return
+	if p, e := &s.now, &s.now.errors; s.settings.Log != nil {
+		s.log(fmt.Sprintf("%4d %17.9e %17.9e %11.1e %9.1e %8.1e %7.3f %7.3f",
+			s.iterations, p.primal, p.dual, e.PrimalResidual, e.DualResidual, e.Complementarity, p.last.s, p.last.y))
 	}
-	if s.iterations == 0 {
-		fmt.Fprintln(log, "iter  primal objective    dual objective  primal res  dual res   compl.  step S  step Y")
+}
+
+func (s *solver) log(line string) {
+	if s.settings.Log != nil {
+		fmt.Fprintln(s.settings.Log, line)
 	}
-	e := s.now.errors
-	fmt.Fprintf(log, "%4d %17.9e %17.9e %11.1e %9.1e %8.1e %7.3f %7.3f\n",
-		s.iterations, s.now.primal, s.now.dual, e.PrimalResidual, e.DualResidual, e.Complementarity, s.lastS, s.lastY)
 }

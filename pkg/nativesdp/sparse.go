@@ -1,10 +1,13 @@
 package nativesdp
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -27,10 +30,8 @@ type sparseCone struct {
 	factor   sparseCholesky
 
 	constant, s, ds, r, savedS []float64
-	predicted                  []float64 // The predictor's dS, or the last probe.
+	predicted                  []float64 // The predictor's dS, or the last ΣvᵢFᵢ that was multiplied.
 	samples                    []float64 // A product's elements on the pattern.
-
-	products [2]product // Their sum is what the strips work on.
 }
 
 // A spike is a term weight·uu' with a long u. Kept in that form, it costs
@@ -54,21 +55,23 @@ func (c *sparseCone) matrix(slack []float64) kernel.Sparse {
 	return kernel.Sparse{First: c.pattern.First, Index: c.pattern.Index, Value: slack}
 }
 
-func (c *sparseCone) start(s, y float64, d []float64) {
-	for i, scale := range d {
-		at := c.position[i]
-		c.s[c.find(at, at)], c.y[int(at)*(c.n+1)] = s/(scale*scale), y*scale*scale
+func (c *sparseCone) start(s, y []float64) {
+	clear(c.s)
+	clear(c.ds)
+	c.startY(nil)
+	for i, at := range c.position {
+		c.s[c.find(at, at)], c.y[int(at)*(c.n+1)] = s[i], y[i]
 	}
 }
 
-// addSlack adds ΣvᵢFᵢ, for the request's v, to a slack vector.
-func (c *sparseCone) addSlack(w *worker, slack []float64) {
-	for k, v := range c.combine(w, 1) {
-		slack[c.slots[k][0]] += v
-		slack[c.slots[k][1]] += v
+// addSlack adds ΣvᵢFᵢ to a slack vector.
+func (c *sparseCone) addSlack(w *worker, v, slack []float64) {
+	for k, value := range c.combine(w, 1, v) {
+		slack[c.slots[k][0]] += value
+		slack[c.slots[k][1]] += value
 	}
 	for k, variable := range c.vars[len(c.terms.vars):] {
-		slack[c.size()+k] += c.spikes[k].weight * w.vector[variable]
+		slack[c.size()+k] += c.spikes[k].weight * v[variable]
 	}
 }
 
@@ -106,15 +109,16 @@ func (c *sparseCone) allTraces(w *worker, a, out []float64) {
 	}
 }
 
-func (c *sparseCone) resync(w *worker) {
+func (c *sparseCone) residual(w *worker, x []float64) float64 {
 	kernel.Scale(-1, c.s, c.r)
-	c.addSlack(w, c.r)
+	c.addSlack(w, x, c.r)
 	kernel.Axpy(-1, c.constant, c.r)
-	w.residual += kernel.Dot(c.r[:c.size()], c.r)
+	squares := kernel.Dot(c.r[:c.size()], c.r)
 	for k, p := range c.spikes {
 		norm := c.r[c.size()+k] * kernel.Dot(p.u, p.u)
-		w.residual += norm * norm
+		squares += norm * norm
 	}
+	return squares
 }
 
 // scatter writes the lower triangle of a slack vector's matrix over zeros.
@@ -134,21 +138,20 @@ func (c *sparseCone) scatter(slack, a []float64) {
 	}
 }
 
-func (c *sparseCone) advance(w *worker) {
-	kernel.Axpy(w.request.stepS, c.ds, c.s)
+func (c *sparseCone) advance(w *worker, step steps, out []float64) (product, dual float64) {
+	kernel.Axpy(step.s, c.ds, c.s)
 	c.factor.clear(c.inverse)
 	c.scatter(c.s, c.inverse)
-	if ok := c.advanceY(w); !ok || !c.factor.factor(w, c.inverse) {
-		w.failed = true
+	if !c.advanceY(w, step.y) || !c.factor.factor(w, c.inverse) {
+		return math.NaN(), 0
 	}
-	w.product += c.inner(w, c.s, c.y)
-	w.dual += c.inner(w, c.constant, c.y)
-	c.allTraces(w, c.y, c.output(w, 0))
+	c.allTraces(w, c.y, c.own(out))
+	return c.inner(w, c.s, c.y), c.inner(w, c.constant, c.y)
 }
 
-func (c *sparseCone) invert(w *worker) {
+func (c *sparseCone) invert(w *worker, out []float64) {
 	c.factor.invert(w, c.inverse)
-	out := c.output(w, 0)
+	out = c.own(out)
 	c.traces(w, c.inverse, cut(&out, len(c.terms.vars)))
 	for k, p := range c.spikes {
 		copy(p.inverseU, p.u)
@@ -156,10 +159,10 @@ func (c *sparseCone) invert(w *worker) {
 		out[k] = p.weight * kernel.Dot(p.inverseU, p.inverseU)
 		c.factor.solveVector(w, blas.Trans, p.inverseU)
 	}
-	if !w.feasible {
-		kernel.Scale(w.weight, c.r, c.r)
-		c.sample(w, product{c.r, c.y}, c.output(w, 1))
-	}
+}
+
+func (c *sparseCone) residualTerm(w *worker, out []float64) {
+	c.sample(w, product{c.r, c.y}, c.own(out))
 }
 
 func (c *sparseCone) assemble(w *worker, m *schur) {
@@ -188,43 +191,34 @@ func (c *sparseCone) strips() int { return (c.n + stripWidth - 1) / stripWidth }
 func stripScratch(n int) int { return (2*n + 1) * stripWidth }
 
 // strip returns strip i of the sum of the products, and the unused scratch space.
-func (c *sparseCone) strip(w *worker, i int) (first int, strip blas64.General, scratch []float64) {
+func (c *sparseCone) strip(w *worker, i int, products ...product) (first int, strip blas64.General, scratch []float64) {
 	first, scratch = i*stripWidth, w.scratch
 	width := min(stripWidth, c.n-first)
-	strip = general(c.n, width, cut(&scratch, c.n*stripWidth))
+	strip = dense.Of(c.n, width, cut(&scratch, c.n*stripWidth))
 	store := kernel.Set
-	for _, p := range c.products {
-		if p.slack == nil {
-			break
-		}
+	for _, p := range products {
 		x := columns(c.n, p.matrix, first, width)
 		w.SparseMul(c.matrix(p.slack), x, store, strip)
 		store = kernel.Add
 		for k, v := range p.slack[c.size():] {
 			w.Gemv(blas.Trans, 1, x, c.spikes[k].u, 0, scratch)
-			w.Gemm(blas.NoTrans, blas.NoTrans, v, general(c.n, 1, c.spikes[k].u), general(1, width, scratch), 1, strip)
+			w.Gemm(blas.NoTrans, blas.NoTrans, v, dense.Of(c.n, 1, c.spikes[k].u), dense.Of(1, width, scratch), 1, strip)
 		}
 	}
 	return first, strip, scratch
 }
 
-// solve sets second to S⁻¹(p + q). The product q may be empty.
-func (c *sparseCone) solve(w *worker, p, q product) {
-	c.products = [2]product{p, q}
-	w.share(c.strips(), (*solving)(c))
-}
-
-type solving sparseCone
-
-func (c *solving) do(w *worker, i int) {
-	first, strip, _ := (*sparseCone)(c).strip(w, i)
-	c.factor.solve(w, 0, strip, columns(c.n, c.second, first, strip.Cols))
+// solve sets second to S⁻¹ times the sum of the products.
+func (c *sparseCone) solve(w *worker, products ...product) {
+	w.each(c.strips(), func(w *worker, i int) {
+		first, strip, _ := c.strip(w, i, products...)
+		c.factor.solve(w, 0, strip, columns(c.n, c.second, first, strip.Cols))
+	})
 }
 
 // sample sets out to A(S⁻¹p), from only the elements that the terms use.
 func (c *sparseCone) sample(w *worker, p product, out []float64) {
-	c.products = [2]product{p}
-	w.share(c.strips(), (*sampling)(c))
+	w.each(c.strips(), func(w *worker, i int) { c.sampleStrip(w, i, p) })
 	values := w.scratch[:len(c.slots)]
 	for k, at := range c.slots {
 		values[k] = c.samples[at[0]] + c.samples[at[1]]
@@ -235,11 +229,9 @@ func (c *sparseCone) sample(w *worker, p product, out []float64) {
 	}
 }
 
-type sampling sparseCone
-
-func (c *sampling) do(w *worker, i int) {
-	first, strip, scratch := (*sparseCone)(c).strip(w, i)
-	w.Transpose(general(strip.Cols, c.n, scratch), strip)
+func (c *sparseCone) sampleStrip(w *worker, i int, p product) {
+	first, strip, scratch := c.strip(w, i, p)
+	w.Transpose(dense.Of(strip.Cols, c.n, scratch), strip)
 	for j := first; j < first+strip.Cols; j++ {
 		column := cut(&scratch, c.n)
 		for k := c.pattern.First[j]; k < c.pattern.First[j+1]; k++ {
@@ -253,67 +245,56 @@ func (c *sampling) do(w *worker, i int) {
 	}
 }
 
-func (c *sparseCone) slackStep(w *worker, ds []float64) {
-	if w.feasible {
-		clear(ds)
-	} else {
-		copy(ds, c.r)
-	}
-	c.addSlack(w, ds)
+// slackStep sets dS = Σ dxᵢFᵢ + θR₀.
+func (c *sparseCone) slackStep(w *worker, dx []float64, theta float64) {
+	setScaled(c.ds, theta, c.r)
+	c.addSlack(w, dx, c.ds)
 }
 
-func (c *sparseCone) predict(w *worker) {
-	c.slackStep(w, c.ds)
+func (c *sparseCone) predict(w *worker, dx []float64, theta float64, out []float64) (dSY, dSdY float64) {
+	c.slackStep(w, dx, theta)
 	copy(c.predicted, c.ds)
-	c.solve(w, product{c.ds, c.y}, product{})
+	c.solve(w, product{c.ds, c.y})
 	c.dualStep(w, 0)
-	w.dSY += c.inner(w, c.ds, c.y)
-	w.dSdY += c.inner(w, c.ds, c.dy)
-	c.sample(w, product{c.ds, c.dy}, c.output(w, 0))
+	c.sample(w, product{c.ds, c.dy}, c.own(out))
+	return c.inner(w, c.ds, c.y), c.inner(w, c.ds, c.dy)
 }
 
-func (c *sparseCone) correct(w *worker) {
-	c.slackStep(w, c.ds)
+func (c *sparseCone) correct(w *worker, dx []float64, theta, mu float64, out []float64) {
+	c.slackStep(w, dx, theta)
 	c.solve(w, product{c.ds, c.y}, product{c.predicted, c.dy})
-	c.dualStep(w, w.mu)
-	c.allTraces(w, c.dy, c.output(w, 0))
+	c.dualStep(w, mu)
+	c.allTraces(w, c.dy, c.own(out))
 }
 
-func (c *sparseCone) probe(w *worker) {
+func (c *sparseCone) multiply(w *worker, v, out []float64) {
 	clear(c.predicted)
-	c.addSlack(w, c.predicted)
-	c.solve(w, product{c.predicted, c.y}, product{})
-	c.allTraces(w, c.second, c.output(w, 0))
+	c.addSlack(w, v, c.predicted)
+	c.solve(w, product{c.predicted, c.y})
+	c.allTraces(w, c.second, c.own(out))
 }
 
-func (c *sparseCone) amend(w *worker) {
-	kernel.Axpy(w.weight, c.predicted, c.ds)
-	c.amendY(w)
+func (c *sparseCone) amend(w *worker, _ []float64, weight float64) {
+	kernel.Axpy(weight, c.predicted, c.ds)
+	c.amendY(w, weight)
 }
 
-func (c *sparseCone) reach(w *worker) {
-	c.steps = [2]float64{w.tally.stepS, w.tally.stepY}
+func (c *sparseCone) maxStep(w *worker, limit steps, precision float64) steps {
+	ofS := func(w *worker) float64 { return c.maxSlackStep(w, limit.s, precision) }
+	ofY := func(w *worker) float64 { return denseStep(w, c.n, c.factorY, c.dy, limit.y, precision) }
 	if c.n >= 400 && 2*c.factor.head > c.n {
 		// S takes so little that the threads do better to share Y's products.
-		c.do(w, 0)
-		c.do(w, 1)
-	} else {
-		w.share(2, c)
+		return steps{ofS(w), ofY(w)}
 	}
-	w.tally.stepS, w.tally.stepY = c.steps[0], c.steps[1]
+	return bothSteps(w, ofS, ofY)
 }
 
-// do finds the step length of Y (side 0) or S (side 1).
-func (c *sparseCone) do(w *worker, side int) {
-	if side == 0 {
-		c.steps[1] = denseStep(w, c.n, c.factorY, c.dy, c.steps[1])
-		return
-	}
+func (c *sparseCone) maxSlackStep(w *worker, limit, precision float64) float64 {
 	t, ds := w.scratch[3*c.n:4*c.n], c.matrix(c.ds)
-	c.steps[0] = lanczosStep(w, c.n, c.steps[0], func(dst, v []float64) {
+	return lanczosStep(w, c.n, limit, precision, func(dst, v []float64) {
 		copy(t, v)
 		c.factor.solveVector(w, blas.Trans, t)
-		w.SparseMul(ds, general(c.n, 1, t), kernel.Set, general(c.n, 1, dst))
+		w.SparseMul(ds, dense.Of(c.n, 1, t), kernel.Set, dense.Of(c.n, 1, dst))
 		for k, p := range c.spikes {
 			kernel.Axpy(c.ds[c.size()+k]*kernel.Dot(p.u, t), p.u, dst)
 		}
@@ -321,9 +302,9 @@ func (c *sparseCone) do(w *worker, side int) {
 	})
 }
 
-func (c *sparseCone) save(w *worker) {
-	stepBack(c.savedS, c.s, c.ds, w.request.stepS)
-	stepBack(c.savedY, c.y, c.dy, w.request.stepY)
+func (c *sparseCone) save(last steps) {
+	stepBack(c.savedS, c.s, c.ds, last.s)
+	stepBack(c.savedY, c.y, c.dy, last.y)
 }
 
 // matrices restores the original order of the rows, in the storage of the

@@ -4,73 +4,67 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/pkg/sdp"
 )
 
-// step does one iteration with the factored M, and reports whether it moved.
-func (s *solver) step(h *history) bool {
-	sigma, predictedStep := s.predict()
-	s.correct(sigma)
+const (
+	// The predictor's step only sets σ, so a rough one serves. The corrector's
+	// goes up to 99% of the way to the boundary, and its error must fit in the rest.
+	predictorPrecision, correctorPrecision = 0.03, 0.003
+	// gapShare is the part of the gap, or of its tolerance, that one source of
+	// error may take. Three such parts stay below the whole.
+	gapShare = 0.3
+)
 
-	// Go closer to the boundary when the predictor went far.
-	fraction := 0.9 + 0.09*predictedStep
-	stepS, stepY := s.reach(1/fraction, 0.003)
-	stepS, stepY = lengthen(stepS, fraction), lengthen(stepY, fraction)
-	if !(max(stepS, stepY) > shortestStep) || math.IsNaN(stepS+stepY+kernel.Dot(s.dx, s.dx)) {
-		return false
-	}
-	ok := s.advance(stepS, stepY)
-	for try := 0; !ok && try < 8; try++ {
-		const back = 0.3
-		ok = s.advance(-back*stepS, -back*stepY)
-		stepS, stepY = stepS-back*stepS, stepY-back*stepY
-	}
-	s.lastS, s.lastY = stepS, stepY
-	if !ok {
-		h.keepPrevious(s)
-		return false
-	}
-	if s.stuck++; min(stepS, stepY) > 0.03 {
-		s.stuck = 0
-	}
-	s.residual *= 1 - stepS
-	s.remaining *= 1 - stepS
-	s.decay *= 1 - stepS
-	s.feasible = s.residual == 0
-	s.iterations++
-	s.measure()
-	return true
-}
-
-// predict aims at μ = 0. From how far that gets, it chooses the factor σ by
-// which μ should fall. It leaves A(S⁻¹ dS dY) in work[0].
-func (s *solver) predict() (sigma, step float64) {
-	copy(s.dx, s.rhs)
-	s.schur.solve(s.engine, s.dx)
-	s.vector = s.dx
-	sum := s.run(cone.predict)
-	s.collect(0, s.work[0])
-	stepS, stepY := s.reach(1, 0.03)
-	step = min(stepS, stepY)
-
-	product := s.now.product
-	predicted := product + stepS*sum.dSY - stepY*(product+sum.dSY) + stepS*stepY*sum.dSdY
-	sigma = math.Pow(min(1, max(0, predicted/product)), max(1, 3*step*step))
-	// After a long step the iterate is well centred, whatever the predictor says.
-	sigma = min(sigma, 1-0.9*min(s.lastS, s.lastY))
-	// Going far below the tolerance would only cost accuracy.
-	return min(1, max(sigma, 0.3*s.settings.Tolerance()/s.now.errors.Complementarity)), step
-}
-
-// correct forms the direction towards σμ, with the predictor's second-order term.
-func (s *solver) correct(sigma float64) {
-	s.mu = sigma * s.now.product / s.order
+// step does one iteration of Mehrotra's method with the factored M, where centre
+// is A(S⁻¹). It reports whether it moved.
+func (s *solver) step(centre []float64) bool {
+	affine := s.affineTerm()
+	secondOrder, predicted, product := s.predict(affine)
+	sigma := s.centring(predicted, product)
 	keep := s.keptResidual(sigma)
-	for i, rhs := range s.rhs {
-		s.dx[i] = rhs + s.mu*s.centre[i] - s.work[0][i] - keep*(s.traces[i]-s.c[i])
+	defect := s.correct(affine, centre, secondOrder, sigma*s.now.product/s.order, keep)
+	s.refine(defect)
+	step := s.stepLengths(predicted)
+	if !(max(step.s, step.y) > shortestStep) || math.IsNaN(step.s+step.y+kernel.Dot(s.dx, s.dx)) {
+		return false
 	}
+	return s.move(step)
+}
+
+// affineTerm returns −c − A(S⁻¹RY), the right-hand side for μ = 0.
+func (s *solver) affineTerm() []float64 {
+	affine := s.buffers.affine
+	if s.now.theta == 0 {
+		kernel.Scale(-1, s.c, affine)
+		return affine
+	}
+	kernel.Axpby(-1, s.c, -s.now.theta, s.cones.residualTerm(affine))
+	return affine
+}
+
+// predict aims at μ = 0. It returns A(Q), the steps that the direction allows,
+// and the ⟨S, Y⟩ that they would reach.
+func (s *solver) predict(affine []float64) (secondOrder []float64, step steps, product float64) {
+	copy(s.dx, affine)
 	s.schur.solve(s.engine, s.dx)
-	s.run(cone.correct)
-	s.refine(keep)
+	secondOrder = s.buffers.secondOrder
+	dSY, dSdY := s.cones.predict(s.dx, s.now.theta, secondOrder)
+	sdY := -s.now.product - dSY // The trace of the Newton equation, SY + dS·Y + S·dY = 0.
+	step = s.cones.maxStep(1, predictorPrecision)
+	return secondOrder, step, s.now.product + step.s*dSY + step.y*sdY + step.s*step.y*dSdY
+}
+
+// centring chooses the factor σ by which μ should fall, from how far the predictor got.
+func (s *solver) centring(predicted steps, product float64) float64 {
+	// Mehrotra's rule is the cube. As in SDPT3, the power is lower after a short step.
+	power := max(1, 3*predicted.shorter()*predicted.shorter())
+	sigma := math.Pow(min(1, max(0, product/s.now.product)), power)
+	// After a long step the iterate is well centred, whatever the predictor says,
+	// and μ can fall tenfold.
+	sigma = min(sigma, 1-0.9*s.now.last.shorter())
+	// Going far below the tolerance would only cost accuracy.
+	return min(1, max(sigma, gapShare*s.settings.Tolerance()/s.now.errors.Complementarity))
 }
 
 // keptResidual returns the share of the dual residual that the step should
@@ -78,66 +72,104 @@ func (s *solver) correct(sigma float64) {
 // eigenvalue above rounding. So it stays at a hundredth of the tolerance, unless
 // the gap needs it lower.
 func (s *solver) keptResidual(sigma float64) float64 {
-	shareOfGap := math.Abs(kernel.Dot(s.x, s.traces)-s.now.primal) / s.now.product
-	keep := min(1, 0.01*s.settings.Tolerance()/s.now.errors.DualResidual, 0.3*sigma/shareOfGap)
+	inGap := math.Abs(kernel.Dot(s.x, s.traces)-s.now.primal) / s.now.product
+	keep := min(1, 0.01*s.settings.Tolerance()/s.now.errors.DualResidual, gapShare*sigma/inGap)
 	if math.IsNaN(keep) {
 		return 0
 	}
 	return keep
 }
 
-// refine repairs the direction until it changes A(Y) as it should. It runs
-// conjugate gradients on M, preconditioned by its factors. Each correction is
-// added to dY itself, which also removes the rounding errors made in forming dY.
-func (s *solver) refine(keep float64) {
-	defect, z, p, product := s.work[0], s.work[1], s.work[2], s.work[3]
-	s.collect(0, defect)
+// correct forms the direction towards μ that leaves the share keep of the dual
+// residual. It returns the defect: how far rounding has left A(dY) from that.
+func (s *solver) correct(affine, centre, secondOrder []float64, mu, keep float64) (defect []float64) {
+	for i := range s.dx {
+		s.dx[i] = affine[i] + mu*centre[i] - secondOrder[i] - keep*(s.traces[i]-s.c[i])
+	}
+	s.schur.solve(s.engine, s.dx)
+	defect = s.cones.correct(s.dx, s.now.theta, mu, s.buffers.defect)
 	for i := range defect {
 		defect[i] += (1 - keep) * (s.traces[i] - s.c[i])
 	}
-	e, size := s.now.errors, 1+math.Abs(s.now.primal)+math.Abs(s.now.dual)
-	goal := 0.1 * max(s.settings.Tolerance(), e.DualResidual, 0.01*min(1e-3, e.Complementarity))
-	var previous float64
-	for k := range 16 {
-		// The defect ends up in the residual, and its product with x in the gap.
-		if !(max(math.Sqrt(kernel.Dot(defect, defect))/s.costSize, 0.2*math.Abs(kernel.Dot(defect, s.x))/size) > goal) {
+	return defect
+}
+
+// refine removes the defect from the direction. It runs conjugate gradients on
+// M, preconditioned by its factors. Each correction is added to dY itself, which
+// also removes the rounding errors made in forming dY.
+func (s *solver) refine(defect []float64) {
+	// With good factors, one or two steps of length near 1 are enough. Past
+	// these limits, what the iteration follows is rounding.
+	const maxSteps, maxGrowth, maxLength = 16, 10, 1e6
+	gradient, search := s.buffers.gradient, s.buffers.search
+	previous := math.Inf(1)
+	clear(search)
+	for range maxSteps {
+		if s.tolerable(defect) {
 			return
 		}
-		s.careful = true
-		copy(z, defect)
-		s.schur.solve(s.engine, z)
-		energy := kernel.Dot(z, defect)
-		switch {
-		case k == 0:
-			copy(p, z)
-		case energy < 10*previous:
-			kernel.Axpby(1, z, energy/previous, p)
-		default:
+		s.cones.useSubstitution()
+		copy(gradient, defect)
+		s.schur.solve(s.engine, gradient)
+		energy := kernel.Dot(gradient, defect)
+		if !(energy < maxGrowth*previous) {
 			return
 		}
+		kernel.Axpby(1, gradient, energy/previous, search)
 		previous = energy
-		s.multiply(p, product)
-		s.weight = energy / kernel.Dot(p, product)
-		if !(s.weight > 0 && s.weight < 1e6) {
+		image := s.cones.multiply(search, s.buffers.image)
+		length := energy / kernel.Dot(search, image)
+		if !(length > 0 && length < maxLength) {
 			return
 		}
-		s.run(cone.amend)
-		kernel.Axpy(s.weight, p, s.dx)
-		kernel.Axpy(-s.weight, product, defect)
+		s.cones.amend(search, length)
+		kernel.Axpy(length, search, s.dx)
+		kernel.Axpy(-length, image, defect)
 	}
 }
 
-// reach returns the longest steps, up to limit, that keep S and Y positive definite.
-func (s *solver) reach(limit, precision float64) (stepS, stepY float64) {
-	s.stepS, s.stepY, s.precision = limit, limit, precision
-	sum := s.run(cone.reach)
-	return sum.stepS, sum.stepY
+// tolerable reports whether a defect is a tenth of the errors that the iterate
+// has or may keep. It ends up in the dual residual, and its product with x in the
+// gap. The weights are empirical, from SDPLIB.
+func (s *solver) tolerable(defect []float64) bool {
+	e := s.now.errors
+	goal := 0.1 * max(s.settings.Tolerance(), e.DualResidual, 0.01*min(sdp.InaccurateTol, e.Complementarity))
+	inResidual := math.Sqrt(kernel.Dot(defect, defect)) / s.costSize
+	inGap := math.Abs(kernel.Dot(defect, s.x)) / s.now.size()
+	return !(max(inResidual, 0.2*inGap) > goal)
 }
 
-// lengthen turns the distance to the boundary into a step, exactly 1 if that is allowed.
-func lengthen(reach, fraction float64) float64 {
-	if reach >= 1/fraction {
-		return 1
+// stepLengths goes from 90% to 99% of the way to the boundary, and further the
+// further the predictor went, as SDPT3 does. A full step is exactly 1.
+func (s *solver) stepLengths(predicted steps) steps {
+	fraction := 0.9 + 0.09*predicted.shorter()
+	shorten := func(longest float64) float64 {
+		if longest >= 1/fraction {
+			return 1
+		}
+		return fraction * longest
 	}
-	return fraction * reach
+	longest := s.cones.maxStep(1/fraction, correctorPrecision)
+	return steps{shorten(longest.s), shorten(longest.y)}
+}
+
+// move takes the steps, or shorter ones if Lanczos has overestimated them.
+func (s *solver) move(step steps) bool {
+	// Eight retreats leave a twentieth of the step. No estimate is that far out.
+	const retreat, maxRetreats = 0.3, 8
+	inside := s.advance(step)
+	for try := 0; !inside && try < maxRetreats; try++ {
+		inside = s.advance(step.times(-retreat))
+		step = step.times(1 - retreat)
+	}
+	if !inside {
+		s.keepBest(step)
+		return false
+	}
+	s.iterations++
+	s.now.last = step
+	s.now.theta *= 1 - step.s
+	s.now.startSize *= 1 - step.s
+	s.now.errors = s.errors()
+	return true
 }

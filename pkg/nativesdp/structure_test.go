@@ -195,10 +195,10 @@ func variedProblems() map[string]*sdp.Problem {
 
 func TestStructureIsFound(t *testing.T) {
 	problems := variedProblems()
-	if c, ok := newTestSolver(t, problems["cycle"], 1).cones[0].(*sparseCone); !ok || c.factor.tail.Rows > 16 {
+	if c, ok := newTestSolver(t, problems["cycle"], 1).cones.all[0].(*sparseCone); !ok || c.factor.tail.Rows > 16 {
 		t.Error("a cycle should have a sparse factor")
 	}
-	if c, ok := newTestSolver(t, problems["spiky"], 1).cones[0].(*sparseCone); !ok || len(c.spikes) < 2 {
+	if c, ok := newTestSolver(t, problems["spiky"], 1).cones.all[0].(*sparseCone); !ok || len(c.spikes) < 2 {
 		t.Error("long rank-one terms should be spikes")
 	}
 	if n := len(newTestSolver(t, problems["few rows"], 1).schur.terms); n != 3 {
@@ -210,18 +210,17 @@ func TestStructureIsFound(t *testing.T) {
 func TestSchurMatrixMatchesItsOperator(t *testing.T) {
 	for name, p := range variedProblems() {
 		s := newTestSolver(t, p, 2)
-		var h history
-		if !s.start() || !s.factor() || !s.step(&h) || !s.factor() || !s.step(&h) || !s.factor() {
-			t.Fatalf("%s: an iteration failed", name)
-		}
+		step := takeSteps(t, s)
+		step()
+		step()
 		v, image, again := make([]float64, len(p.C)), make([]float64, len(p.C)), make([]float64, len(p.C))
 		for i := range v {
 			v[i] = math.Sin(float64(i))
 		}
-		s.multiply(v, image)
+		s.cones.multiply(v, image)
 		copy(v, image)
 		s.schur.solve(s.engine, v)
-		s.multiply(v, again)
+		s.cones.multiply(v, again)
 		if miss := floats.Distance(image, again, 2) / floats.Norm(image, 2); !(miss < 1e-9) {
 			t.Errorf("%s: relative difference %g", name, miss)
 		}

@@ -3,6 +3,7 @@ package nativesdp
 import (
 	"gonum.org/v1/gonum/blas"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -24,7 +25,6 @@ type terms struct {
 	batches []batch
 	vectors kernel.Sparse // The factors of the terms that are sums of outer products.
 	gram    []float64     // The Schur terms of a small block, computed ahead in parallel.
-	target  *schur        // Where the batches add up.
 }
 
 func (t *terms) cliques(visit func([]int32, int)) { visit(t.vars, -1) }
@@ -44,7 +44,7 @@ func (t *terms) traces(w *worker, a, out []float64) {
 // contract sets out to the product of each term with the values at the places.
 func (t *terms) contract(w *worker, values, out []float64) {
 	if t.dense > 0 {
-		w.Gemv(blas.NoTrans, 1, general(t.dense, len(values), t.packed), values, 0, out[:t.dense])
+		w.Gemv(blas.NoTrans, 1, dense.Of(t.dense, len(values), t.packed), values, 0, out[:t.dense])
 	}
 	for i := range out[t.dense:] {
 		index, value := t.sparse.Row(i)
@@ -56,31 +56,31 @@ func (t *terms) contract(w *worker, values, out []float64) {
 	}
 }
 
-// combine returns scale·ΣvᵢFᵢ at the places, for the request's v.
-func (t *terms) combine(w *worker, scale float64) []float64 {
+// combine returns scale·ΣvᵢFᵢ at the places.
+func (t *terms) combine(w *worker, scale float64, v []float64) []float64 {
 	values := w.scratch[:len(t.places)]
 	if t.dense > 0 {
-		v := w.scratch[len(values):][:t.dense]
-		for i := range v {
-			v[i] = w.vector[t.vars[i]]
+		weights := w.scratch[len(values):][:t.dense]
+		for i := range weights {
+			weights[i] = v[t.vars[i]]
 		}
-		w.Gemv(blas.Trans, scale, general(t.dense, len(values), t.packed), v, 0, values)
+		w.Gemv(blas.Trans, scale, dense.Of(t.dense, len(values), t.packed), weights, 0, values)
 	} else {
 		clear(values)
 	}
 	for i, variable := range t.vars[t.dense:] {
 		index, value := t.sparse.Row(i)
-		v := scale * w.vector[variable]
+		weight := scale * v[variable]
 		for k, p := range index {
-			values[p] += v * value[k]
+			values[p] += weight * value[k]
 		}
 	}
 	return values
 }
 
 // addTerms adds scale·ΣvᵢFᵢ to a.
-func (t *terms) addTerms(w *worker, scale float64, a []float64) {
-	n, values := t.n, t.combine(w, scale)
+func (t *terms) addTerms(w *worker, scale float64, v, a []float64) {
+	n, values := t.n, t.combine(w, scale, v)
 	for k, p := range t.places {
 		a[int(p.Row)*n+int(p.Col)] += values[k]
 		a[int(p.Col)*n+int(p.Row)] += values[k]

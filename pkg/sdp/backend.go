@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Backend solves semidefinite programs. It is safe for concurrent use.
@@ -32,8 +33,8 @@ type Settings struct {
 	MaxMemory int64
 	// Log, if not nil, receives a line for each iteration.
 	Log io.Writer
-	// Progress, if not nil, is called with the number of iterations done.
-	Progress func(iterations int)
+	// Progress, if not nil, is told the number of iterations done, with a total of 0.
+	Progress result.Progress
 }
 
 // Tolerance returns Tol, or its default.

@@ -100,6 +100,25 @@ func TestRays(t *testing.T) {
 	}
 }
 
+// Equilibration cannot lift a small coefficient whose row and variable both have a large one.
+func TestALargeSolutionIsNoRay(t *testing.T) {
+	for small, ray := range map[float64]bool{1e-12: false, 0: true} {
+		// Maximise x₁ with x₁ ≥ 0, x₂ ≥ 0 and small·x₁ + x₂ ≤ 1.
+		p := &Problem{C: []float64{-1, 0}, Blocks: []Block{{
+			Size: 3, Diagonal: true, Constant: []Entry{{2, 2, -1}},
+			Terms: []Term{{0, []Entry{{0, 0, 1}, {2, 2, -small}}}, {1, []Entry{{1, 1, 1}, {2, 2, -1}}}},
+		}}}
+		if got, err := p.DualInfeasibility([]float64{1e12, 0.5}); err != nil || (got <= RayTol) != ray {
+			t.Errorf("x, with the coefficient %g: error %g, %v", small, got, err)
+		}
+		// x₁ ≥ 0, x₂ ≥ 1 and x₂ ≤ small·x₁.
+		p.Blocks[0].Constant, p.Blocks[0].Terms[0].Entries[1].Value = []Entry{{1, 1, 1}}, small
+		if got, err := p.PrimalInfeasibility([]mat.Symmetric{mat.NewDiagDense(3, []float64{1, 1e12, 1e12})}); err != nil || (got <= RayTol) != ray {
+			t.Errorf("Y, with the coefficient %g: error %g, %v", small, got, err)
+		}
+	}
+}
+
 func TestValidateNamesTheFault(t *testing.T) {
 	for want, spoil := range map[string]func(*Problem){
 		"cost of variable 1 is NaN": func(p *Problem) { p.C[1] = math.NaN() },

@@ -27,7 +27,8 @@ const epsilon = 0x1p-52
 // for the data as [Problem.Equilibrate] scales it, where |F| is a largest
 // magnitude, or +Inf if ⟨F₀, Y⟩ is not clearly positive. An error ε shows that
 // any feasible x is about 1/ε times as large as the data. No violation
-// counts as less than the rounding of Y. The problem must be valid.
+// counts as less than the rounding of Y. An error within [RayTol] is raised to that
+// of each ⟨Fᵢ, Y⟩ against its own terms, which a large solution does not pass.
 func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 	if err := p.checkBlocks("Y", y); err != nil {
 		return 0, err
@@ -40,15 +41,12 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 		b := &p.Blocks[k]
 		a, _ := w.buffers(b)
 		a.load(y[k])
-		for i := range b.Constant {
-			term := a.inner(b.Constant[i : i+1])
-			dual += term
-			magnitude += math.Abs(term)
-		}
+		dual, magnitude = dual+a.inner(b.Constant), magnitude+a.innerMagnitude(b.Constant)
 		for _, t := range b.Terms {
 			traces[t.Var] += a.inner(t.Entries)
 		}
-		a.congruence(scaling.Rows[k], -1)
+		d := scaling.Rows[k]
+		a.update(func(i, j int, v float64) float64 { return v / (d[i] * d[j]) })
 		violation = max(violation, epsilon*floats.Norm(a.data, math.Inf(1)))
 		violation = max(violation, w.negativity(a))
 	}
@@ -58,7 +56,11 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 	if !(dual > rounding*magnitude) || !valid.Finite(dual) || !valid.Finite(violation) {
 		return math.Inf(1), nil
 	}
-	return violation * scaling.Constant / dual, nil
+	rayError := violation * scaling.Constant / dual
+	if rayError > RayTol {
+		return rayError, nil
+	}
+	return max(rayError, p.entrywisePrimalError(y, scaling, &w)), nil
 }
 
 // DualInfeasibility measures how far x is from proving that no Y is feasible,
@@ -67,21 +69,19 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 //	max(0, −λmin(ΣxᵢFᵢ)) · maxᵢ(|cᵢ| / |Fᵢ|) / |c'x|
 //
 // for the data as [Problem.Equilibrate] scales it, or +Inf if c'x is not
-// clearly negative. No violation counts as less than the rounding of x. The
-// problem must be valid.
+// clearly negative. No violation counts as less than the rounding of x. An error
+// within [RayTol] is raised to the relative change of each coefficient that makes
+// x an exact ray, which a large solution does not pass.
 func (p *Problem) DualInfeasibility(x []float64) (float64, error) {
 	if err := p.checkPoint(x); err != nil {
 		return 0, err
 	}
-	var primal, magnitude, violation float64
-	for i, c := range p.C {
-		primal += c * x[i]
-		magnitude += math.Abs(c * x[i])
-	}
-	if !(-primal > rounding*magnitude) {
+	descent := p.descent(x)
+	if descent == 0 {
 		return math.Inf(1), nil
 	}
 	scaling := p.Equilibrate()
+	var violation float64
 	for i, v := range x {
 		violation = max(violation, epsilon*math.Abs(v)/scaling.Vars[i])
 	}
@@ -92,28 +92,29 @@ func (p *Problem) DualInfeasibility(x []float64) (float64, error) {
 		for _, t := range b.Terms {
 			a.add(x[t.Var], t.Entries)
 		}
-		a.congruence(scaling.Rows[k], 1)
+		d := scaling.Rows[k]
+		a.update(func(i, j int, v float64) float64 { return v * d[i] * d[j] })
 		violation = max(violation, w.negativity(a))
 	}
 	if !valid.Finite(violation) {
 		return math.Inf(1), nil
 	}
-	return violation * scaling.Cost / -primal, nil
+	rayError := violation * scaling.Cost / descent
+	if rayError > RayTol {
+		return rayError, nil
+	}
+	return max(rayError, p.entrywiseDualError(x, scaling, &w)), nil
 }
 
-// congruence replaces a by DAD, where D = diag(d)^power and power is ±1.
-func (a triangle) congruence(d []float64, power int) {
-	for i := range a.n {
-		end := a.n
-		if a.stride == 0 {
-			end = i + 1
-		}
-		for j := i; j < end; j++ {
-			if power > 0 {
-				a.data[i*a.stride+j] *= d[i] * d[j]
-			} else {
-				a.data[i*a.stride+j] /= d[i] * d[j]
-			}
-		}
+// descent returns −c'x if that is clearly positive, and otherwise 0.
+func (p *Problem) descent(x []float64) float64 {
+	var sum, magnitude float64
+	for i, c := range p.C {
+		sum -= c * x[i]
+		magnitude += math.Abs(c * x[i])
 	}
+	if !(sum > rounding*magnitude) {
+		return 0
+	}
+	return sum
 }

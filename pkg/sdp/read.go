@@ -102,6 +102,9 @@ func readEntries(s *scanner, p *Problem) error {
 	total := 0
 	for ; s.next(); total++ {
 		r, err := readRecord(s, p)
+		if err != nil && total == 0 && (len(s.fields) != 5 || bytes.ContainsAny(s.lines.Bytes(), "{(")) {
+			return fault.Input("%w. If the file lists whole matrices, it is in SDPA's dense format (.dat); write it in the sparse one (.dat-s), with an entry a line", err)
+		}
 		if err != nil {
 			return err
 		}

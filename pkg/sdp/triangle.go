@@ -1,6 +1,8 @@
 package sdp
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
@@ -65,6 +67,41 @@ func (a triangle) load(m mat.Symmetric) {
 			for j := i; j < a.n; j++ {
 				a.data[i*a.n+j] = m.At(i, j)
 			}
+		}
+	}
+}
+
+// rowEnd returns the column after the last that row i holds.
+func (a triangle) rowEnd(i int) int {
+	if a.stride == 0 {
+		return i + 1
+	}
+	return a.n
+}
+
+// innerMagnitude is inner with the magnitude of each term.
+func (a triangle) innerMagnitude(entries []Entry) float64 {
+	var sum float64
+	for i := range entries {
+		sum += math.Abs(a.inner(entries[i : i+1]))
+	}
+	return sum
+}
+
+// rootDiagonal returns the square roots of the diagonal.
+func (a triangle) rootDiagonal() []float64 {
+	roots := make([]float64, a.n)
+	for i := range roots {
+		roots[i] = math.Sqrt(a.data[i*a.stride+i])
+	}
+	return roots
+}
+
+// update replaces each element v by f(i, j, v).
+func (a triangle) update(f func(i, j int, v float64) float64) {
+	for i := range a.n {
+		for j := i; j < a.rowEnd(i); j++ {
+			a.data[i*a.stride+j] = f(i, j, a.data[i*a.stride+j])
 		}
 	}
 }

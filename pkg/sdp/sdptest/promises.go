@@ -79,7 +79,7 @@ func obeysLimits(ctx context.Context, b sdp.Backend) error {
 func reports(ctx context.Context, b sdp.Backend) error {
 	var log strings.Builder
 	last, backwards := 0, false
-	r, err := solve(ctx, b, planted(2).build, sdp.Settings{Log: &log, Progress: func(done int) {
+	r, err := solve(ctx, b, planted(2).build, sdp.Settings{Log: &log, Progress: func(done, _ int) {
 		last, backwards = done, backwards || done < last
 	}})
 	switch {
@@ -97,7 +97,7 @@ func cancels(ctx context.Context, b sdp.Backend) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for _, when := range []string{"during", "before"} {
-		_, err := b.Solve(ctx, planted(3).build(), sdp.Settings{Progress: func(int) { cancel() }})
+		_, err := b.Solve(ctx, planted(3).build(), sdp.Settings{Progress: func(int, int) { cancel() }})
 		if !errors.Is(err, context.Canceled) {
 			return fmt.Errorf("cancelled %s the solve, the error is %v", when, fmt.Sprint(err))
 		}

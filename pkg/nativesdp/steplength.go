@@ -19,20 +19,20 @@ const (
 
 // bisectStep returns the longest step, up to limit, that keeps x + step·dx
 // positive definite. Most blocks do not limit the step, and need one test.
-func bisectStep(w *worker, n int, x, dx []float64, limit float64) float64 {
+func bisectStep(w *worker, n int, x, dx []float64, limit, precision float64) float64 {
 	if definite(n, x, dx, limit, w.scratch) {
 		return limit
 	}
 	// The limit comes from similar blocks, so the answer is likely to be near it.
 	lo, hi := 0.0, limit
-	for drop := 2 * w.precision; lo == 0 && hi > shortestStep; drop = min(4*drop, 0.5) {
+	for drop := 2 * precision; lo == 0 && hi > shortestStep; drop = min(4*drop, 0.5) {
 		if step := hi * (1 - drop); definite(n, x, dx, step, w.scratch) {
 			lo = step
 		} else {
 			hi = step
 		}
 	}
-	for lo > 0 && hi-lo > 2*w.precision*hi {
+	for lo > 0 && hi-lo > 2*precision*hi {
 		if step := (lo + hi) / 2; definite(n, x, dx, step, w.scratch) {
 			lo = step
 		} else {
@@ -74,20 +74,20 @@ func denseStepScratch(n int) int {
 }
 
 // denseStep estimates the longest step, up to limit, that keeps LL' + step·dx positive definite.
-func denseStep(w *worker, n int, l, dx []float64, limit float64) float64 {
+func denseStep(w *worker, n int, l, dx []float64, limit, precision float64) float64 {
 	t := w.scratch[3*n : 4*n]
 	if n <= inversionOrder {
 		inverse := square(n, w.scratch[4*n:][:n*n])
 		clear(inverse.Data)
 		kernel.CopyLower(inverse, square(n, l))
 		w.TriInverse(inverse)
-		return lanczosStep(w, n, limit, func(dst, v []float64) {
+		return lanczosStep(w, n, limit, precision, func(dst, v []float64) {
 			w.Gemv(blas.Trans, 1, inverse, v, 0, dst)
 			w.Gemv(blas.NoTrans, 1, square(n, dx), dst, 0, t)
 			w.Gemv(blas.NoTrans, 1, inverse, t, 0, dst)
 		})
 	}
-	return lanczosStep(w, n, limit, func(dst, v []float64) {
+	return lanczosStep(w, n, limit, precision, func(dst, v []float64) {
 		copy(t, v)
 		w.Trsv(blas.Trans, square(n, l), t)
 		w.Symv(1, square(n, dx), t, 0, dst)
@@ -98,7 +98,7 @@ func denseStep(w *worker, n int, l, dx []float64, limit float64) float64 {
 // lanczosStep estimates min(limit, −1/λmin) for the operator L⁻¹ dX L⁻ᵀ. It uses
 // the first 3n of the scratch space. The estimate can be too long, which the
 // next factorization reveals.
-func lanczosStep(w *worker, n int, limit float64, apply func(dst, v []float64)) float64 {
+func lanczosStep(w *worker, n int, limit, precision float64, apply func(dst, v []float64)) float64 {
 	previous, v, next := w.scratch[:n], w.scratch[n:2*n], w.scratch[2*n:3*n]
 	seed := uint32(1)
 	for i := range v {
@@ -123,12 +123,12 @@ func lanczosStep(w *worker, n int, limit float64, apply func(dst, v []float64)) 
 			scale := max(-ritz, 1/limit)
 			// Some eigenvalue lies within the residual of the Ritz value. Once that
 			// value has settled, it is far closer than the residual says.
-			doubt := off[k] * weight
+			errorBound := off[k] * weight
 			if k > 3 {
-				doubt = min(doubt, 4*(last-ritz)+0.1*doubt)
+				errorBound = min(errorBound, 4*(last-ritz)+0.1*errorBound)
 			}
-			bound, last = ritz-doubt, ritz
-			if exhausted || k >= 5 && (doubt < 2*w.precision*scale || ritz-4*doubt > -1/limit) {
+			bound, last = ritz-errorBound, ritz
+			if exhausted || k >= 5 && (errorBound < 2*precision*scale || ritz-4*errorBound > -1/limit) {
 				break
 			}
 		}
