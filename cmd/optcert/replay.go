@@ -3,15 +3,16 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/witness"
 )
 
@@ -28,13 +29,29 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 	}
 	steps := cmd.Flags().Int("steps", 0, "run `N` steps (default: enough for a thousandfold change)")
 	plots := addPlotFlag(cmd.Flags(), "the run")
+	data := cmd.Flags().String("data", "", "the `FILE` of the data, for a witness with its noise; give the same flags as to rate")
+	reader := addDataFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w, err := readFile(args[0], witness.Read)
 		if err != nil {
 			return asInput(err)
 		}
+		if *data != "" {
+			m, err := reader.read(cmd.Context(), *data)
+			if err != nil {
+				return err
+			}
+			if err := w.Attach(cmd.Context(), m.X); err != nil {
+				return inFile(*data, err)
+			}
+		} else if w.NeedsData() {
+			return fault.Input("%s leaves out the data that it is about; give it with --data, and the same flags as to rate", args[0])
+		} else if err := refuse(cmd.Flags(), "applies to --data only", append(tableFlags(), sampleFlags()...)...); err != nil {
+			return err
+		}
 		if err := w.Check(); err != nil {
-			return cmp.Or(a.print("witness rejected: "+err.Error(), fields{"valid": false, "reason": err.Error()}), errAnsweredNo)
+			rejection := result.Description{Headline: "witness rejected: " + err.Error(), Values: result.Values{"valid": false, "reason": err.Error()}}
+			return cmp.Or(a.answer(rejection), errAnsweredNo)
 		}
 		if !cmd.Flags().Changed("steps") {
 			*steps = w.Steps()
@@ -45,12 +62,10 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 		if bar.clear(); err != nil {
 			return err
 		}
-		change := run.LogDistance[len(run.LogDistance)-1]
-		words := fmt.Sprintf("valid: gap %.6g for %s\n  optimizer   %s\n  replay      in %d steps the distance changed by a factor 10^%.3g, which is gap %.4g",
-			w.Gap, w, w.Optimizer.Optimizer(), *steps, change, run.Gap)
-		return cmp.Or(
-			a.print(words, fields{"valid": true, "gap": w.Gap, "steps": *steps, "replayed_gap": run.Gap, "log10_change": change}),
-			plots.write(func() (*figures.Figure, error) { return figures.WitnessPlot(w, run) }))
+		d := run.Describe()
+		d.Headline = "valid: " + d.Headline
+		d.Set("valid", true)
+		return cmp.Or(a.answer(d), plots.write(func() (*figures.Figure, error) { return figures.WitnessPlot(w, run) }))
 	}
 	return cmd
 }
@@ -72,7 +87,7 @@ func (a *app) saveWitness(path string, r *certify.Result) error {
 	case path == "":
 		return nil
 	case r.Witness == nil:
-		a.note(path, "not written, because no run without noise shows this result; the command risk replays the noise")
+		a.note(path, "not written, because no run was found that shows this result")
 		return nil
 	}
 	return safefile.Write(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(r.Witness) })

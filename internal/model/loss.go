@@ -2,13 +2,13 @@ package model
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/result"
-	"github.com/optcert/optcert/pkg/witness"
 )
 
 // Loss is a kind of loss. It is immutable and safe for concurrent use.
@@ -69,8 +69,8 @@ type Finding struct {
 	Reason string
 	// Ceiling is at least the true gap.
 	Ceiling float64
-	// Witness is the slowest run found, or nil.
-	Witness *witness.Witness
+	// Witness is the slowest run found, as a *witness.Witness, or nil. That package lies above this one.
+	Witness fmt.Stringer
 }
 
 // TooSmall is the finding when steps vanish beside the distance, and whether they do.

@@ -102,7 +102,11 @@ func (r *Result) describeCeiling(d *result.Description) {
 	default:
 		d.Say("at best", "gap %s, the exact rate with a fixed Jacobian", round.Up(r.Ceiling, 6))
 	}
-	d.Set("witness", result.Values{"gap": w.Gap, "eigenvalues": w.Eigenvalues, "period": w.Period(), "description": w.String()})
+	values := result.Values{"gap": w.Gap, "eigenvalues": w.Eigenvalues, "period": w.Period(), "description": w.String()}
+	if w.Noise != nil {
+		values["eigenvalues"] = []float64{} // All of them move.
+	}
+	d.Set("witness", values)
 }
 
 // describeNoise adds what noise leaves for good.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/witness"
 )
 
 // Rate finds the best rate that the theorems give for p, and proves it.
@@ -56,9 +57,10 @@ type proof struct {
 func (t *task) result(f model.Finding, p proof) *Result {
 	statuses := [...]Status{model.Unknown: Undecided, model.Converges: Estimated, model.Diverges: Unstable, model.Unproved: NoCertificate}
 	r := &Result{
-		Status: statuses[f.Verdict], Gap: f.Gap, StdErr: f.StdErr, Ceiling: f.Ceiling, Witness: f.Witness, Reason: f.Reason,
+		Status: statuses[f.Verdict], Gap: f.Gap, StdErr: f.StdErr, Ceiling: f.Ceiling, Reason: f.Reason,
 		Limit: f.Limit, UndecidedProbes: p.failed, Model: t.model(),
 	}
+	r.Witness, _ = f.Witness.(*witness.Witness)
 	if p.accepted != nil {
 		r.Status, r.Gap, r.Certificate = Certified, p.accepted.Gap, p.accepted
 		if t.setting.Uncertain() || t.options.ForceSDP {

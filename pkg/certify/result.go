@@ -39,8 +39,8 @@ type Result struct {
 	// Ceiling is the other side of the answer: the true gap, under the worst
 	// perturbation, is at most this. It is computed, not proved.
 	Ceiling float64
-	// Witness is the slowest run found, which can be replayed. It leaves the
-	// noise out, so with small batches its gap can be above Ceiling.
+	// Witness is the slowest run found, which can be replayed. With a fixed
+	// Jacobian that converges it leaves the noise out, so its gap can be above Ceiling.
 	Witness *witness.Witness
 	// Reason explains a status other than Certified, or a gap short of the tolerance.
 	Reason string

@@ -65,7 +65,8 @@ type Grid struct {
 }
 
 // Point is one setting of a sweep, with its result. Every Certified result was
-// checked, but its Certificate is dropped to save memory; [Rate] returns it.
+// checked, but its Certificate is dropped to save memory, as is a witness that lists
+// the whole loss; [Rate] returns them.
 type Point struct {
 	// Values has one value per axis.
 	Values []float64
@@ -174,7 +175,9 @@ func (g *Grid) solve(ctx context.Context, base Problem, s Settings, point *Point
 	if err != nil {
 		return fmt.Errorf("at %v: %w", point.Values, err)
 	}
-	point.Certificate = nil
+	if point.Certificate = nil; point.Witness != nil && point.Witness.Noise != nil {
+		point.Witness = nil
+	}
 	return nil
 }
 

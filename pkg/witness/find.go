@@ -13,11 +13,23 @@ import (
 
 // Find returns the slowest run that it finds among the given modes. It tries
 // each alone, and couples the first with each other one, so the first should be
-// the mode that limits the rate. Each may be listed once, and a handful are enough.
+// the mode that limits the rate. A handful are enough, and the first may be listed
+// twice if its eigenvalue is repeated.
 //
 // The perturbations tried are constant, or flip sign at a resonance: at twice a
 // mode's own frequency, or at the sum or the difference of two modes' frequencies.
+// On a repeated eigenvalue they may also rotate, which acts as a complex gain.
 func Find(o control.Optimizer, eigenvalues []float64, delta1, delta2 float64) (*Witness, error) {
+	return finder{delta1: delta1, delta2: delta2}.find(o, eigenvalues)
+}
+
+// FindFirstOrder is [Find] in the model of Theorem 3.
+func FindFirstOrder(o control.Optimizer, eigenvalues []float64, delta1, delta2 float64) (*Witness, error) {
+	return finder{delta1: delta1, delta2: delta2, firstOrder: true}.find(o, eigenvalues)
+}
+
+func (f finder) find(o control.Optimizer, eigenvalues []float64) (*Witness, error) {
+	delta1, delta2 := f.delta1, f.delta2
 	system, err := o.Realize()
 	if err != nil {
 		return nil, err
@@ -25,13 +37,13 @@ func Find(o control.Optimizer, eigenvalues []float64, delta1, delta2 float64) (*
 	if len(eigenvalues) == 0 || !(slices.Min(eigenvalues) > 0) || !(min(delta1, delta2) >= 0) {
 		return nil, fault.Input("the eigenvalues are %v, δ₁ is %v and δ₂ is %v; eigenvalues must be positive and each δ at least 0", eigenvalues, delta1, delta2)
 	}
-	f := finder{system: system, delta1: delta1, delta2: delta2}
+	f.system = system
 	best := pattern{modes: eigenvalues[:1], gap: math.Inf(1)}
 	for _, h := range eigenvalues {
 		f.try(&best, pattern{modes: []float64{h}})
 	}
 	if f.nominal = best.gap; delta1+delta2 > 0 && f.nominal > 0 {
-		for _, p := range []pattern{f.bestSingle(eigenvalues), f.bestPair(eigenvalues)} {
+		for _, p := range []pattern{f.bestSingle(eigenvalues), f.bestPair(eigenvalues), f.bestRotation(eigenvalues)} {
 			if p = f.refine(p); p.gap < best.gap {
 				best = p
 			}
@@ -49,6 +61,7 @@ func Find(o control.Optimizer, eigenvalues []float64, delta1, delta2 float64) (*
 type finder struct {
 	system         control.Realization
 	delta1, delta2 float64
+	firstOrder     bool
 	// nominal is the gap without perturbation.
 	nominal float64
 }
@@ -60,6 +73,8 @@ type pattern struct {
 	steady float64
 	// flipping says whether M is in the flipping part.
 	flipping bool
+	// rotating replaces both parts by a reflection whose axis turns, on two modes.
+	rotating bool
 	// turn, for two modes, shares N between the steady part (0) and their coupling (π/2).
 	turn float64
 	// frequency of the flips, in radians a step. At 0 nothing flips.
@@ -107,6 +122,15 @@ func (f *finder) bestPair(eigenvalues []float64) pattern {
 	return best
 }
 
+// bestRotation turns at twice the frequency of a repeated first mode.
+func (f *finder) bestRotation(eigenvalues []float64) pattern {
+	best := pattern{gap: math.Inf(1)}
+	if omega, _ := f.pole(eigenvalues[0]); omega > 0 && slices.Contains(eigenvalues[1:], eigenvalues[0]) {
+		f.try(&best, pattern{modes: []float64{eigenvalues[0], eigenvalues[0]}, rotating: true, frequency: 2 * omega})
+	}
+	return best
+}
+
 // refine is a pattern search on the frequency and the turn.
 func (f *finder) refine(best pattern) pattern {
 	for size := 1.0; size > 0.1 && !math.IsInf(best.gap, 0); size /= 2 {
@@ -115,7 +139,7 @@ func (f *finder) refine(best pattern) pattern {
 				p.frequency += sign * size * math.Abs(f.nominal-best.gap)
 				f.try(&best, p)
 			}
-			if p := best; len(p.modes) == 2 && f.delta2 > 0 {
+			if p := best; len(p.modes) == 2 && f.delta2 > 0 && !p.rotating {
 				p.turn += sign * size * 0.75
 				f.try(&best, p)
 			}
@@ -151,23 +175,56 @@ func (f *finder) pole(h float64) (frequency, damping float64) {
 func (f *finder) witness(p pattern) *Witness {
 	w := &Witness{
 		Format: Format, Version: Version, Optimizer: f.system, Eigenvalues: slices.Clone(p.modes), Delta1: f.delta1, Delta2: f.delta2,
-		Phases: []Phase{f.phase(p, 1)}, Runs: []float64{1},
+		FirstOrder: f.firstOrder && f.delta1+f.delta2 > 0,
+		Phases:     []Phase{f.phase(p, 1)}, Runs: []float64{1},
 	}
 	// Frequencies that differ by 2π, or in sign, act alike on whole steps.
 	if frequency := math.Abs(math.Remainder(p.frequency, 2*math.Pi)); frequency > math.Pi/maxRun {
 		// A resonance is as wide as the damping, or as the perturbation's own effect.
 		width := min(f.nominal, frequency*(f.delta1+f.delta2))
-		w.Phases, w.Runs = append(w.Phases, f.phase(p, -1)), runs(frequency, width/20)
+		if p.rotating {
+			w.Phases, w.Runs = f.rotation(frequency, width/20)
+		} else {
+			w.Phases, w.Runs = append(w.Phases, f.phase(p, -1)), runs(frequency, width/20)
+		}
 	}
 	return w
 }
 
-func (f *finder) phase(p pattern, sign float64) Phase {
+// sizes returns the norms of M and N.
+func (f *finder) sizes() (m, n float64) {
 	const inside = 1 - 1e-15 // So that rounding never takes a norm past its bound.
-	m, n := inside*f.delta1/2, inside*f.delta2
+	return inside * f.delta1 / 2, inside * f.delta2
+}
+
+// rotation returns the phases and runs of a reflection that turns at about the given frequency.
+func (f *finder) rotation(frequency, tolerance float64) (phases []Phase, lengths []float64) {
+	const most = 64 // Steps of a period that get a phase each.
+	period, turns := math.Round(2*math.Pi/frequency), 1.0
+	for q, least := period, math.Inf(1); q <= most && least > tolerance; q++ {
+		p := math.Round(q * frequency / (2 * math.Pi))
+		if miss := math.Abs(2*math.Pi*p/q - frequency); miss < least {
+			period, turns, least = q, p, miss
+		}
+	}
+	m, n := f.sizes()
+	count := min(period, most)
+	for r := 0.0; r < count; r++ {
+		sin, cos := math.Sincos(2 * math.Pi * turns * r / count)
+		phases = append(phases, Phase{M: []float64{m * cos, m * sin, m * sin, -m * cos}, N: []float64{n * cos, n * sin, n * sin, -n * cos}})
+		lengths = append(lengths, math.Floor((r+1)*period/count)-math.Floor(r*period/count))
+	}
+	return phases, lengths
+}
+
+func (f *finder) phase(p pattern, sign float64) Phase {
+	m, n := f.sizes()
 	if len(p.modes) == 1 {
 		if !p.flipping {
 			sign = p.steady
+		}
+		if !f.firstOrder { // Past −1 the curvature would grow again.
+			return Phase{M: []float64{max(sign*m, -1)}, N: []float64{max(sign*n, -1)}}
 		}
 		return Phase{M: []float64{sign * m}, N: []float64{sign * n}}
 	}

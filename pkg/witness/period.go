@@ -50,18 +50,42 @@ func (s *scaled) then(next *scaled) {
 	s.exponent += next.exponent + float64(shift)
 }
 
+// hessian returns J′ᵀJ′ for J′ = (I + M)√H(I + N)ᵀ or, to first order, H + √H(M + Mᵀ)√H + NH + HNᵀ.
+func (w *Witness) hessian(p Phase) dd.Matrix {
+	h, n := w.Eigenvalues, len(w.Eigenvalues)
+	matrix := func(entry func(i, j int) dd.Float) dd.Matrix {
+		m := dd.NewMatrix(n, n)
+		for at := range m.Data {
+			m.Data[at] = entry(at/n, at%n)
+		}
+		return m
+	}
+	unit := func(i, j int) float64 { return float64(1 - (i+j)%2) } // The identity, since n ≤ 2.
+	if w.firstOrder() {
+		return matrix(func(i, j int) dd.Float {
+			return dd.Product(h[i], h[j]).Sqrt().Mul(dd.Sum(p.M[i*n+j], p.M[j*n+i])).
+				Add(dd.Product(p.N[i*n+j], h[j])).Add(dd.Product(h[i], p.N[j*n+i])).Add(dd.Of(unit(i, j) * h[i]))
+		})
+	}
+	jacobian := dd.NewMatrix(n, n)
+	jacobian.Mul(matrix(func(i, j int) dd.Float { return dd.Sum(unit(i, j), p.M[i*n+j]).Mul(dd.Of(h[j]).Sqrt()) }),
+		matrix(func(i, j int) dd.Float { return dd.Sum(unit(i, j), p.N[j*n+i]) }))
+	return matrix(func(i, j int) (sum dd.Float) {
+		for l := range n {
+			sum = sum.Add(jacobian.At(l, i).Mul(jacobian.At(l, j)))
+		}
+		return sum
+	})
+}
+
 // transition returns the matrix of a number of steps in one phase.
 func (w *Witness) transition(p Phase, steps float64) *scaled {
-	o, h := w.Optimizer, w.Eigenvalues
-	k, n := o.Order(), len(h)
-	step := identity(n * k)
+	o := w.Optimizer
+	k, n := o.Order(), len(w.Eigenvalues)
+	step, hessian := identity(n*k), w.hessian(p)
 	for i := range n {
 		for j := range n {
-			curvature := dd.Product(h[i], h[j]).Sqrt().Mul(dd.Sum(p.M[i*n+j], p.M[j*n+i])).
-				Add(dd.Product(p.N[i*n+j], h[j])).Add(dd.Product(h[i], p.N[j*n+i]))
-			if i == j {
-				curvature = curvature.Add(dd.Of(h[i]))
-			}
+			curvature := hessian.At(i, j)
 			for s := range k {
 				for t := range k {
 					x := curvature.Scale(o.B[s]).Scale(o.C[t])

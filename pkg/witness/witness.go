@@ -2,6 +2,7 @@ package witness
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,14 +18,14 @@ import (
 // Format and Version identify the file format.
 const (
 	Format  = "optcert-witness"
-	Version = 1
+	Version = 2
 )
 
 // The largest witness that is read or replayed.
 const (
 	maxRuns     = 4096
 	maxRun      = 1e14
-	maxFileSize = 1 << 20
+	maxFileSize = 1 << 27 // The longest spectrum fits.
 )
 
 // Witness is a run whose distance to the optimum shrinks by 1 − Gap a step in
@@ -35,15 +36,19 @@ type Witness struct {
 	// Gap is negative if the run diverges.
 	Gap       float64             `json:"gap"`
 	Optimizer control.Realization `json:"optimizer"`
-	// Eigenvalues are the one or two modes that move.
+	// Eigenvalues are the one or two modes that move or, with Noise, all modes.
 	Eigenvalues []float64 `json:"eigenvalues,omitempty"`
 	Delta1      float64   `json:"delta1"`
 	Delta2      float64   `json:"delta2"`
+	// FirstOrder runs Theorem 3's model in place of the Jacobian itself, as version 1 always does.
+	FirstOrder bool `json:"first_order,omitempty"`
 	// Run r holds phase r mod len(Phases) for Runs[r] steps. Then the runs repeat.
 	Phases []Phase   `json:"phases,omitempty"`
 	Runs   []float64 `json:"runs,omitempty"`
 	// Start is the first state, with the states of each mode together.
 	Start []float64 `json:"start,omitempty"`
+	// Noise takes the place of Phases, Runs and Start.
+	Noise *Noise `json:"noise,omitempty"`
 	// Cycle, for a function that is not quadratic, takes the place of the fields from Eigenvalues on.
 	Cycle *Cycle `json:"cycle,omitempty"`
 }
@@ -70,19 +75,27 @@ func Read(r io.Reader) (*Witness, error) {
 	return &w, w.validate()
 }
 
+func (w *Witness) firstOrder() bool { return w.FirstOrder || w.Version == 1 }
+
 func (w *Witness) validate() error {
-	if w.Format != Format || w.Version != Version {
-		return fault.Input("the format is %.40q, version %d; it must be %q, version %d", w.Format, w.Version, Format, Version)
+	if w == nil {
+		return fault.Input("there is no witness")
+	}
+	if w.Format != Format || w.Version < 1 || w.Version > Version {
+		return fault.Input("the format is %.40q, version %d; it must be %q, version 1 to %d", w.Format, w.Version, Format, Version)
 	}
 	if _, err := (control.Optimizer{Kind: control.KindCustom, LR: 1, System: w.Optimizer}).Realize(); err != nil {
 		return err
 	}
 	n := len(w.Eigenvalues)
 	if w.Cycle != nil {
-		if n+len(w.Phases)+len(w.Runs)+len(w.Start) > 0 || w.Delta1 != 0 || w.Delta2 != 0 {
-			return fault.Input("a cycle takes no eigenvalues, uncertainty, phases, runs or start")
+		if n+len(w.Phases)+len(w.Runs)+len(w.Start) > 0 || w.Delta1 != 0 || w.Delta2 != 0 || w.Noise != nil {
+			return fault.Input("a cycle takes no eigenvalues, uncertainty, noise, phases, runs or start")
 		}
 		return w.Cycle.validate(w.Gap)
+	}
+	if w.Noise != nil {
+		return w.validateNoise()
 	}
 	switch {
 	case n < 1 || n > 2 || !(slices.Min(w.Eigenvalues) > 0):
@@ -114,18 +127,32 @@ func (w *Witness) Check() error {
 	if w.Cycle != nil {
 		return w.checkCycle()
 	}
-	for i, p := range w.Phases {
-		if size := norm(symmetrised(p.M)); !(size <= w.Delta1) {
-			return fmt.Errorf("in phase %d, ‖M + Mᵀ‖ is %v, above δ₁ = %v", i+1, size, w.Delta1)
-		}
-		if size := norm(p.N); !(size <= w.Delta2) {
-			return fmt.Errorf("in phase %d, ‖N‖ is %v, above δ₂ = %v", i+1, size, w.Delta2)
-		}
-	}
-	if gap, _ := w.measure(fine); !(gap <= w.Gap) {
+	gap, err := w.checkedGap()
+	if err == nil && !(gap <= w.Gap) {
 		return fmt.Errorf("the run has gap %v, above the %v claimed", gap, w.Gap)
 	}
-	return nil
+	return err
+}
+
+// checkedGap computes the gap of a run that stays within its bounds.
+func (w *Witness) checkedGap() (float64, error) {
+	if w.Noise != nil {
+		return w.noisyGap(context.Background())
+	}
+	for i, p := range w.Phases {
+		name, size := "2‖M‖", 2*norm(p.M)
+		if w.firstOrder() {
+			name, size = "‖M + Mᵀ‖", norm(symmetrised(p.M))
+		}
+		if !(size <= w.Delta1) {
+			return 0, fmt.Errorf("in phase %d, %s is %v, above δ₁ = %v", i+1, name, size, w.Delta1)
+		}
+		if size := norm(p.N); !(size <= w.Delta2) {
+			return 0, fmt.Errorf("in phase %d, ‖N‖ is %v, above δ₂ = %v", i+1, size, w.Delta2)
+		}
+	}
+	gap, _ := w.measure(fine)
+	return gap, nil
 }
 
 // symmetrised returns M + Mᵀ of order 1 or 2.
@@ -146,32 +173,43 @@ func norm(m []float64) float64 {
 
 // Period is the number of steps after which the perturbation repeats, or that a cycle takes for one turn.
 func (w *Witness) Period() float64 {
-	if c := w.Cycle; c != nil {
-		return float64(c.Period) / float64(c.Turns)
+	switch {
+	case w == nil || w.Noise != nil:
+		return 1
+	case w.Cycle != nil:
+		return float64(w.Cycle.Period) / float64(w.Cycle.Turns)
 	}
 	return floats.Sum(w.Runs)
 }
 
 // Diverges reports whether the run grows without bound.
-func (w *Witness) Diverges() bool { return w.Gap < 0 }
+func (w *Witness) Diverges() bool { return w != nil && w.Gap < 0 }
 
 // String says in words what the witness does.
 func (w *Witness) String() string {
-	if w.validate() != nil {
+	switch {
+	case w.validate() != nil:
 		return "an invalid witness"
-	}
-	if w.Cycle != nil {
+	case w.Cycle != nil:
 		return w.Cycle.describe(w.Gap)
+	case w.Noise != nil:
+		return w.describeNoise()
 	}
 	modes := fmt.Sprintf("the mode with eigenvalue %.4g", w.Eigenvalues[0])
 	if len(w.Eigenvalues) == 2 {
 		modes = fmt.Sprintf("the modes with eigenvalues %.4g and %.4g", w.Eigenvalues[0], w.Eigenvalues[1])
 	}
+	perturbation := "perturbation"
+	if w.firstOrder() {
+		perturbation = "first-order perturbation"
+	}
 	switch {
+	case len(w.Phases) > 2:
+		return fmt.Sprintf("%s under a %s that rotates, and repeats every %.4g steps", modes, perturbation, w.Period())
 	case len(w.Phases) > 1:
-		return fmt.Sprintf("%s under a perturbation that flips every %.4g steps", modes, w.Period()/float64(len(w.Runs)))
+		return fmt.Sprintf("%s under a %s that flips every %.4g steps", modes, perturbation, w.Period()/float64(len(w.Runs)))
 	case cmp.Or(norm(w.Phases[0].M), norm(w.Phases[0].N)) > 0:
-		return modes + " under a constant perturbation"
+		return modes + " under a constant " + perturbation
 	}
 	return modes
 }

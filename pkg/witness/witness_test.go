@@ -16,7 +16,19 @@ import (
 
 func find(t testing.TB, o control.Optimizer, eigenvalues []float64, delta1, delta2 float64) *witness.Witness {
 	t.Helper()
-	w, err := witness.Find(o, eigenvalues, delta1, delta2)
+	return findWith(t, witness.Find, o, eigenvalues, delta1, delta2)
+}
+
+func firstOrder(t testing.TB, o control.Optimizer, eigenvalues []float64, delta1, delta2 float64) *witness.Witness {
+	t.Helper()
+	return findWith(t, witness.FindFirstOrder, o, eigenvalues, delta1, delta2)
+}
+
+func findWith(t testing.TB, find func(control.Optimizer, []float64, float64, float64) (*witness.Witness, error),
+	o control.Optimizer, eigenvalues []float64, delta1, delta2 float64,
+) *witness.Witness {
+	t.Helper()
+	w, err := find(o, eigenvalues, delta1, delta2)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,12 +46,15 @@ func TestClosedForms(t *testing.T) {
 		w         *witness.Witness
 		want, tol float64
 	}{
-		"the worst mode":    {find(t, control.GD(0.19), []float64{1, 10}, 0, 0), 0.1, 1e-12},
-		"critical damping":  {find(t, control.HeavyBall(0.25, 0.25), []float64{1}, 0, 0), 0.5, 1e-12},
-		"a tiny gap":        {find(t, control.GD(1e-18), []float64{1}, 0.5, 0), 5e-19, 1e-10},
-		"a weaker mode":     {find(t, control.GD(0.1), []float64{1}, 0.2, 0.1), 0.06, 1e-12},
-		"a resonance":       {find(t, control.HeavyBall(lr, beta), []float64{1}, 0.1, 0), resonance, 0.01},
-		"two coupled modes": {find(t, control.GD(0.5), []float64{h, 1}, 0, delta), coupled, 0.01},
+		"the worst mode":        {find(t, control.GD(0.19), []float64{1, 10}, 0, 0), 0.1, 1e-12},
+		"critical damping":      {find(t, control.HeavyBall(0.25, 0.25), []float64{1}, 0, 0), 0.5, 1e-12},
+		"a tiny gap":            {firstOrder(t, control.GD(1e-18), []float64{1}, 0.5, 0), 5e-19, 1e-10},
+		"a weaker mode":         {firstOrder(t, control.GD(0.1), []float64{1}, 0.2, 0.1), 0.06, 1e-12},
+		"a weaker Jacobian":     {find(t, control.GD(0.1), []float64{1}, 0.2, 0.1), 0.1 * 0.81 * 0.81, 1e-12},
+		"no negative curvature": {find(t, control.GD(0.5), []float64{h, 1}, 0, delta), 0.5 * h * 0.95 * 0.95, 1e-3},
+		"a complex gain":        {firstOrder(t, control.HeavyBall(0.3, 0.9), []float64{1, 1}, 0.15, 0), 0.00853, 0.01},
+		"a resonance":           {find(t, control.HeavyBall(lr, beta), []float64{1}, 0.1, 0), resonance, 0.01},
+		"two coupled modes":     {firstOrder(t, control.GD(0.5), []float64{h, 1}, 0, delta), coupled, 0.01},
 	} {
 		if math.Abs(c.w.Gap/c.want-1) > c.tol {
 			t.Errorf("%s: %s has gap %v, want %v", name, c.w, c.w.Gap, c.want)
@@ -101,12 +116,14 @@ func TestFalseWitnessesAreRefused(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(saved(f))
 	f.Add(savedCycle(f))
+	text, _ := json.Marshal(noisy(f, control.GD(0.1), []float64{1, 0.5}, 0.1, 0.1, witness.Noise{Samples: 9, Batch: 2, Weaken: true, Counts: []float64{1, 2}}))
+	f.Add(text)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		w, err := witness.Read(bytes.NewReader(text))
 		if err != nil {
 			return
 		}
-		if w.Check() != nil && w.Cycle != nil { // A false cycle has no function to run on.
+		if w.Check() != nil && w.Cycle != nil || w.NeedsData() { // A false cycle has no function to run on.
 			return
 		}
 		if _, err := w.Replay(t.Context(), 5); err != nil {
