@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 )
 
 const (
@@ -30,6 +31,7 @@ const (
 const interruptGrace = 5 * time.Second
 
 func main() {
+	memory.LimitHeap()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		stop() // A second interrupt ends the process at once.

@@ -65,44 +65,6 @@ func (c *curve) above(lr, floor float64) float64 {
 	return at.Gap
 }
 
-// edge returns the largest learning rate with a positive gap, or 0.
-func (c *curve) edge() float64 {
-	t := c.task
-	// Start where the loop gain of the stiffest mode is 1e8, far above any stable one.
-	top := 1e8 / (t.summary.Largest * t.setting.Gain())
-	if math.IsInf(top, 0) {
-		return 0
-	}
-	bottom := top / gridRange / float64(max(t.summary.Dimension, 1)) // Noise grows with the dimension.
-	for _, ratio := range []float64{gridRatio, fineRatio} {
-		for lr := top; lr > bottom && c.err == nil; lr /= ratio {
-			if c.ceilingReaches(lr, 0) {
-				return c.edgeBelow(lr, bottom, ratio)
-			}
-		}
-	}
-	return 0
-}
-
-// edgeBelow is edge, given that the ceiling is positive at top but not at top·ratio.
-func (c *curve) edgeBelow(top, bottom, ratio float64) float64 {
-	t := c.task
-	if finder, ok := t.search.(model.EdgeFinder); ok {
-		factor, err := finder.MaxLR(c.ctx, t.withLR(top).setting, t.options.Locating())
-		if c.err = err; c.err != nil || factor > 0 { // It misses a stable range that does not start at 0.
-			return factor * top
-		}
-	}
-	converges := func(lr float64) bool { return c.reaches(lr, 0) }
-	for lr := top; lr > bottom && c.err == nil; lr /= ratio {
-		if converges(lr) {
-			edge, _ := c.bisect(lr, lr*ratio, converges)
-			return edge
-		}
-	}
-	return 0
-}
-
 func (c *curve) bisect(lo, hi float64, below func(float64) bool) (float64, float64) {
 	lo, hi, err := search.Bisect(c.ctx, lo, hi, c.task.options.Locating().Tol, below)
 	c.err = cmp.Or(c.err, err)
@@ -118,6 +80,10 @@ const contender = 1 / (2 * gridRatio)
 func (c *curve) scan(edge float64) []sample {
 	samples := []sample{{lr: edge}}
 	best := 0.0
+	if first := edge / math.Sqrt(gridRatio); !c.reaches(first, 0) { // The top range is narrower than the grid.
+		peak := c.climb(first, sample{edge, 0}, edge)
+		samples, best = append(samples, peak), peak.gap
+	}
 	for lr := edge / math.Sqrt(gridRatio); c.err == nil; lr /= gridRatio {
 		if len(samples) > 2 && !c.ceilingReaches(lr, contender*best) || lr < edge/gridRange {
 			return append(samples, sample{lr: lr})
@@ -132,16 +98,17 @@ func (c *curve) scan(edge float64) []sample {
 func (c *curve) best(samples []sample) float64 {
 	tie := 1 - c.task.options.Tol/4
 	top := slices.MaxFunc(samples, func(a, b sample) int { return cmp.Compare(a.gap, b.gap) })
-	if top.gap == 0 { // The stable range is narrower than the grid.
-		return c.climb(samples[0].lr/gridRatio, sample{samples[0].lr, 0}, samples[0].lr).lr
+	if top.gap == 0 {
+		return samples[0].lr
 	}
 	highest := top
 	var peaks []sample
 	for i := 1; i+1 < len(samples); i++ {
 		right, s, left := samples[i-1], samples[i], samples[i+1]
 		// A plateau is climbed once, at its left end.
-		peak := s.gap >= contender*highest.gap && s.gap >= tie*right.gap && tie*s.gap > left.gap
-		if peak || s == highest {
+		peak := s.gap >= tie*right.gap && tie*s.gap > left.gap
+		// With δ > 0 a range can end in two cliffs, so a low sample says little of its peak.
+		if peak && (s.gap >= contender*highest.gap || c.task.setting.Uncertain()) || s == highest {
 			s = c.climb(left.lr, s, right.lr)
 			if peaks = append(peaks, s); s.gap > top.gap {
 				top = s
@@ -164,28 +131,32 @@ func (c *curve) best(samples []sample) float64 {
 
 // climb is a golden-section search between lo and hi, from a point above both.
 func (c *curve) climb(lo float64, best sample, hi float64) sample {
-	const golden = 0.3819660112501051
 	tol := c.task.options.Tol / 4
 	for hi-lo > 1e-14*lo && c.err == nil {
 		// Beside a cusp the gap changes as the root of the distance, so a narrow bracket is not enough.
 		if level := (1 - tol) * best.gap; hi-lo < tol*lo && (c.reaches(lo, level) || c.reaches(hi, level)) {
 			break
 		}
-		lr := best.lr + golden*(hi-best.lr)
-		if best.lr-lo > hi-best.lr {
-			lr = best.lr - golden*(best.lr-lo)
-		}
-		worse := lr
-		if gap := c.above(lr, best.gap*(1+tol/4)); gap > best.gap {
-			worse, best = best.lr, sample{lr, gap}
-		}
-		if worse < best.lr {
-			lo = worse
-		} else {
-			hi = worse
-		}
+		lo, best, hi = narrow(lo, best, hi, func(lr float64) float64 { return c.above(lr, best.gap*(1+tol/4)) })
 	}
 	return best
+}
+
+// narrow is one step of a golden-section search for a maximum of f.
+func narrow(lo float64, best sample, hi float64, f func(lr float64) float64) (float64, sample, float64) {
+	const golden = 0.3819660112501051 // (3 − √5)/2
+	lr := best.lr + golden*(hi-best.lr)
+	if best.lr-lo > hi-best.lr {
+		lr = best.lr - golden*(best.lr-lo)
+	}
+	worse := lr
+	if value := f(lr); value > best.gap {
+		worse, best = best.lr, sample{lr, value}
+	}
+	if worse < best.lr {
+		return worse, best, hi
+	}
+	return lo, best, worse
 }
 
 // shortest rounds lr to as few digits as keep its gap above level. The best

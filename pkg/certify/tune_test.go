@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -66,6 +67,70 @@ func TestTuneBeatsAFineGrid(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestTuneFindsTheFasterOfTwoRanges(t *testing.T) {
+	p := certify.Problem{Optimizer: control.Nesterov(0, 0.999), Loss: spectrum(t, []float64{1, 0.16, 0.043}, nil, 0), Delta1: 0.2, FirstOrder: true}
+	if tuned := tune(t, p, certify.Settings{}); tuned.Status != certify.Certified || tuned.Gap < 1.5e-3 || tuned.LR < 1 || tuned.MaxLR < 1.11 {
+		t.Error(tuned)
+	}
+}
+
+// High momentum under uncertainty splits the stable learning rates into ranges. The upper one can be very narrow.
+func TestTuneNeverLosesToADenseScan(t *testing.T) {
+	split := 0
+	for seed := range uint64(*campaignSize / 10) {
+		rng := rand.New(rand.NewPCG(seed, 11))
+		beta, smallest := 1-logUniform(rng, 3e-4, 0.2), logUniform(rng, 3e-3, 0.5)
+		p := certify.Problem{
+			Optimizer: []control.Optimizer{control.Nesterov(1, beta), control.Lookahead(1, beta, 2*rng.Float64()), control.QHM(1, beta, rng.Float64()), control.HeavyBall(1, beta)}[seed%4],
+			Loss:      spectrum(t, []float64{1, logUniform(rng, smallest, 1), smallest}, nil, 1000), Batch: []int{1000, 1000, 100, 16}[rng.IntN(4)],
+			Delta1: logUniform(rng, 0.3, 3) * math.Sqrt(smallest) / 2, Delta2: float64(rng.IntN(2)) * logUniform(rng, 1e-4, 0.05), FirstOrder: rng.IntN(3) == 0,
+		}
+		settings := certify.Settings{Method: certify.MethodEstimate, Tol: 1e-4}
+		tuned := tune(t, p, settings)
+		ranges, inside := 0, false
+		for lr := 1e-8; lr < 1e4; lr *= 1.01 {
+			p.Optimizer.LR = lr
+			converges := certify.Reaches(t, p, 0)
+			if converges && !inside {
+				ranges++
+			}
+			if inside = converges; converges && (lr > tuned.MaxLR*(1+1e-4) || certify.Reaches(t, p, tuned.Gap*(1+3e-4))) {
+				t.Errorf("seed %d: lr %v beats %s", seed, lr, tuned)
+				break
+			}
+		}
+		if ranges > 1 {
+			split++
+		}
+	}
+	if t.Logf("%d problems had separate ranges", split); split == 0 {
+		t.Error("that tests nothing")
+	}
+}
+
+func TestBinsHideNoDivergence(t *testing.T) {
+	own := spectrum(t, []float64{1, 0.99, 0.001}, []float64{1, 400, 1}, 2000)
+	binned, err := own.Binned(10)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := certify.Problem{Optimizer: control.GD(1), Loss: binned, Batch: 8}
+	tuned, exact := tune(t, p, certify.Settings{}), tune(t, certify.Problem{Optimizer: p.Optimizer, Loss: own, Batch: 8}, certify.Settings{})
+	p.Optimizer.LR = tuned.LR
+	if r := rate(t, certify.Problem{Optimizer: p.Optimizer, Loss: own, Batch: 8}, certify.Settings{}); r.Gap < 0.99*exact.Gap || tuned.MaxLR > exact.MaxLR*(1+1e-6) {
+		t.Errorf("bins gave %s\nwhich on the spectrum is %s", tuned, r)
+	}
+	p.Optimizer.LR = 1.2 * exact.MaxLR
+	if r := rate(t, p, certify.Settings{}); r.Status != certify.Unstable {
+		t.Errorf("above the spectrum's own edge: %s", r)
+	}
+	if choice, err := certify.Design(t.Context(), p, 0, certify.Settings{Tol: 1e-2}); err != nil {
+		t.Error(err)
+	} else if r := rate(t, certify.Problem{Optimizer: choice.Model.Optimizer, Loss: own, Batch: 8}, certify.Settings{}); !r.Converges() {
+		t.Errorf("the design on bins is, on the spectrum, %s", r)
 	}
 }
 

@@ -143,6 +143,6 @@ func Example() {
 	}
 	fmt.Printf("%s\ngap %.4f, replayed %.4f\n", w, w.Gap, run.Gap)
 	// Output:
-	// the mode with eigenvalue 1 under a perturbation that flips every 4.955 steps
-	// gap -0.0155, replayed -0.0155
+	// the mode with eigenvalue 1 under a perturbation that flips every 4.917 steps
+	// gap -0.0154, replayed -0.0154
 }
