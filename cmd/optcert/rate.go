@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
@@ -27,6 +28,7 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 		Args: cobra.NoArgs,
 	}
 	q := addQuestionFlags(cmd, "certificate", "write the proof to this JSON `FILE`")
+	q.addEmbedFlag(cmd)
 	witnessPath := cmd.Flags().String("witness", "", "write the slowest run found to this JSON `FILE`, for the command replay")
 	writes(cmd.Flags(), anyOutput, "witness")
 	export := addExportFlag(cmd, a)
@@ -35,7 +37,7 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(a.saveCertificate(q.output, result), a.saveWitness(*witnessPath, result), export.save()); err != nil {
+		if err := cmp.Or(q.saveCertificate(a, result), a.saveWitness(*witnessPath, result), export.save()); err != nil {
 			return err
 		}
 		return a.answer(result)
@@ -47,7 +49,8 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 type question struct {
 	*problemFlags
 	*settingsFlags
-	output string
+	output    string
+	embedData bool
 }
 
 func addQuestionFlags(cmd *cobra.Command, output, usage string) *question {
@@ -57,8 +60,16 @@ func addQuestionFlags(cmd *cobra.Command, output, usage string) *question {
 	return q
 }
 
+// addEmbedFlag is for a command whose output is a certificate.
+func (q *question) addEmbedFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&q.embedData, "embed-data", false, "put the rows of the data in the certificate, so that anyone can verify it, and read them")
+}
+
 // ask reads a question's problem, and calls find while it shows progress.
 func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Context, certify.Problem, certify.Settings) (*T, error)) (*T, error) {
+	if q.embedData && (q.output == "" || q.data == "" || q.problemFlags.flags.Changed("bins")) {
+		return nil, fault.Input("--embed-data puts the rows of --data in the --certificate, so it needs both, and no --bins")
+	}
 	s, err := q.settings()
 	if err != nil {
 		return nil, err
@@ -77,15 +88,24 @@ func ask[T any](cmd *cobra.Command, a *app, q *question, find func(context.Conte
 }
 
 // saveCertificate writes the result's proof, if a path was given and there is one.
-func (a *app) saveCertificate(path string, r *certify.Result) error {
+func (q *question) saveCertificate(a *app, r *certify.Result) error {
+	write := certificate.Write
 	switch {
-	case path == "":
+	case q.output == "":
 		return nil
 	case r.Certificate == nil:
-		a.note(path, "not written, because the status is "+string(r.Status))
+		a.note(q.output, "not written, because the status is "+string(r.Status))
 		return nil
+	case q.embedData:
+		write = certificate.WriteWithData
+	case r.Certificate.Problem.Noise == certificate.Rows:
+		a.note(q.output, "it holds no rows, so verify needs the same --data and flags; its proof still shows the data's covariance")
 	}
-	return safefile.Write(path, func(w io.Writer) error { return certificate.Write(w, r.Certificate) })
+	return safefile.Write(q.output, func(w io.Writer) error { return write(w, r.Certificate) })
+}
+
+func (a *app) saveCertificate(path string, r *certify.Result) error {
+	return (&question{output: path}).saveCertificate(a, r)
 }
 
 func resultFields(r *certify.Result) fields { return r.Describe().Values }

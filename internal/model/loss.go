@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
@@ -132,7 +133,14 @@ func (c Case) Stated() certificate.Optimizer {
 // CaseOf returns the case that a checked certificate is about.
 func CaseOf(cert *certificate.Certificate) Case {
 	p := cert.Problem
-	c := Case{Batch: int(p.Batch), Delta1: p.Delta1, Delta2: p.Delta2, FirstOrder: true, RangeOnly: p.RangeOnly, Sensitivity: cert.Sensitivity != nil}
+	c := Case{
+		Batch: int(p.Batch), WeightDecay: p.WeightDecay, Delta1: p.Delta1, Delta2: p.Delta2,
+		RangeOnly: p.RangeOnly, Sensitivity: cert.Sensitivity != nil,
+	}
+	c.FirstOrder = c.Uncertain() && !p.JacobianSet
+	if p.FixedSize {
+		c.Sampling = sampling.Fixed
+	}
 	if cert.Risk != nil {
 		c.LabelNoise = cert.Risk.LabelNoise
 	}

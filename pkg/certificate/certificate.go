@@ -1,15 +1,16 @@
 package certificate
 
-// Format and Version identify the file format.
+// Format and Version identify the file format. Version 1 is read too.
 const (
 	Format  = "optcert-certificate"
-	Version = 1
+	Version = 2
 )
 
-// The noise models that a certificate can state.
+// The kinds of loss, named by their model of the noise.
 const (
-	Isotropic = "isotropic"
-	Rows      = "rows"
+	Isotropic = "isotropic" // a spectrum
+	Rows      = "rows"      // least squares on data
+	Additive  = "additive"  // a Class
 )
 
 // Certificate claims that Problem converges in mean square at rate ρ = 1 − Gap,
@@ -36,9 +37,15 @@ type Problem struct {
 	// Eigenvalues are the Hessian's positive eigenvalues, and Counts their multiplicities.
 	Eigenvalues []float64 `json:"eigenvalues,omitempty"`
 	Counts      []float64 `json:"counts,omitempty"`
+	// Bins, if not 0, says that the eigenvalues of another loss were rounded down into
+	// this many bins. The claim is about the binned spectrum alone.
+	Bins int `json:"bins,omitempty"`
 
 	// Data holds Outputs consecutive rows per sample. The Jacobian is Data/√Samples.
+	// Only [WriteWithData] puts it in a file. Otherwise Digest stands in for it,
+	// and [Certificate.SetData] supplies it again.
 	Data    [][]float64 `json:"data,omitempty"`
+	Digest  *Digest     `json:"data_digest,omitempty"`
 	Outputs float64     `json:"outputs,omitempty"`
 	// Subspace, for rank-deficient data, has orthonormal columns that span the
 	// rows of Data. The claim is then about the exact product Data·Subspace.
@@ -51,8 +58,21 @@ type Problem struct {
 
 	Samples float64 `json:"samples,omitempty"`
 	Batch   float64 `json:"batch,omitempty"`
-	Delta1  float64 `json:"delta1"`
-	Delta2  float64 `json:"delta2"`
+	// FixedSize draws Batch different samples at each step. Without it, each sample
+	// joins each batch independently, with probability Batch/Samples.
+	FixedSize bool `json:"fixed_size,omitempty"`
+	// WeightDecay times θ is added to each gradient. It is no part of the loss.
+	WeightDecay float64 `json:"weight_decay,omitempty"`
+
+	Delta1 float64 `json:"delta1"`
+	Delta2 float64 `json:"delta2"`
+	// JacobianSet makes the claim about every Jacobian (I + M)J(I + N)ᵀ with ‖M‖ ≤ δ₁/2
+	// and ‖N‖ ≤ δ₂. Without it, the claim is about the first-order model of Bao,
+	// Simpson-Porco and Grosse's Theorem 3, and says nothing about that set.
+	JacobianSet bool `json:"jacobian_set,omitempty"`
+
+	// embed lets MarshalJSON write Data.
+	embed bool
 }
 
 // Optimizer is the system ξ⁺ = Aξ + Bg, θ = Cξ, applied to each coordinate.
@@ -69,6 +89,8 @@ type Proof struct {
 	Blocks []Block `json:"blocks"`
 	// Multipliers are λ₁, λ₂ and λ₃. A channel whose δ is 0 is left out of the inequality.
 	Multipliers [3]float64 `json:"multipliers"`
+	// Nu, for the Jacobian set, multiplies the equality that ties N to Nᵀ. It may be negative.
+	Nu float64 `json:"nu,omitempty"`
 	// Weights, for a Class, are c, a₁…aₙ and b₁…bₙ of its interpolation inequalities.
 	Weights []float64 `json:"weights,omitempty"`
 }

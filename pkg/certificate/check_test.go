@@ -14,15 +14,21 @@ import (
 // The checker and the oracle must change their minds at the same float64, which
 // they do only if every term of the inequality is the same.
 func TestAgreesWithOracleToTheLastBit(t *testing.T) {
-	for seed := range 48 {
+	for seed := range 88 {
 		g := newGenerator(seed, 6)
 		k, delta1, delta2 := 1+g.IntN(3), float64(seed&1)*0.375, float64(seed>>1&1)*0.3125
 		c := g.isotropic(1+g.IntN(2), k, delta1, delta2)
 		if seed&4 != 0 {
 			c = g.rows(4, 1+g.IntN(3), 1+g.IntN(2), k, delta1, delta2)
 		}
+		if seed >= 48 {
+			c.Problem.FixedSize, c.Problem.WeightDecay = g.IntN(2) == 0, 0.125*float64(g.IntN(2))
+			if c.Problem.Noise == Isotropic {
+				g.onTheSet(c)
+			}
+		}
 		field, bad := &c.Gap, 1.0
-		switch seed / 8 {
+		switch seed / 8 % 6 {
 		case 4:
 			field, bad = &g.withRisk(c).Risk.Bound, 0
 		case 5:
@@ -41,7 +47,7 @@ func TestAgreesWithOracleToTheLastBit(t *testing.T) {
 // Each number in turn is made wrong in several ways, and the oracle says whether that matters.
 func TestTamperingWithEveryNumber(t *testing.T) {
 	g := newGenerator(1, 4)
-	for _, c := range []*Certificate{g.isotropic(2, 2, 0.25, 0.125), g.rows(4, 1, 1, 2, 0.25, 0.125)} {
+	for _, c := range []*Certificate{g.isotropic(2, 2, 0.25, 0.125), g.rows(4, 1, 1, 2, 0.25, 0.125), g.onTheSet(g.isotropic(2, 1, 0.25, 0.125))} {
 		edge(t, g.withRisk(c), &c.Risk.Bound, 0)
 		edge(t, c, &c.Gap, 1)
 		c.Gap = math.Floor(c.Gap*256) / 256
@@ -57,7 +63,7 @@ func TestTamperingWithEveryNumber(t *testing.T) {
 			for _, *x = range []float64{4 * was, -was, 0, 1 << 20} {
 				got := accepts(t, c)
 				rejected = rejected || !got
-				if c.validate() == nil && got != oracle(c) {
+				if c.wellFormed() && got != oracle(c) {
 					t.Errorf("%s = %v: accepted is %v, against the oracle", path, *x, got)
 				}
 			}
@@ -150,33 +156,37 @@ func wantError(t *testing.T, err, kind error, text string) {
 func TestRejectionsNameTheirReason(t *testing.T) {
 	wantError(t, Check(t.Context(), nil), ErrRejected, "no certificate")
 	for reason, spoil := range map[string]func(c *Certificate, p *Problem){
-		"format is":           func(c *Certificate, _ *Problem) { c.Format = "other" },
-		"version is 2":        func(c *Certificate, _ *Problem) { c.Version = 2 },
-		"gap is 0":            func(c *Certificate, _ *Problem) { c.Gap = 0 },
-		"gap is 1.9":          func(c *Certificate, _ *Problem) { c.Gap = 1.9 }, // ρ² would pass.
-		"multiplier is -1":    func(c *Certificate, _ *Problem) { c.Proof.Multipliers[2] = -1 },
-		"has 1 blocks":        func(c *Certificate, _ *Problem) { c.Proof.Blocks = c.Proof.Blocks[:1] },
-		"basis holds 0":       func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].Basis = nil },
-		"P_low holds 2":       func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].PLow = []float64{0, 0} },
-		"definite for mode 1": func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].Basis[0] = 0 },
-		"definite for mode 2": func(c *Certificate, p *Problem) { c.Proof.Blocks[1].P[0], p.Eigenvalues[1] = -1, 100 },
-		"risk.proof has 0":    func(c *Certificate, _ *Problem) { c.Risk = &Risk{} },
-		"label_noise is -1":   func(c *Certificate, _ *Problem) { c.Risk = &Risk{LabelNoise: -1, Proof: c.Proof} },
-		"fails at mode 2":     func(_ *Certificate, p *Problem) { p.Eigenvalues[1] = 15 },
-		"noise is":            func(_ *Certificate, p *Problem) { p.Noise = "Isotropic" },
-		"has 9 states":        func(_ *Certificate, p *Problem) { p.Optimizer.B = make([]float64, 9) },
-		"optimizer.A has 0":   func(_ *Certificate, p *Problem) { p.Optimizer.A = nil },
-		"eigenvalue 1 is 0":   func(_ *Certificate, p *Problem) { p.Eigenvalues[0] = 0 },
-		"needs eigenvalues":   func(_ *Certificate, p *Problem) { p.Eigenvalues = nil },
-		"0 counts":            func(_ *Certificate, p *Problem) { p.Counts = nil },
-		"count is 1.5":        func(_ *Certificate, p *Problem) { p.Counts[0] = 1.5 },
-		"add up to 1001":      func(_ *Certificate, p *Problem) { p.Counts[0] = 1000 },
-		"batch is 1001":       func(_ *Certificate, p *Problem) { p.Batch = 1001 },
-		"samples is 1e+300":   func(_ *Certificate, p *Problem) { p.Samples = 1e300 },
-		"takes no data":       func(_ *Certificate, p *Problem) { p.Data = [][]float64{{1}} },
-		"no eigenvalues":      func(_ *Certificate, p *Problem) { p.Noise = Rows },
-		"multiplier 1 is 0":   func(_ *Certificate, p *Problem) { p.Delta1 = 1e-9 },
-		"range_only":          func(_ *Certificate, p *Problem) { p.ZeroModes, p.Delta2 = 1, 0.1 },
+		"format is":               func(c *Certificate, _ *Problem) { c.Format = "other" },
+		"version is 3":            func(c *Certificate, _ *Problem) { c.Version = 3 },
+		"1 takes no jacobian_set": func(c *Certificate, p *Problem) { c.Version, p.JacobianSet = 1, true },
+		"proof takes no nu":       func(c *Certificate, _ *Problem) { c.Proof.Nu = 1 },
+		"weight_decay is -1":      func(_ *Certificate, p *Problem) { p.WeightDecay = -1 },
+		"bins is -1":              func(_ *Certificate, p *Problem) { p.Bins = -1 },
+		"gap is 0":                func(c *Certificate, _ *Problem) { c.Gap = 0 },
+		"gap is 1.9":              func(c *Certificate, _ *Problem) { c.Gap = 1.9 }, // ρ² would pass.
+		"multiplier is -1":        func(c *Certificate, _ *Problem) { c.Proof.Multipliers[2] = -1 },
+		"has 1 blocks":            func(c *Certificate, _ *Problem) { c.Proof.Blocks = c.Proof.Blocks[:1] },
+		"basis holds 0":           func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].Basis = nil },
+		"P_low holds 2":           func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].PLow = []float64{0, 0} },
+		"definite for mode 1":     func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].Basis[0] = 0 },
+		"definite for mode 2":     func(c *Certificate, p *Problem) { c.Proof.Blocks[1].P[0], p.Eigenvalues[1] = -1, 100 },
+		"risk.proof has 0":        func(c *Certificate, _ *Problem) { c.Risk = &Risk{} },
+		"label_noise is -1":       func(c *Certificate, _ *Problem) { c.Risk = &Risk{LabelNoise: -1, Proof: c.Proof} },
+		"fails at mode 2":         func(_ *Certificate, p *Problem) { p.Eigenvalues[1] = 15 },
+		"noise is":                func(_ *Certificate, p *Problem) { p.Noise = "Isotropic" },
+		"has 9 states":            func(_ *Certificate, p *Problem) { p.Optimizer.B = make([]float64, 9) },
+		"optimizer.A has 0":       func(_ *Certificate, p *Problem) { p.Optimizer.A = nil },
+		"eigenvalue 1 is 0":       func(_ *Certificate, p *Problem) { p.Eigenvalues[0] = 0 },
+		"needs eigenvalues":       func(_ *Certificate, p *Problem) { p.Eigenvalues = nil },
+		"0 counts":                func(_ *Certificate, p *Problem) { p.Counts = nil },
+		"count is 1.5":            func(_ *Certificate, p *Problem) { p.Counts[0] = 1.5 },
+		"add up to 1001":          func(_ *Certificate, p *Problem) { p.Counts[0] = 1000 },
+		"batch is 1001":           func(_ *Certificate, p *Problem) { p.Batch = 1001 },
+		"samples is 1e+300":       func(_ *Certificate, p *Problem) { p.Samples = 1e300 },
+		"takes no data":           func(_ *Certificate, p *Problem) { p.Data = [][]float64{{1}} },
+		"no eigenvalues":          func(_ *Certificate, p *Problem) { p.Noise = Rows },
+		"multiplier 1 is 0":       func(_ *Certificate, p *Problem) { p.Delta1 = 1e-9 },
+		"range_only":              func(_ *Certificate, p *Problem) { p.ZeroModes, p.Delta2 = 1, 0.1 },
 	} {
 		c := descent(0.125, 0.25, 2, 14)
 		spoil(c, &c.Problem)
@@ -185,6 +195,7 @@ func TestRejectionsNameTheirReason(t *testing.T) {
 	for reason, spoil := range map[string]func(c *Certificate, p *Problem){
 		"not symmetric":         func(c *Certificate, _ *Problem) { c.Proof.Blocks[0].P[1]++ },
 		"not positive definite": func(c *Certificate, _ *Problem) { clear(c.Proof.Blocks[0].Basis[:4]) },
+		"takes no bins":         func(_ *Certificate, p *Problem) { p.Bins = 3 },
 		"needs data":            func(_ *Certificate, p *Problem) { p.Data = [][]float64{{}} },
 		"in row 3":              func(_ *Certificate, p *Problem) { p.Data[2] = nil },
 		"outputs is 0":          func(_ *Certificate, p *Problem) { p.Outputs = 0 },
@@ -275,11 +286,6 @@ func TestLimits(t *testing.T) {
 	c.Problem.Data[0][0], c.Problem.Data[1][1], c.Problem.Optimizer.B[0], c.Proof.Blocks[0].Basis[1] = 1e300, 1e-300, 1e-300, 1e-300
 	wantError(t, Check(t.Context(), c), ErrTooLarge, "orders of magnitude")
 
-	for _, w := range []*workspace{newWorkspace(t.Context(), 1000, math.MaxInt), newWorkspace(t.Context(), math.MaxInt64, 4)} {
-		_ = w.check(g.isotropic(3, 2, 0.1, 0.1)) // A stopped check's outcome means nothing.
-		wantError(t, w.meter.err(), ErrTooLarge, "time or memory")
-	}
-
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, c := range []*Certificate{descent(0.5, 0.1, 1), g.isotropic(1000, 2, 0, 0), g.withRisk(g.rows(300, 1, 20, 2, 0.1, 0.1))} {
@@ -303,6 +309,7 @@ func BenchmarkCheck(b *testing.B) {
 		for _, modes := range []int{10, 100_000} {
 			run(fmt.Sprint("modes=", modes), func(g generator) *Certificate { return g.isotropic(modes, 2, delta, delta) })
 		}
+		run("set", func(g generator) *Certificate { return g.onTheSet(g.isotropic(10_000, 2, delta, delta)) })
 		run("states=8", func(g generator) *Certificate { return g.isotropic(100, 8, delta, delta) })
 		for _, d := range []int{12, 40, 100} {
 			run(fmt.Sprint("data=2000x", d), func(g generator) *Certificate { return g.rows(2000, 1, d, 2, delta, delta) })

@@ -11,7 +11,7 @@ import (
 // Gradient descent with step 1/8 on curvatures 2 and 14 has the rate 3/4 exactly.
 func ExampleCheck() {
 	file := strings.NewReader(`{
-	  "format": "optcert-certificate", "version": 1, "gap": 0.25,
+	  "format": "optcert-certificate", "version": 2, "gap": 0.25,
 	  "problem": {
 	    "optimizer": {"A": [[1]], "B": [-0.125], "C": [1]},
 	    "noise": "isotropic", "eigenvalues": [2, 14], "counts": [1, 1],

@@ -52,11 +52,37 @@ func (g generator) proof(blocks, n int) Proof {
 	return proof
 }
 
+func (g generator) proofOf(p Problem) Proof {
+	if p.Noise == Rows {
+		return g.proof(1, len(p.Optimizer.B)*p.kept())
+	}
+	proof := g.proof(len(p.Eigenvalues), len(p.Optimizer.B))
+	if p.JacobianSet {
+		proof.Nu = g.values(1, 0.25)[0]
+	}
+	return proof
+}
+
+// onTheSet turns a claim about a spectrum into one about the Jacobian set.
+func (g generator) onTheSet(c *Certificate) *Certificate {
+	c.Problem.JacobianSet = true
+	c.Proof = g.proofOf(c.Problem)
+	for i := range c.Problem.Eigenvalues { // Its bounds grow with the curvature.
+		c.Problem.Eigenvalues[i] /= 4
+	}
+	return c
+}
+
+func (c *Certificate) wellFormed() bool {
+	_, err := c.validate()
+	return err == nil
+}
+
 func (g generator) finish(p Problem, k int, delta1, delta2 float64) *Certificate {
 	size := 0.4 / float64(k)
 	p.Optimizer = Optimizer{A: g.table(k, k, size), B: g.values(k, size/2), C: g.values(k, size)}
 	p.Delta1, p.Delta2 = delta1, delta2
-	return &Certificate{Format: Format, Version: Version, Gap: 1e-3, Problem: p, Proof: g.proof(p.shape())}
+	return &Certificate{Format: Format, Version: Version, Gap: 1e-3, Problem: p, Proof: g.proofOf(p)}
 }
 
 func (g generator) isotropic(modes, k int, delta1, delta2 float64) *Certificate {
@@ -75,7 +101,7 @@ func (g generator) rows(samples, outputs, d, k int, delta1, delta2 float64) *Cer
 }
 
 func (g generator) withRisk(c *Certificate) *Certificate {
-	c.Risk = &Risk{LabelNoise: 0.3, Bound: 100, Proof: g.proof(c.Problem.shape())}
+	c.Risk = &Risk{LabelNoise: 0.3, Bound: 100, Proof: g.proofOf(c.Problem)}
 	return c
 }
 

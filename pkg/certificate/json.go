@@ -3,6 +3,7 @@ package certificate
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,9 +16,37 @@ import (
 // MaxFileSize is the most bytes that [Read] takes and [Write] gives.
 const MaxFileSize = 1 << 30
 
-var errFileSize = fmt.Errorf("%w: its file is above the limit of %d bytes", ErrTooLarge, MaxFileSize)
+var errFileSize = tooLarge("its file is above the limit of %d bytes", MaxFileSize)
 
-// Write writes c as one line of JSON, from which [Read] recovers every number exactly.
+// WriteWithData is [Write] with the rows of the data, so that the file stands alone.
+// Whoever gets the file gets the data.
+func WriteWithData(w io.Writer, c *Certificate) error {
+	if c == nil || c.Problem.Noise != Rows {
+		return Write(w, c)
+	}
+	if len(c.Problem.Data) == 0 {
+		return errMissingData
+	}
+	whole := *c
+	whole.Problem.embed = true
+	return Write(w, &whole)
+}
+
+// MarshalJSON replaces the data by its digest, so that no way of saving a
+// certificate gives the rows away by accident.
+func (p Problem) MarshalJSON() ([]byte, error) {
+	if len(p.Data) > 0 && p.Digest == nil {
+		p.Digest = digestOf(p.Data, p.Outputs)
+	}
+	if !p.embed {
+		p.Data = nil
+	}
+	type plain Problem // It has no MarshalJSON.
+	return json.Marshal(plain(p))
+}
+
+// Write writes c as one line of JSON, from which [Read] recovers every number
+// exactly. Data is named by its [Digest], and its rows are left out.
 func Write(w io.Writer, c *Certificate) error {
 	if c == nil {
 		return errors.New("there is no certificate to write")
@@ -36,7 +65,8 @@ func Write(w io.Writer, c *Certificate) error {
 // Read parses a certificate in any JSON layout. It refuses what two readers could
 // understand differently: unknown, repeated, missing or differently cased keys,
 // other versions, and anything after the certificate. It does not judge the
-// contents; [Check] does.
+// contents; [Check] does. A file of version 1 is returned as the certificate of
+// the current version that makes the same claim.
 func Read(r io.Reader) (*Certificate, error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileSize + 1}
 	buffered := bufio.NewReader(limited)
@@ -85,7 +115,9 @@ func (p *parser) UnmarshalJSON(text []byte) error {
 	p.rest, p.keys = text, map[reflect.Type][]key{}
 	err := p.value(reflect.ValueOf(&p.result).Elem())
 	if err == nil {
-		return checkHeader(p.result.Format, float64(p.result.Version))
+		err = cmp.Or(checkHeader(p.result.Format, float64(p.result.Version)), p.result.checkVersion1())
+		p.result.Version = Version
+		return err
 	}
 	// Another version explains the error better than the first strange key does.
 	header := struct {
@@ -210,7 +242,11 @@ func (p *parser) object(v reflect.Value) error {
 	if !p.take("{") {
 		return errors.New("expected an object")
 	}
-	keys := p.keysOf(v.Type())
+	keys, known := p.keys[v.Type()]
+	if !known {
+		keys = keysOf(v.Type())
+		p.keys[v.Type()] = keys
+	}
 	var seen uint64
 	for !p.take("}") {
 		name, err := p.text()
@@ -243,15 +279,12 @@ func (p *parser) object(v reflect.Value) error {
 	return nil
 }
 
-// keysOf reads a struct's tags. A key is optional if Write may leave it out.
-func (p *parser) keysOf(t reflect.Type) []key {
-	keys, known := p.keys[t]
-	if !known {
-		for i := range t.NumField() {
-			name, _, optional := strings.Cut(t.Field(i).Tag.Get("json"), ",omit")
-			keys = append(keys, key{name, optional})
-		}
-		p.keys[t] = keys
+// keysOf reads the tags of a struct's exported fields, which come first.
+// A key is optional if Write may leave it out.
+func keysOf(t reflect.Type) (keys []key) {
+	for i := 0; i < t.NumField() && t.Field(i).IsExported(); i++ {
+		name, _, optional := strings.Cut(t.Field(i).Tag.Get("json"), ",omit")
+		keys = append(keys, key{name, optional})
 	}
 	return keys
 }

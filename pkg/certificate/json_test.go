@@ -13,7 +13,7 @@ import (
 func written(t testing.TB, c *Certificate) string {
 	t.Helper()
 	var text strings.Builder
-	if err := Write(&text, c); err != nil {
+	if err := WriteWithData(&text, c); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -23,7 +23,7 @@ func samples() []*Certificate {
 	g := newGenerator(1, 53)
 	rangeOnly := deficient(1, 0)
 	rangeOnly.Problem.RangeOnly = true
-	return []*Certificate{descent(0.125, 0.25, 2, 14), g.withRisk(g.isotropic(2, 2, 0.1, 0.1)), g.withRisk(g.rows(3, 2, 2, 2, 0.1, 0.1)), rangeOnly, classDescent(0.125, 0.1)}
+	return []*Certificate{descent(0.125, 0.25, 2, 14), g.withRisk(g.isotropic(2, 2, 0.1, 0.1)), g.withRisk(g.rows(3, 2, 2, 2, 0.1, 0.1)), g.onTheSet(g.isotropic(2, 2, 0.1, 0.1)), rangeOnly, classDescent(0.125, 0.1)}
 }
 
 func TestAnyLayoutReadsTheSame(t *testing.T) {
@@ -39,9 +39,12 @@ func TestAnyLayoutReadsTheSame(t *testing.T) {
 		}
 		for _, layout := range []string{
 			text, string(sorted), "\ufeff" + strings.ReplaceAll(string(sorted), "\n", "\r\n") + "\r\n\r\n",
-			strings.NewReplacer(`"version":1`, `"version" : 10.0E-1`, ":1000,", ":1e+3,", `"gap"`, `"\u0067ap"`, `"P":[1]}`, `"P":[1.0],"P_low":null}`).Replace(text),
+			strings.NewReplacer(`"version":2`, `"version" : 20.0E-1`, ":1000,", ":1e+3,", `"gap"`, `"\u0067ap"`, `"P":[1]}`, `"P":[1.0],"P_low":null}`).Replace(text),
 		} {
 			got, err := Read(strings.NewReader(layout))
+			if err == nil {
+				c.Problem.Digest = got.Problem.Digest
+			}
 			if err != nil || !reflect.DeepEqual(got, c) || !accepts(t, got) {
 				t.Errorf("got %+v, %v from %s", got, err, layout)
 			}
@@ -73,9 +76,11 @@ func TestReadRefuses(t *testing.T) {
 		{`"P":[1]`, `"P":1`, "expected a list"},
 		{`[0,0,0]`, `[0,0]`, "expected 3 entries"},
 		{`[0,0,0]`, `[0,0,0,0]`, "expected 3 entries"},
-		{`"version":1`, `"version":2`, "version is 2"},
-		{`"version":1`, `"version":1.5`, "version is 1.5"},
-		{`"version":1`, `"later":true,"version":2`, "version is 2"},
+		{`"version":2`, `"version":3`, "version is 3"},
+		{`2,"gap":0.25,"problem":{`, `1,"gap":0.25,"problem":{"fixed_size":true,`, "version 1 takes no fixed_size"},
+		{`"delta1":0`, `"delta1":0,"embed":true`, `"embed" is unknown`},
+		{`"version":2`, `"version":1.5`, "version is 1.5"},
+		{`"version":2`, `"later":true,"version":3`, "version is 3"},
 		{Format, "other", "format is"},
 	} {
 		_, err := Read(strings.NewReader(strings.Replace(text, test[0], test[1], 1)))
@@ -103,10 +108,10 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		var other Certificate
-		if json.Unmarshal([]byte(text), &other) == nil && other.validate() == nil && written(t, &other) != written(t, c) {
+		if json.Unmarshal([]byte(text), &other) == nil && other.wellFormed() && other.Version == Version && written(t, &other) != written(t, c) {
 			t.Errorf("read %+v, but encoding/json read %+v", c, other)
 		}
-		if err := Check(t.Context(), c); err != nil && !errors.Is(err, ErrRejected) && !errors.Is(err, ErrTooLarge) {
+		if err := Check(t.Context(), c); err != nil && !errors.Is(err, ErrRejected) && !errors.Is(err, ErrTooLarge) && !errors.Is(err, ErrData) {
 			t.Error(err)
 		}
 	})

@@ -3,9 +3,10 @@ package certificate
 import (
 	"math"
 	"math/big"
+	"math/bits"
 )
 
-// The oracle writes out equation 32 at full size as the paper prints it, in
+// The oracle writes out each inequality at full size, equation 32 as the paper prints it, in
 // plain fractions. It needs square eigenvalues or a square number of samples, so
 // that J is rational. It takes row noise by listing every possible batch.
 
@@ -148,16 +149,14 @@ func oracleModel(p Problem, proof Proof) (jacobian, lyapunov rats) {
 	return blockDiagonal(roots), blockDiagonal(blocks)
 }
 
-// oracleNoise is E[eᵀ·gain·e] as a form in θ, where e is the batch gradient's error.
-func oracleNoise(p Problem, j, gain rats) rats {
-	d, n := len(gain), int(p.Samples)
-	if p.Noise == Isotropic {
-		w := j.t().under(gain)
-		a := new(big.Rat).Sub(ratInverse(p.Batch), ratInverse(p.Samples))
-		return j.under(pick(d, 0, d).by(w.trace()).plus(w.by(rat(2)))).by(a, big.NewRat(int64(d), int64(d+2)))
-	}
-	sum, o := gain.by(rat(0)), int(p.Outputs)
+// oracleBatches is E[eᵀ·gain·e] as a form in θ, where e is the batch gradient's error.
+func oracleBatches(p Problem, j, gain rats) rats {
+	n, o := int(p.Samples), int(p.Outputs)
+	sum, total := gain.by(rat(0)), rat(0)
 	for batch := range 1 << n {
+		if p.FixedSize && bits.OnesCount(uint(batch)) != int(p.Batch) {
+			continue
+		}
 		chance, e := rat(1), j.square().by(rat(-1))
 		for s := range n {
 			if batch>>s&1 == 0 {
@@ -167,36 +166,76 @@ func oracleNoise(p Problem, j, gain rats) rats {
 			chance.Mul(chance, big.NewRat(int64(p.Batch), int64(n)))
 			e = e.plus(j[s*o:(s+1)*o].square().by(rat(p.Samples), ratInverse(p.Batch)))
 		}
-		sum = sum.plus(e.under(gain).by(chance))
+		sum, total = sum.plus(e.under(gain).by(chance)), total.Add(total, chance)
 	}
-	return sum
+	return sum.by(total.Inv(total))
+}
+
+// oracleIsotropic is that mean for isotropic rows, when θ has the gradient g and trace is tr(gain·H).
+func oracleIsotropic(p Problem, theta, g, gain rats, trace *big.Rat) rats {
+	d, n, b := int64(len(gain)), int64(p.Samples), int64(p.Batch)
+	second := cross(theta, g).by(trace).plus(g.under(gain).by(rat(2))).by(big.NewRat(d, d+2))
+	switch {
+	case !p.FixedSize:
+		return second.by(big.NewRat(n-b, b*n))
+	case d == 1:
+		return second.by(rat(0))
+	}
+	return second.plus(g.under(gain).by(rat(-1))).by(big.NewRat(n-b, b*(n-1)))
+}
+
+func cross(a, b rats) rats { return a.t().mul(b).plus(b.t().mul(a)).by(rat(0.5)) }
+
+// within is the form λ(|bound·out|² − |in|²).
+func within(lambda float64, in, out rats, bound float64) rats {
+	return out.by(rat(bound)).square().plus(in.square().by(rat(-1))).by(rat(lambda))
+}
+
+// oracleSetTrace is the bound on tr(gain·H′).
+func oracleSetTrace(p Problem, h, gain rats) *big.Rat {
+	most := rat(0)
+	for i := range gain {
+		if gain[i][i].Cmp(most) > 0 {
+			most = gain[i][i]
+		}
+	}
+	stretch, delta := ratSum(rat(1), rat(p.Delta1/2)), rat(p.Delta2)
+	return ratProduct(stretch, stretch, ratSum(ratProduct(ratSum(rat(1), delta, delta), gain.mul(h).trace()), ratProduct(delta, delta, most, h.trace())))
 }
 
 func oracleHolds(p Problem, proof Proof, rho *big.Rat, loss float64) (ok bool, trace *big.Rat) {
 	j, lyapunov := oracleModel(p, proof)
 	d, k, h := len(j[0]), len(p.Optimizer.B), j.square()
 	a, b, c := rowRats(p.Optimizer.A).copies(d), flatRats(k, p.Optimizer.B).copies(d), flatRats(1, p.Optimizer.C).copies(d)
-	total, eye := k*d+len(j)+2*d, pick(d, 0, d)
-	xi := pick(k*d, 0, total)
-	theta, gain := c.mul(xi), b.under(lyapunov)
-
-	gradient := h.mul(theta)
-	form := xi.under(lyapunov).by(rho, rho, rat(-1)).plus(theta.under(oracleNoise(p, j, gain).plus(h.by(rat(loss)))))
-	from := k * d
-	for i, channel := range []struct {
-		delta   float64
-		in, out rats
-	}{{p.Delta1, j.t(), j}, {p.Delta2, eye, h}, {p.Delta2, h, eye}} {
-		input := pick(len(channel.out), from, total)
-		from += len(input)
-		if channel.delta > 0 {
-			gradient = gradient.plus(channel.in.mul(input))
-			constraint := channel.out.mul(theta).by(rat(channel.delta)).square().plus(input.square().by(rat(-1)))
-			form = form.plus(constraint.by(rat(proof.Multipliers[i])))
+	total := k*d + len(j) + 2*d
+	input := func(n, from int, delta float64) rats {
+		if delta == 0 {
+			return pick(n, total, total)
 		}
+		return pick(n, from, total)
 	}
-	form = form.plus(a.mul(xi).plus(b.mul(gradient)).under(lyapunov))
-	return lyapunov.positive(true) && form.by(rat(-1)).positive(false), j.t().under(gain).trace()
+	xi, p1, p2, p3 := pick(k*d, 0, total), input(len(j), k*d, p.Delta1), input(d, total-2*d, p.Delta2), input(d, total-d, p.Delta2)
+	theta, gain, lambda := c.mul(xi), b.under(lyapunov), proof.Multipliers
+	form := xi.under(lyapunov).by(rho, rho, rat(-1)).plus(theta.under(h.by(rat(loss)))).plus(within(lambda[2], p3, theta, p.Delta2))
+
+	var gradient, sampled rats
+	if y := theta.plus(p3); p.JacobianSet {
+		u := j.t().mul(j.mul(y).by(ratSum(rat(1), ratProduct(rat(p.Delta1/2), rat(p.Delta1/2)))).plus(p1))
+		gradient, trace = u.plus(p2), oracleSetTrace(p, h, gain)
+		sampled = gradient
+		form = form.plus(within(lambda[0], p1, j.mul(y), p.Delta1)).plus(within(lambda[1], p2, u, p.Delta2))
+		form = form.plus(cross(theta, gradient).plus(cross(y, u).by(rat(-1))).by(rat(proof.Nu)))
+	} else {
+		gradient, sampled, trace = h.mul(y).plus(j.t().mul(p1)).plus(p2), h.mul(theta), gain.mul(h).trace()
+		form = form.plus(within(lambda[0], p1, j.mul(theta), p.Delta1)).plus(within(lambda[1], p2, sampled, p.Delta2))
+	}
+	if p.Noise == Isotropic {
+		form = form.plus(oracleIsotropic(p, theta, sampled, gain, trace))
+	} else {
+		form = form.plus(theta.under(oracleBatches(p, j, gain)))
+	}
+	form = form.plus(a.mul(xi).plus(b.mul(gradient.plus(theta.by(rat(p.WeightDecay))))).under(lyapunov))
+	return lyapunov.positive(true) && form.by(rat(-1)).positive(false), trace
 }
 
 func oracle(c *Certificate) bool {

@@ -1,113 +1,172 @@
 package certificate
 
+import (
+	"cmp"
+
+	"github.com/optcert/optcert/pkg/certificate/internal/exact"
+)
+
+// MaxOrder is the largest order of P under row noise: states times columns.
+const MaxOrder = 512
+
 // rowsPerTask keeps a task's rows in cache.
 const rowsPerTask = 32
 
-// rows returns the model of Bernoulli batches from the data X. It has H = XᵀX/N
-// and, where Xⱼ is sample j's block of rows, the noise
+// rowsLoss is least squares on data X, with the noise of its own rows. Sample j has
+// the rows Xⱼ and the Hessian Hⱼ = XⱼᵀXⱼ, and H is their mean.
+type rowsLoss struct{}
+
+func (rowsLoss) validate(c *Certificate) error {
+	p := &c.Problem
+	if err := c.validateQuadratic("row noise", "data data_digest outputs subspace"); err != nil {
+		return err
+	}
+	if err := cmp.Or(p.matchDigest(), p.validateData()); err != nil {
+		return err
+	}
+	order := len(p.Optimizer.B) * p.kept()
+	if order > MaxOrder {
+		return tooLarge("P has order %d, and the limit is %d", order, MaxOrder)
+	}
+	return c.validateProofs(1, order)
+}
+
+func (p *Problem) validateData() error {
+	if len(p.Data) == 0 || len(p.Data[0]) == 0 {
+		return reject("row noise needs data")
+	}
+	rows, cols, kept := len(p.Data), len(p.Data[0]), p.kept()
+	if err := cmp.Or(whole("outputs", p.Outputs, 1, float64(rows)), table("data", p.Data, rows, cols)); err != nil {
+		return err
+	}
+	if p.Samples*p.Outputs != float64(rows) {
+		return reject("data has %d rows, not %v samples times %v outputs", rows, p.Samples, p.Outputs)
+	}
+	if kept < 1 || kept > cols {
+		return reject("subspace has %d columns; it must have 1 to %d", kept, cols)
+	}
+	if len(p.Subspace) > 0 {
+		if err := table("subspace", p.Subspace, cols, kept); err != nil {
+			return err
+		}
+	}
+	if p.ZeroModes != float64(cols-kept) {
+		return reject("zero_modes is %v, but %d of the data's %d directions are left out", p.ZeroModes, cols-kept, cols)
+	}
+	return nil
+}
+
+// kept is the number of coordinates that the claim is about.
+func (p *Problem) kept() int {
+	if len(p.Subspace) > 0 {
+		return len(p.Subspace[0])
+	}
+	return len(p.Data[0])
+}
+
+func (rowsLoss) allowance(c *Certificate) exact.Allowance {
+	p := &c.Problem
+	rows, cols, order := len(p.Data), len(p.Data[0]), len(p.Optimizer.B)*p.kept()
+	return allow(c.proofNumbers(1, order)+int64(rows)*int64(cols), order, max(order, min(rows, cols, MaxOrder)))
+}
+
+// check tests all coordinates at once. With W = B̄ᵀPB̄ and c from [Problem.batchVariance],
 //
-//	Z = (N − b)/(bN²) · Σⱼ XⱼᵀXⱼ W XⱼᵀXⱼ,  W = B̄ᵀPB̄.
-func (w *workspace) rows(p *Problem) (model, error) {
-	data := w.loadRows(p.Data)
-	x := data
-	var basis matrix
-	if len(p.Subspace) > 0 {
-		basis = w.loadRows(p.Subspace)
-		x = w.mul(data, basis)
+//	noise = c·θᵀ·mean(HⱼWHⱼ)·θ,  less c·θᵀHWHθ for fixed-size batches.
+func (rowsLoss) check(w *exact.Workspace, c *Certificate) error {
+	p := &c.Problem
+	x, gram, err := p.keptData(w)
+	if err != nil {
+		return err
 	}
-	s := w.tallGram(x)
-	if len(p.Subspace) > 0 {
-		if err := w.checkSubspace(data, basis, x, s); err != nil {
-			return nil, err
+	samples := w.Number(p.Samples)
+	h := w.Divide(gram, samples)
+	return c.checkQuadratic(w, x.Cols(), func(q *inequality) (tau exact.Matrix, err error) {
+		signalsOf, err := q.firstOrder(w, h.IsZero())
+		if err != nil {
+			return tau, err
 		}
-	}
-	return func(q *inequality) (trace, samples matrix, err error) {
-		samples = w.number(p.Samples)
-		if err := q.prepare(w, x.cols, samples, w.number(p.Batch), s.isZero()); err != nil {
-			return trace, samples, err
+		lyapunov := q.proof.Blocks[0].lyapunov(w, q.b.Rows())
+		if !w.Definite(lyapunov) {
+			return tau, reject("in the proof of %s, P is not positive definite", q.claim)
 		}
-		lyapunov := w.lyapunov(q.proof.Blocks[0], q.b.rows)
-		if !w.definite(lyapunov) {
-			return trace, samples, reject("in the proof of %s, P is not positive definite", q.claim)
-		}
-		gain := w.congruence(q.b, lyapunov)
-		noise := w.zeros(x.cols, x.cols, 0)
+		gain, noise := w.Congruence(q.b, lyapunov), w.Zeros(0, 0)
 		if p.Batch < p.Samples {
-			noise = w.scale(w.number(p.Samples-p.Batch), w.fourthMoment(x, int(p.Outputs), gain))
+			spread := w.Divide(fourthMoment(w, x, int(p.Outputs), gain), samples)
+			if p.FixedSize {
+				spread = w.Sub(spread, w.Congruence(h, gain))
+			}
+			noise = w.Congruence(q.c, w.Scale(p.batchVariance(w), spread))
 		}
-		if !q.holds(w, lyapunov, s, noise) {
-			return trace, samples, reject("the inequality for %s fails", q.claim)
+		if !q.holds(w, lyapunov, h, signalsOf(w, h), noise) {
+			return tau, reject("the inequality for %s fails", q.claim)
 		}
-		return w.inner(s, gain), samples, nil
-	}, nil
+		return w.Inner(h, gain), nil
+	})
+}
+
+// keptData returns X, within the subspace if there is one, and XᵀX.
+func (p *Problem) keptData(w *exact.Workspace) (x, gram exact.Matrix, err error) {
+	data := w.LoadRows(p.Data)
+	if len(p.Subspace) == 0 {
+		return data, tallGram(w, data), nil
+	}
+	basis := w.LoadRows(p.Subspace)
+	x = w.Mul(data, basis)
+	gram = tallGram(w, x)
+	return x, gram, checkSubspace(w, data, basis, x, gram)
 }
 
 // tallGram is xᵀx, summed over blocks of rows.
-func (w *workspace) tallGram(x matrix) matrix {
-	return w.sum(x.cols, x.cols, x.rows, 4*rowsPerTask, func(w *workspace, from, to int) matrix {
-		return w.gram(x.slice(from, to))
+func tallGram(w *exact.Workspace, x exact.Matrix) exact.Matrix {
+	return w.Sum(x.Rows(), 4*rowsPerTask, func(w *exact.Workspace, from, to int) exact.Matrix {
+		return w.Gram(x.Slice(from, to))
 	})
 }
 
 // fourthMoment is Σⱼ XⱼᵀXⱼ·gain·XⱼᵀXⱼ over blocks Xⱼ of the given number of rows.
-func (w *workspace) fourthMoment(x matrix, outputs int, gain matrix) matrix {
-	size := outputs * max(1, rowsPerTask/outputs)
-	return w.sum(x.cols, x.cols, x.rows, size, func(w *workspace, from, to int) matrix {
-		right := w.zeros(to-from, x.cols, 3*x.exp+gain.exp) // Xⱼ·gain·XⱼᵀXⱼ, stacked
-		for i, mark := from, w.used; i < to; i += outputs {
-			w.release(mark)
-			xj := x.slice(i, i+outputs)
-			if outputs <= x.cols { // Either order is right; this picks the cheaper.
-				w.place(right, i-from, 0, w.mul(w.congruence(xj.t(), gain), xj), 1)
+func fourthMoment(w *exact.Workspace, x exact.Matrix, outputs int, gain exact.Matrix) exact.Matrix {
+	return w.Sum(x.Rows(), outputs*max(1, rowsPerTask/outputs), func(w *exact.Workspace, from, to int) exact.Matrix {
+		var right []exact.Matrix // Xⱼ·gain·XⱼᵀXⱼ
+		for i := from; i < to; i += outputs {
+			xj := x.Slice(i, i+outputs)
+			if outputs <= x.Cols() { // Either order is right; this picks the cheaper.
+				right = append(right, w.Mul(w.Congruence(xj.T(), gain), xj))
 			} else {
-				w.place(right, i-from, 0, w.mul(xj, w.mul(gain, w.gram(xj))), 1)
+				right = append(right, w.Mul(xj, w.Mul(gain, w.Gram(xj))))
 			}
 		}
-		return w.product(x.slice(from, to).t(), right, true)
+		return w.SymmetricProduct(x.Slice(from, to).T(), w.Stack(right...))
 	})
 }
 
 // checkSubspace checks that basis is orthonormal and that x = data·basis drops
-// only curvature that counts as zero. s is xᵀx.
-func (w *workspace) checkSubspace(data, basis, x, s matrix) error {
+// only curvature that counts as zero. Gram is xᵀx.
+func checkSubspace(w *exact.Workspace, data, basis, x, gram exact.Matrix) error {
 	const (
 		orthonormal = 0x1p-39 // 1.8e-12
 		negligible  = 0x1p-46 // 1.4e-14
 	)
-	defect := w.sub(w.gram(basis), w.repeat(basis.cols, w.number(1)))
-	limit := w.times(orthonormal, orthonormal)
-	for i := range defect.rows {
+	defect, limit := w.Sub(w.Gram(basis), w.Identity(basis.Cols())), w.Number(orthonormal, orthonormal)
+	for i := range defect.Rows() {
 		for j := range i + 1 {
-			if w.sub(limit, w.gram(defect.slice(i, i+1).t().slice(j, j+1))).sign() < 0 {
+			if w.Less(limit, w.Gram(defect.Entry(i, j))) {
 				return reject("the subspace is not orthonormal: the product of columns %d and %d is off by more than %.2g", j+1, i+1, orthonormal)
 			}
 		}
 	}
-
-	// top becomes the least power of two above every eigenvalue of s, which is
-	// above every diagonal entry too.
-	bits := 0
-	for i := range s.rows {
-		bits = max(bits, s.at(i, i).BitLen())
-	}
-	if bits == 0 {
+	if gram.IsZero() {
 		return reject("the data is zero on the subspace")
 	}
-	top := w.number(1)
-	top.exp = s.exp + bits
-	for w.running() && !w.definite(w.sub(w.repeat(s.rows, top), s)) {
-		top.exp++
-	}
-
-	limit = w.scale(w.number(negligible), top)
-	dropped := w.sub(data, w.mul(x, basis.t()))
-	if w.sub(limit, w.inner(dropped, dropped)).sign() >= 0 {
+	limit = w.Scale(w.Number(negligible), w.PowerAbove(gram))
+	dropped := w.Sub(data, w.Mul(x, basis.T()))
+	if !w.Less(limit, w.Inner(dropped, dropped)) {
 		return nil // Even the sum over all dropped directions is negligible.
 	}
-	if dropped.rows < dropped.cols {
-		dropped = dropped.t() // The smaller Gram matrix has the same largest eigenvalue.
+	if dropped.Rows() < dropped.Cols() {
+		dropped = dropped.T() // The smaller Gram matrix has the same largest eigenvalue.
 	}
-	if !w.semidefinite(w.sub(w.repeat(dropped.cols, limit), w.tallGram(dropped))) {
+	if !w.Semidefinite(w.Sub(w.Repeat(dropped.Cols(), limit), tallGram(w, dropped))) {
 		return reject("the subspace drops a direction whose curvature is above %.2g times the largest", negligible)
 	}
 	return nil

@@ -26,7 +26,7 @@ func (l *Loss) Binned(bins int) (*Loss, error) {
 	if err != nil {
 		return nil, err
 	}
-	binned.summary.Words += binnedWords(bins)
+	binned.summary.Words, binned.bins = binned.summary.Words+binnedWords(bins), bins
 	binned.zeroBelow, binned.paper, binned.unbinned = l.zeroBelow, l.paper, cmp.Or(l.unbinned, l)
 	return binned, nil
 }

@@ -35,8 +35,9 @@ type Loss struct {
 	zeroBelow float64
 	// paper marks the paper's own model, which is of first order.
 	paper bool
-	// unbinned is the loss that this one was binned from, or nil.
+	// unbinned is the loss that was rounded down into so many bins to give this one, or nil.
 	unbinned *Loss
+	bins     int
 }
 
 // Of returns the quadratic loss of a handle, or nil if it holds another kind.
@@ -150,6 +151,7 @@ func (l *Loss) Claim(c model.Case) certificate.Problem {
 	p.Data, p.Subspace = cloneRows(p.Data), cloneRows(p.Subspace) // Editing a certificate must not edit the loss.
 	p.Optimizer = c.Stated()
 	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(c.Batch), c.Delta1, c.Delta2, c.RangeOnly
+	p.FixedSize, p.WeightDecay, p.JacobianSet, p.Bins = c.Sampling == sampling.Fixed, c.WeightDecay, c.Uncertain() && !c.FirstOrder, l.bins
 	return p
 }
 

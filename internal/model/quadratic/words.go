@@ -101,17 +101,27 @@ func latexNumber(x float64) string {
 	return mantissa + ` \times 10^{` + exponent + `}`
 }
 
+// isPaperModel recognises the paper's bins by their values, so that no file can lose
+// the warning. Their last digits depend on the processor that computed them.
+func isPaperModel(p certificate.Problem) bool {
+	paper := PaperModel().summary
+	return floats.EqualApprox(p.Eigenvalues, paper.Eigenvalues, 1e-14) && floats.Equal(p.Counts, paper.Counts)
+}
+
 // Stated words the problem of a checked certificate, if it is about a quadratic loss.
 func Stated(p certificate.Problem, c model.Case) (model.Statement, bool) {
 	s := model.Summary{Samples: int(p.Samples), ZeroModes: int(p.ZeroModes)}
 	switch p.Noise {
 	case certificate.Isotropic:
 		s.Words, s.Smallest = spectrumWords(p.Eigenvalues, p.Counts), slices.Min(p.Eigenvalues)
-		if floats.Equal(p.Eigenvalues, PaperModel().summary.Eigenvalues) && floats.Sum(p.Counts) == 10 {
+		if isPaperModel(p) {
 			s.Words = paperWords
 		}
+		if p.Bins > 0 {
+			s.Words += binnedWords(p.Bins) + "; the proof is about the bins, not the loss that they came from"
+		}
 	case certificate.Rows:
-		s.Words = fmt.Sprintf("least squares on the certificate's %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
+		s.Words = fmt.Sprintf("least squares on %d×%d data, with the noise of its rows", len(p.Data), len(p.Data[0]))
 		if p.Outputs > 1 {
 			s.Words += fmt.Sprintf(", %g to a sample", p.Outputs)
 		}

@@ -1,18 +1,27 @@
-package certificate
+package exact
 
 import "math/big"
 
-// semidefinite decides a ⪰ 0 for a symmetric a.
-func (w *workspace) semidefinite(a matrix) bool { return w.positive(a, false) }
+// Semidefinite decides a ⪰ 0 for a symmetric a.
+func (w *Workspace) Semidefinite(a Matrix) bool { return w.positive(a, false) }
 
-// definite decides a ≻ 0 for a symmetric a.
-func (w *workspace) definite(a matrix) bool { return w.positive(a, true) }
+// Definite decides a ≻ 0 for a symmetric a.
+func (w *Workspace) Definite(a Matrix) bool { return w.positive(a, true) }
 
-// positive decides a ≻ 0 if strict, and otherwise a ⪰ 0. Elimination always
-// decides, but its integers grow with the order. So a larger matrix is first
-// tried with short Cholesky factors, which settle all but nearly singular ones.
-func (w *workspace) positive(a matrix, strict bool) bool {
-	for bits := 120; a.rows > 3 && bits < 2000 && w.running(); bits *= 2 {
+const (
+	// Up to smallOrder, elimination is the faster test.
+	smallOrder = 3
+	// Short factors start at what two machine words hold, and double in length.
+	// Past mostBits, about 600 digits, a matrix is very likely singular.
+	fewestBits, mostBits = 120, 2000
+)
+
+// positive decides a ≻ 0 if strict, and otherwise a ⪰ 0. Neither depends on a's
+// exponent or denominator. Elimination always decides, but its integers grow
+// with the order. So a larger matrix is first tried with short Cholesky factors,
+// which settle all but nearly singular ones.
+func (w *Workspace) positive(a Matrix, strict bool) bool {
+	for bits := fewestBits; a.rows > smallOrder && bits < mostBits && w.Running(); bits *= 2 {
 		if w.factors(a, bits, -1) {
 			return true
 		}
@@ -20,30 +29,45 @@ func (w *workspace) positive(a matrix, strict bool) bool {
 			return false
 		}
 	}
-	return w.eliminate(a, strict) && w.running()
+	return w.eliminate(a, strict) && w.Running()
+}
+
+// PowerAbove is the least power of two ℓ with ℓI − a ≻ 0, for a semidefinite a that is not zero.
+func (w *Workspace) PowerAbove(a Matrix) Matrix {
+	bits := 0
+	for i := range a.rows {
+		bits = max(bits, a.at(i, i).BitLen())
+	}
+	if a.den != nil {
+		bits -= a.den.BitLen()
+	}
+	power := w.Number(1).Shift(a.exp + bits) // Half of it is at most a diagonal entry.
+	for w.Running() && !w.Definite(w.Sub(w.Repeat(a.rows, power), a)) {
+		power = power.Shift(1)
+	}
+	return power
 }
 
 // eliminate is Bareiss's fraction-free elimination on the lower triangle. Each
 // pivot is a principal minor, and every division is exact. A semidefinite
 // matrix has only zeros beside a zero pivot.
-func (w *workspace) eliminate(a matrix, strict bool) bool {
+func (w *Workspace) eliminate(a Matrix, strict bool) bool {
 	n := a.rows
-	m := w.zeros(n, n, a.exp)
-	w.place(m, 0, 0, a, 1)
-	tmp := w.zeros(1, 2, 0).ints
+	m := w.Repeat(1, a) // A copy.
+	tmp := w.Zeros(1, 2).ints
 	x, y := &tmp[0], &tmp[1]
 	var previous *big.Int
 	for k := range n {
 		pivot := m.at(k, k)
 		if pivot.Sign() <= 0 {
-			if strict || !m.t().slice(k, k+1).t().slice(k, n).isZero() {
+			if fromPivotDown := m.Column(k).Slice(k, n); strict || !fromPivotDown.IsZero() {
 				return false
 			}
 			continue
 		}
 		for i := k + 1; i < n; i++ {
 			for j := k + 1; j <= i; j++ {
-				if !w.running() {
+				if !w.Running() {
 					return false
 				}
 				z := m.at(i, j)
@@ -71,11 +95,11 @@ func (w *workspace) eliminate(a matrix, strict bool) bool {
 // Failure at side = +1 proves that a is not semidefinite. No entry of R exceeds
 // 3·2^bits, so ‖R‖ < c and only a pivot can have failed. Then a leading
 // block of S + cI − R is not positive definite, which S ⪰ 0 rules out.
-func (w *workspace) factors(a matrix, bits, side int) bool {
+func (w *Workspace) factors(a Matrix, bits, side int) bool {
 	defer w.release(w.used)
 	n := a.rows
-	l := w.zeros(n, n, 0)
-	rowSums := w.zeros(1, n, 0).ints
+	l := w.Zeros(n, n)
+	rowSums := w.Zeros(1, n).ints
 	var c, shift, x, known, remainder big.Int
 	one := big.NewInt(1)
 	c.Lsh(big.NewInt(int64(n)), uint(bits+2))
@@ -98,7 +122,7 @@ func (w *workspace) factors(a matrix, bits, side int) bool {
 					return false
 				}
 			} else {
-				if x.Add(&x, &shift).Sign() <= 0 || !w.running() {
+				if x.Add(&x, &shift).Sign() <= 0 || !w.Running() {
 					return false
 				}
 				root := l.at(i, i).Sqrt(&x)

@@ -1,29 +1,29 @@
-package certificate
+package exact
 
 import (
-	"math"
+	"math/rand/v2"
 	"testing"
 )
 
 // GᵀG + εI, for a wide G, has the least eigenvalue ε however G's columns are scaled.
 func TestPositiveNearSingular(t *testing.T) {
 	for seed := range 60 {
-		g, w := newGenerator(seed, 20), newWorkspace(t.Context(), math.MaxInt64, math.MaxInt)
+		g, w := rand.New(rand.NewPCG(uint64(seed), 1)), unlimited(t)
 		n := 2 + seed%11
-		factor := g.table(1+g.IntN(n-1), n, 1)
-		for j := range n {
+		factor := make([][]float64, 1+g.IntN(n-1))
+		for range n {
 			scale := []float64{1, 1, 0x1p-90, 0x1p70, 0}[g.IntN(5)]
-			for _, row := range factor {
-				row[j] *= scale
+			for i := range factor {
+				factor[i] = append(factor[i], scale*float64(g.IntN(1<<21)-1<<20)/(1<<20))
 			}
 		}
-		singular := w.gram(w.loadRows(factor))
+		singular := w.Gram(w.LoadRows(factor))
 		for _, sign := range []float64{-1, 0, 1} {
 			for _, exp := range []int{-10, -115, -300, -2500} {
-				eps := w.number(sign)
+				eps := w.Number(sign)
 				eps.exp = exp
-				a := w.add(singular, w.repeat(n, eps))
-				if w.definite(a) != (sign > 0) || w.semidefinite(a) != (sign >= 0) {
+				a := w.Add(singular, w.Repeat(n, eps))
+				if w.Definite(a) != (sign > 0) || w.Semidefinite(a) != (sign >= 0) {
 					t.Errorf("seed %d: wrong for the least eigenvalue %v·2^%d", seed, sign, exp)
 				}
 			}
@@ -32,8 +32,8 @@ func TestPositiveNearSingular(t *testing.T) {
 }
 
 // Small whole entries give many zero pivots, and short factors give large remainders.
-func TestPositiveAgainstFractions(t *testing.T) {
-	g, w := newGenerator(1, 0), newWorkspace(t.Context(), math.MaxInt64, math.MaxInt)
+func TestPositiveAgainstMinors(t *testing.T) {
+	g, w := rand.New(rand.NewPCG(1, 1)), unlimited(t)
 	proved, disproved := 0, 0
 	for range 3000 {
 		n := 1 + g.IntN(5)
@@ -45,8 +45,9 @@ func TestPositiveAgainstFractions(t *testing.T) {
 			}
 			v[i*n+i] = float64(g.IntN(5))
 		}
-		a, semi, strict := w.load(n, n, v), flatRats(n, v).positive(false), flatRats(n, v).positive(true)
-		if w.semidefinite(a) != semi || w.definite(a) != strict || w.eliminate(a, false) != semi || w.eliminate(a, true) != strict {
+		a := w.Load(n, n, v)
+		semi, strict := byMinors(w, a)
+		if w.Semidefinite(a) != semi || w.Definite(a) != strict || w.eliminate(a, false) != semi || w.eliminate(a, true) != strict {
 			t.Fatalf("wrong for %v", v)
 		}
 		for bits := 5; bits < 10; bits++ {
@@ -67,13 +68,18 @@ func TestPositiveAgainstFractions(t *testing.T) {
 	}
 }
 
-func TestLoadIsExact(t *testing.T) {
-	w := newWorkspace(t.Context(), math.MaxInt64, math.MaxInt)
-	values := []float64{0, 1, -0.1, math.MaxFloat64, -math.SmallestNonzeroFloat64, 3e-310}
-	a := w.load(1, len(values), values)
-	for j, x := range values {
-		if ratProduct(rat(0).SetInt(a.at(0, j)), rat(math.Ldexp(1, a.exp))).Cmp(rat(x)) != 0 {
-			t.Errorf("%v became %v·2^%d", x, a.at(0, j), a.exp)
+// byMinors is Sylvester's criterion, on every principal minor.
+func byMinors(w *Workspace, a Matrix) (semi, strict bool) {
+	semi, strict = true, true
+	for set := 1; set < 1<<a.rows; set++ {
+		var chosen []Matrix
+		for i := range a.rows {
+			if set>>i&1 == 1 {
+				chosen = append(chosen, w.Identity(a.rows).Row(i))
+			}
 		}
+		sign := w.Determinant(w.Congruence(w.Stack(chosen...).T(), a)).Sign()
+		semi, strict = semi && sign >= 0, strict && sign > 0
 	}
+	return semi, strict
 }

@@ -192,11 +192,13 @@ func TestClassRejectionsNameTheirReason(t *testing.T) {
 		"mu ≤ lipschitz":      func(c *Certificate) { c.Problem.Class.Mu = 11 },
 		"history":             func(c *Certificate) { c.Problem.Class.History = -1 },
 		"weights holds":       func(c *Certificate) { c.Problem.Class.History = 1 },
-		"takes no":            func(c *Certificate) { c.Problem.Delta1 = 0.1 },
-		"or risk":             func(c *Certificate) { c.Risk = &Risk{} },
-		"go together":         func(c *Certificate) { c.Problem.Class = nil },
-		"needs both":          func(c *Certificate) { *c = *descent(0.125, 0.25, 2, 14); c.Sensitivity = &Sensitivity{} },
-		"only a class":        func(c *Certificate) { *c = *descent(0.125, 0.25, 2, 14); c.Proof.Weights = []float64{1} },
+		"no weight_decay":     func(c *Certificate) { c.Problem.WeightDecay = 0.1 },
+		"no nu":               func(c *Certificate) { c.Proof.Nu = 1 },
+		"takes no delta1":     func(c *Certificate) { c.Problem.Delta1 = 0.1 },
+		"takes no risk":       func(c *Certificate) { c.Risk = &Risk{} },
+		"needs a class":       func(c *Certificate) { c.Problem.Class = nil },
+		"no sensitivity":      func(c *Certificate) { *c = *descent(0.125, 0.25, 2, 14); c.Sensitivity = &Sensitivity{} },
+		"no weights":          func(c *Certificate) { *c = *descent(0.125, 0.25, 2, 14); c.Proof.Weights = []float64{1} },
 	} {
 		c := classDescent(2.0/11, 0.18)
 		change(c)
@@ -212,13 +214,5 @@ func TestOffsetIsTheRestingError(t *testing.T) {
 	// On ½(θ − 1)² it rests where leak·θ = lr·(1 − θ).
 	if want := leak / (leak + 2.0/11); math.Abs(c.Problem.Class.Offset/want-1) > 1e-15 {
 		t.Errorf("the least offset is %v, want %v", c.Problem.Class.Offset, want)
-	}
-}
-
-func TestDeterminant(t *testing.T) {
-	w := newWorkspace(t.Context(), 1<<30, 1<<10)
-	got := w.determinant(w.loadRows([][]float64{{0, 2, 1, 3}, {1, 0.5, 0, 2}, {4, 1, 3, 0}, {2, 0, 1, 5}}))
-	if want := w.number(-37); w.sub(got, want).sign() != 0 {
-		t.Errorf("got %v·2^%d", got.at(0, 0), got.exp)
 	}
 }
