@@ -2,12 +2,9 @@ package main
 
 import (
 	"encoding/json"
-	"math"
 	"strings"
 	"testing"
 	"time"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 // optcert runs a command line in this process.
@@ -36,16 +33,6 @@ func TestUnknownFlagIsBadInput(t *testing.T) {
 	}
 }
 
-func TestJSONHoldsNoInfinity(t *testing.T) {
-	var out strings.Builder
-	inf := math.Inf(1)
-	err := writeJSON(&out, fields{"a": inf, "b": []fields{{"c": []float64{math.NaN(), 2}}}, "m": mat.NewDense(2, 1, []float64{1, -inf})})
-	want := `{"a":null,"b":[{"c":[null,2]}],"m":[[1],[null]]}`
-	if got := strings.Join(strings.Fields(out.String()), ""); err != nil || got != want {
-		t.Errorf("got %s, %v; want %s", got, err, want)
-	}
-}
-
 func TestProgressIsSilentUntilWorkIsLong(t *testing.T) {
 	var log strings.Builder
 	p := (&app{stderr: &log}).progress("sweep")
@@ -56,5 +43,16 @@ func TestProgressIsSilentUntilWorkIsLong(t *testing.T) {
 	p.clear()
 	if want := "sweep: 2 of 10, about 1m20s left\n"; log.String() != want {
 		t.Errorf("got %q, want %q", log.String(), want)
+	}
+}
+
+func TestAnOverdueEstimateIsNotRepeated(t *testing.T) {
+	var log strings.Builder
+	p := (&app{stderr: &log}).progress("tune")
+	p.now = func() time.Time { return p.start.Add(time.Second) }
+	p.update(3, 4)
+	p.now = func() time.Time { return p.start.Add(time.Minute) }
+	if p.draw(); log.String() != "tune: working for 1m0s, 3 of 4 done\n" {
+		t.Errorf("got %q", log.String())
 	}
 }

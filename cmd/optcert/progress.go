@@ -75,7 +75,11 @@ func (p *progress) draw() {
 	if 0 < p.done && p.done <= p.total {
 		perUnit := float64(p.reported.Sub(p.start)) / float64(p.done)
 		left := time.Duration(perUnit*float64(p.total-p.done)) - now.Sub(p.reported)
-		line = fmt.Sprintf("%s: %d of %d, about %v left", p.label, p.done, p.total, max(left, time.Second).Round(time.Second))
+		if left >= time.Second/2 {
+			line = fmt.Sprintf("%s: %d of %d, about %v left", p.label, p.done, p.total, left.Round(time.Second))
+		} else { // The estimate has run out, so the units are uneven, and it is not repeated.
+			line += fmt.Sprintf(", %d of %d done", p.done, p.total)
+		}
 	}
 	if !p.terminal {
 		fmt.Fprintln(p.w, line)
