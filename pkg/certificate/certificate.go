@@ -70,9 +70,6 @@ type Problem struct {
 	// and ‖N‖ ≤ δ₂. Without it, the claim is about the first-order model of Bao,
 	// Simpson-Porco and Grosse's Theorem 3, and says nothing about that set.
 	JacobianSet bool `json:"jacobian_set,omitempty"`
-
-	// embed lets MarshalJSON write Data.
-	embed bool
 }
 
 // Optimizer is the system ξ⁺ = Aξ + Bg, θ = Cξ, applied to each coordinate.

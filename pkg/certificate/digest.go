@@ -40,6 +40,14 @@ func digestOf(data [][]float64, outputs float64) *Digest {
 	return &Digest{Rows: len(data), Columns: len(data[0]), SHA256: hex.EncodeToString(hash.Sum(nil))}
 }
 
+// named is p with a digest of its data, if it has data.
+func (p Problem) named() Problem {
+	if p.Digest == nil && len(p.Data) > 0 {
+		p.Digest = digestOf(p.Data, p.Outputs)
+	}
+	return p
+}
+
 // Matrix is the part of Gonum's mat.Matrix that [Certificate.SetData] needs.
 type Matrix interface {
 	Dims() (rows, cols int)
@@ -53,10 +61,7 @@ func (c *Certificate) SetData(x Matrix) error {
 	if c == nil || x == nil {
 		return fmt.Errorf("%w: the certificate or its data is nil", ErrData)
 	}
-	p := c.Problem
-	if p.Digest == nil && len(p.Data) > 0 {
-		p.Digest = digestOf(p.Data, p.Outputs)
-	}
+	p := c.Problem.named()
 	if p.Digest == nil {
 		return fmt.Errorf("%w against data: it names none, and is only about the loss that it states", ErrData)
 	}

@@ -18,6 +18,15 @@ const MaxFileSize = 1 << 30
 
 var errFileSize = tooLarge("its file is above the limit of %d bytes", MaxFileSize)
 
+// Write writes c as one line of JSON, from which [Read] recovers every number
+// exactly. Data is named by its [Digest], and its rows are left out.
+func Write(w io.Writer, c *Certificate) error {
+	if c == nil {
+		return errors.New("there is no certificate to write")
+	}
+	return write(w, c)
+}
+
 // WriteWithData is [Write] with the rows of the data, so that the file stands alone.
 // Whoever gets the file gets the data.
 func WriteWithData(w io.Writer, c *Certificate) error {
@@ -27,31 +36,25 @@ func WriteWithData(w io.Writer, c *Certificate) error {
 	if len(c.Problem.Data) == 0 {
 		return errMissingData
 	}
-	whole := *c
-	whole.Problem.embed = true
-	return Write(w, &whole)
+	return write(w, struct {
+		*Certificate
+		Problem wholeProblem `json:"problem"`
+	}{c, wholeProblem(c.Problem.named())})
 }
+
+// wholeProblem is a Problem without its MarshalJSON.
+type wholeProblem Problem
 
 // MarshalJSON replaces the data by its digest, so that no way of saving a
 // certificate gives the rows away by accident.
 func (p Problem) MarshalJSON() ([]byte, error) {
-	if len(p.Data) > 0 && p.Digest == nil {
-		p.Digest = digestOf(p.Data, p.Outputs)
-	}
-	if !p.embed {
-		p.Data = nil
-	}
-	type plain Problem // It has no MarshalJSON.
-	return json.Marshal(plain(p))
+	p = p.named()
+	p.Data = nil
+	return json.Marshal(wholeProblem(p))
 }
 
-// Write writes c as one line of JSON, from which [Read] recovers every number
-// exactly. Data is named by its [Digest], and its rows are left out.
-func Write(w io.Writer, c *Certificate) error {
-	if c == nil {
-		return errors.New("there is no certificate to write")
-	}
-	text, err := json.Marshal(c)
+func write(w io.Writer, certificate any) error {
+	text, err := json.Marshal(certificate)
 	if err != nil {
 		return fmt.Errorf("cannot write the certificate: %w", err)
 	}
@@ -279,10 +282,9 @@ func (p *parser) object(v reflect.Value) error {
 	return nil
 }
 
-// keysOf reads the tags of a struct's exported fields, which come first.
-// A key is optional if Write may leave it out.
+// keysOf reads the tags of a struct's fields. A key is optional if Write may leave it out.
 func keysOf(t reflect.Type) (keys []key) {
-	for i := 0; i < t.NumField() && t.Field(i).IsExported(); i++ {
+	for i := range t.NumField() {
 		name, _, optional := strings.Cut(t.Field(i).Tag.Get("json"), ",omit")
 		keys = append(keys, key{name, optional})
 	}

@@ -78,7 +78,6 @@ func TestReadRefuses(t *testing.T) {
 		{`[0,0,0]`, `[0,0,0,0]`, "expected 3 entries"},
 		{`"version":2`, `"version":3`, "version is 3"},
 		{`2,"gap":0.25,"problem":{`, `1,"gap":0.25,"problem":{"fixed_size":true,`, "version 1 takes no fixed_size"},
-		{`"delta1":0`, `"delta1":0,"embed":true`, `"embed" is unknown`},
 		{`"version":2`, `"version":1.5`, "version is 1.5"},
 		{`"version":2`, `"later":true,"version":3`, "version is 3"},
 		{Format, "other", "format is"},
