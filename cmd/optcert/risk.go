@@ -17,9 +17,10 @@ import (
 func newRiskCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "risk",
-		Short: "Give the exact expected loss after some steps, or the steps to a target",
-		Long: `Give the exact expected loss under Bernoulli minibatches and label noise, from
-θ = all ones at rest: after each of --steps, or until it reaches --target.
+		Short: "Give the expected loss after some steps, or the steps to a target",
+		Long: `Give the expected loss after each of --steps, or the steps until it reaches --target.
+With labels that is the training loss from θ = 0. Without, a run starts at θ = all ones.
+It is exact for Bernoulli and fixed-size batches, and measured for shuffled epochs.
 
 A schedule is a list of knots STEP:VALUE[:SHAPE] from step 0, and keeps its last
 value. The shape leads to its knot: linear (the default), cosine, exponential,
@@ -56,10 +57,8 @@ func (a *app) losses(ctx context.Context, f *riskFlags, list string, plots plotF
 		return err
 	}
 	failure := plots.write(func() (*figures.Figure, error) { return figures.RiskPlot(curve) })
-	curve.Steps, curve.Risk = curve.Steps[:asked], curve.Risk[:asked]
-	return cmp.Or(a.print(curve.String(), fields{
-		"steps": curve.Steps, "risk": curve.Risk, "steady_risk": curve.Steady, "diverges": curve.Diverges(), "model": setupFields(curve.Setup),
-	}), failure)
+	curve.Steps, curve.Risk, curve.StdErr = curve.Steps[:asked], curve.Risk[:asked], curve.StdErr[:min(asked, len(curve.StdErr))]
+	return cmp.Or(a.answer(curve), failure)
 }
 
 // plottedSteps are enough steps for a smooth curve on either kind of axis.
@@ -95,9 +94,7 @@ func (a *app) stepsToTarget(ctx context.Context, f *riskFlags, plots plotFiles) 
 		plots = nil
 	}
 	failure := plots.write(func() (*figures.Figure, error) { return figures.RiskPlot(curve) })
-	values := arrivalFields(arrival.Point)
-	values["target"], values["model"] = arrival.Goal.Target, setupFields(arrival.Setup)
-	return cmp.Or(a.print(arrival.String(), values), failure)
+	return cmp.Or(a.answer(arrival), failure)
 }
 
 func newCriticalBatchCommand(a *app) *cobra.Command {
@@ -131,48 +128,7 @@ The other flags are those of the command risk.`,
 			return err
 		}
 		failure := plots.write(func() (*figures.Figure, error) { return figures.CriticalBatchPlot(scaling) })
-		return cmp.Or(a.print(scaling.String(), scalingFields(scaling)), failure)
+		return cmp.Or(a.answer(scaling), failure)
 	}
 	return cmd
-}
-
-func scalingFields(s *risk.Scaling) fields {
-	model := setupFields(s.Setup)
-	model["sampling"] = "Bernoulli batches"
-	if delete(model, "batch"); s.Goal.BestLR {
-		delete(model, "lr")
-	}
-	var points []fields
-	for _, p := range s.Points {
-		points = append(points, arrivalFields(p))
-	}
-	values := fields{"target": s.Goal.Target, "points": points, "model": model, "critical_batch": nil, "critical_steps": nil, "fewest_steps": nil}
-	if s.Critical.Outcome == risk.Reached {
-		values["critical_batch"], values["critical_steps"], values["fewest_steps"] = s.Critical.Batch, s.Critical.Steps, s.Fewest()
-	}
-	return values
-}
-
-func arrivalFields(p risk.Point) fields {
-	values := fields{"batch": p.Batch, "outcome": p.Outcome, "steady_risk": p.Steady, "lr": nil, "steps": nil}
-	if p.LR > 0 {
-		values["lr"] = p.LR
-	}
-	if p.Outcome == risk.Reached {
-		values["steps"] = p.Steps
-	}
-	return values
-}
-
-func setupFields(s risk.Setup) fields {
-	model, _ := resultFields(&certify.Result{Model: s.Model})["model"].(fields)
-	model["measured_at"] = s.Average.String()
-	for name, schedule := range map[string]risk.Schedule{"lr_schedule": s.LR, "momentum_schedule": s.Momentum} {
-		var knots []fields
-		for _, knot := range schedule {
-			knots = append(knots, fields{"step": knot.Step, "value": knot.Value, "shape": cmp.Or(knot.Shape, risk.Linear)})
-			model[name] = knots
-		}
-	}
-	return model
 }

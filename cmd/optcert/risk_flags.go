@@ -31,7 +31,7 @@ func addRiskFlags(cmd *cobra.Command) *riskFlags {
 	for _, name := range []string{"delta1", "delta2", "range-only", "mu", "lipschitz", "history", "sensitivity"} {
 		f.flags.Lookup(name).Hidden = true // They are kept to explain why they are refused.
 	}
-	f.flags.StringVar(&f.start, "start", "", "`FILE` with the first θ: a value for each column of the data, or each row of the spectrum (default: all ones)")
+	f.flags.StringVar(&f.start, "start", "", "`FILE` with the first θ: a value for each column of the data, or each row of the spectrum (default: 0 with labels, else all ones)")
 	f.flags.StringVar(&f.lr, "lr-schedule", "", "`KNOTS` STEP:FACTOR[:SHAPE],… that multiply the learning rate")
 	f.flags.StringVar(&f.momentum, "momentum-schedule", "", "`KNOTS` STEP:MOMENTUM[:SHAPE],… in place of --momentum")
 	f.flags.StringVar(&f.average, "average", "", "measure the loss at an average of this `KIND`: uniform, or ema:DECAY")
@@ -49,6 +49,7 @@ func askRisk[T any](ctx context.Context, a *app, f *riskFlags, find func(certify
 	if err != nil {
 		return nil, err
 	}
+	f.loss.Threads = s.Threads
 	p, err := f.problem(ctx, a)
 	if err != nil {
 		return nil, err
@@ -113,10 +114,10 @@ func (f *riskFlags) readStart(ctx context.Context, a *app, loss *certify.Loss) (
 		}
 	}
 	// A loss does not keep the order of a spectrum's file.
-	switch model := loss.Rows(); {
-	case f.data != "" && model == nil && start.Theta != nil:
+	switch binned := f.flags.Changed("bins"); {
+	case f.data != "" && binned && start.Theta != nil:
 		return start, fault.Input("--start cannot be given with --data and --bins, which forgets the data's coordinates")
-	case model != nil || start.Theta == nil:
+	case f.data != "" || start.Theta == nil:
 	case f.spectrum != "":
 		s, err := dataset.ReadSpectrum(ctx, f.spectrum, f.reader.Options)
 		if err != nil {

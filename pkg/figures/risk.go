@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/risk"
 )
 
@@ -20,12 +20,12 @@ func RiskPlot(curves ...*risk.Curve) (*Figure, error) {
 	if len(curves) == 0 || slices.ContainsFunc(curves, func(c *risk.Curve) bool { return c == nil || len(c.Steps) == 0 || len(c.Steps) != len(c.Risk) }) {
 		return nil, fault.Input("there is no loss to draw; risk.Losses makes a curve")
 	}
-	var setups [][]certify.Fact
+	var setups [][]result.Fact
 	for _, c := range curves {
-		setups = append(setups, c.Setup.Facts())
+		setups = append(setups, c.Setup.Describe().Facts)
 	}
 	labels, caption := contrast(setups)
-	f := &Figure{Name: "risk", Title: "Exact expected loss", Caption: caption, Table: Table{Columns: []string{"curve", "steps", "risk"}}}
+	f := &Figure{Name: "risk", Title: "Expected loss", Caption: caption, Table: Table{Columns: []string{"curve", "steps", "risk"}}}
 	panel := chart.Panel{X: chart.Axis{Label: "steps"}, Y: chart.Axis{Label: "expected loss", Log: true}}
 	first, last := math.Inf(1), 0.0
 	for i, c := range curves {
@@ -71,20 +71,20 @@ func CriticalBatchPlot(scalings ...*risk.Scaling) (*Figure, error) {
 	if len(scalings) == 0 || slices.ContainsFunc(scalings, func(s *risk.Scaling) bool { return s == nil || len(s.Points) == 0 }) {
 		return nil, fault.Input("there are no batch sizes to draw; risk.CriticalBatch makes a scaling")
 	}
-	var setups [][]certify.Fact
+	var setups [][]result.Fact
 	for _, s := range scalings {
-		setups = append(setups, append(s.Facts(), certify.Fact{Name: "target", Text: fmt.Sprint(s.Goal.Target)}))
+		setups = append(setups, append(s.Setup.Describe().Facts, result.Fact{Name: "target", Text: fmt.Sprint(s.Goal.Target)}))
 	}
 	labels, caption := contrast(setups)
 	caption += " The critical batch size is the smallest that needs at most twice the fewest steps."
 	f := &Figure{Name: "critical-batch", Title: "Steps to a target loss against batch size", Caption: caption}
 	panel := chart.Panel{X: chart.Axis{Label: "batch size", Log: true}, Y: chart.Axis{Label: "steps to the target", Log: true}}
 	for i, s := range scalings {
-		columns, rows := s.Table()
-		f.Table.Columns = append([]string{"curve"}, columns...)
+		table := s.Describe().Table
+		f.Table.Columns = append([]string{"curve"}, table.Columns...)
 		line := chart.Line{Label: labels[i], Color: chart.Series(i), Marker: chart.SeriesMarker(i)}
 		for j, p := range s.Points {
-			f.Table.Add(append([]any{i + 1}, rows[j]...)...)
+			f.Table.Rows = append(f.Table.Rows, append([]result.Cell{{Number: float64(i + 1)}}, table.Rows[j]...))
 			steps, mask := float64(p.Steps), ""
 			if p.Outcome != risk.Reached {
 				steps, mask = math.NaN(), strings.ReplaceAll(string(p.Outcome), "-", " ")
@@ -106,13 +106,13 @@ func CriticalBatchPlot(scalings ...*risk.Scaling) (*Figure, error) {
 }
 
 // contrast gives the facts that all setups share as a caption, and the others as each one's label.
-func contrast(setups [][]certify.Fact) (labels []string, caption string) {
+func contrast(setups [][]result.Fact) (labels []string, caption string) {
 	var shared []string
 	for i, facts := range setups {
 		var own []string
 		for _, fact := range facts {
 			switch {
-			case !slices.ContainsFunc(setups, func(other []certify.Fact) bool { return !slices.Contains(other, fact) }):
+			case !slices.ContainsFunc(setups, func(other []result.Fact) bool { return !slices.Contains(other, fact) }):
 				if i == 0 {
 					shared = append(shared, strings.ToUpper(fact.Name[:1])+fact.Name[1:]+": "+fact.Text+".")
 				}

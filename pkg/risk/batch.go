@@ -12,8 +12,8 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 )
 
-// MaxBatches limits the batch sizes in one call of [CriticalBatch].
-const MaxBatches = 10_000
+// maxBatches limits the batch sizes in one call of [CriticalBatch].
+const maxBatches = 10_000
 
 // CriticalBatch is [StepsTo] at each batch size, and finds the critical one.
 // It ignores the batch size of p. Nil batches mean the powers of two, and the full
@@ -41,8 +41,12 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 		}
 	}
 	r.Progress = nil
-	result := &Scaling{Goal: g, Points: make([]Point, len(batches)), Setup: r.setup()}
-	full := &result.Points[len(batches)-1]
+	scaling := &Scaling{Goal: g, Points: make([]Point, len(batches)), Setup: r.setup()}
+	m := &scaling.Setup.Model
+	if m.Batches = r.Sampling.Words(0, m.Samples, m.DropLast); g.BestLR {
+		m.Optimizer.LR = 0
+	}
+	full := &scaling.Points[len(batches)-1]
 	if *full, err = r.solve(ctx, g); err != nil {
 		return nil, err
 	}
@@ -58,23 +62,23 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 		if r.concurrentRuns() > 1 {
 			one.Threads = 1
 		}
-		result.Points[i], err = one.solve(ctx, g)
+		scaling.Points[i], err = one.solve(ctx, g)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if result.Critical, err = r.critical(ctx, result); err != nil {
+	if scaling.Critical, err = r.critical(ctx, scaling); err != nil {
 		return nil, err
 	}
 	advance()
-	return result, nil
+	return scaling, nil
 }
 
 // concurrentRuns is how many batch sizes run at once. A run on data of high rank
 // has threads of its own, and needs much memory.
 func (r *run) concurrentRuns() int {
-	if r.Loss.Rows() != nil && len(r.h) > 200 {
+	if r.data != nil && len(r.H) > 200 {
 		return 1
 	}
 	return kernel.New(r.Threads).Threads()
@@ -91,8 +95,8 @@ func listBatches(batches []int, samples int) ([]int, error) {
 	switch {
 	case samples == 0:
 		return nil, fault.Input("batch sizes need the sample count, which the spectrum does not give")
-	case len(batches) > MaxBatches:
-		return nil, fault.Input("%d batch sizes are listed; at most %d are allowed", len(batches), MaxBatches)
+	case len(batches) > maxBatches:
+		return nil, fault.Input("%d batch sizes are listed; at most %d are allowed", len(batches), maxBatches)
 	}
 	list := append(slices.Clone(batches), samples)
 	for b := 1; len(batches) == 0 && b < samples; b *= 2 {
@@ -109,7 +113,7 @@ func listBatches(batches []int, samples int) ([]int, error) {
 
 // critical bisects below the first listed batch size that needs at most twice the fewest steps.
 func (r *run) critical(ctx context.Context, s *Scaling) (Point, error) {
-	g, fewest := s.Goal, s.Fewest()
+	g, fewest := s.Goal, s.fewest()
 	if fewest == 0 {
 		return Point{}, nil
 	}

@@ -29,6 +29,6 @@ func ExampleCriticalBatch() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(scaling.Headline())
+	fmt.Println(scaling.Describe().Headline)
 	// Output: critical batch size 249: 94 steps to the expected loss 0.1, where the fewest are 47
 }

@@ -97,6 +97,14 @@ func (p plain) losses(t *testing.T, steps int, rest []float64, at func(t int) co
 	}
 }
 
+func indices(n int) []int {
+	list := make([]int, n)
+	for i := range list {
+		list[i] = i
+	}
+	return list
+}
+
 func normals(rng *rand.Rand, n int) []float64 {
 	values := make([]float64, n)
 	for i := range values {

@@ -1,80 +1,79 @@
 package risk
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
-	"github.com/optcert/optcert/internal/card"
 	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Setup records what a result assumes.
 type Setup struct {
+	// Model has the learning rate 0 if that was to be tuned, and has no single answer.
 	Model        certify.Model
 	LR, Momentum Schedule
 	Average      Average
-	// OwnStart is false if θ starts at all ones.
-	OwnStart bool
+	// Start describes the first θ.
+	Start string
 }
 
 func (r *run) setup() Setup {
 	model, _ := r.Model() // It was checked.
-	_, model.Optimizer.Momentum = r.at(0)
-	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, OwnStart: r.Start.Theta != nil}
+	_, model.Optimizer.Momentum = r.at(&r.Optimizer, 0)
+	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, Start: r.Settings.Start.words(r.Labels != nil)}
 }
 
-// Facts gives the setup as labelled lines.
-func (s Setup) Facts() []certify.Fact {
-	facts := s.Model.Facts()
-	add := func(when bool, name string, value any) {
-		if when {
-			facts = append(facts, certify.Fact{Name: name, Text: fmt.Sprint(value)})
-		}
+// Describe gives the assumptions, as facts and as the value "model".
+func (s Setup) Describe() (d result.Description) {
+	s.addTo(&d)
+	return d
+}
+
+func (s Setup) addTo(d *result.Description) {
+	first := len(d.Facts)
+	s.Model.AddTo(d)
+	model, _ := d.Values["model"].(result.Values)
+	if s.Model.Optimizer.LR == 0 {
+		d.Facts[first].Text = strings.Replace(d.Facts[first].Text, ", lr 0", ", best lr", 1)
 	}
-	if s.Model.Optimizer.LR == 0 { // It was to be tuned.
-		facts[0].Text = strings.Replace(facts[0].Text, ", lr 0", ", best lr", 1)
+	if s.LR != nil {
+		d.Say("lr factor", "%s", s.LR)
+		model["lr_schedule"] = s.LR.values()
 	}
-	add(s.Model.LabelNoise > 0, "label noise", s.Model.LabelNoise)
-	add(s.LR != nil, "lr factor", s.LR)
-	add(s.Momentum != nil, "momentum", s.Momentum)
-	add(s.Average.Kind != "", "measured at", s.Average)
-	add(s.OwnStart, "start", "the given θ, at rest")
-	add(!s.OwnStart, "start", "θ = all ones, at rest")
-	return facts
-}
-
-// Curve is the expected loss against the number of steps. It is plain data.
-type Curve struct {
-	// Risk[i] is the expected loss after Steps[i] steps. It is +Inf after an overflow.
-	Steps []int
-	Risk  []float64
-	// Steady is the limit of the expected loss, under the schedules' last values. It is
-	// +Inf if those do not converge, and NaN if the learning rate ends at 0.
-	Steady float64
-	Setup  Setup
-}
-
-// Diverges reports whether the loss has overflowed, or fails to converge under the final settings.
-func (c *Curve) Diverges() bool {
-	return math.IsInf(c.Steady, 1) || slices.Contains(c.Risk, math.Inf(1))
-}
-
-// Headline is the loss after the most steps.
-func (c *Curve) Headline() string {
-	if len(c.Steps) == 0 || len(c.Steps) != len(c.Risk) {
-		return "no expected loss"
+	if s.Momentum != nil {
+		d.Say("momentum", "%s", s.Momentum)
+		model["momentum_schedule"] = s.Momentum.values()
 	}
-	last := slices.Index(c.Steps, slices.Max(c.Steps))
-	switch after := countSteps(c.Steps[last]); {
-	case math.IsInf(c.Risk[last], 1):
-		return "diverges: the expected loss overflows within " + after
-	case c.Diverges():
-		return fmt.Sprintf("diverges: expected loss %.6g after %s", c.Risk[last], after)
+	if model["measured_at"] = s.Average.String(); s.Average.Kind != "" {
+		d.Say("measured at", "%s", s.Average)
+	}
+	d.Say("start", "%s, at rest", s.Start)
+}
+
+func (s Schedule) values() (knots []result.Values) {
+	for _, knot := range s {
+		knots = append(knots, result.Values{"step": knot.Step, "value": knot.Value, "shape": cmp.Or(knot.Shape, Linear)})
+	}
+	return knots
+}
+
+// sayLongRun explains a steady loss.
+func (s Setup) sayLongRun(d *result.Description, steady float64) {
+	switch {
+	case math.IsNaN(steady) && s.LR.At(s.LR.end()) == 0:
+		d.Say("long run", "training stops, because the learning rate ends at 0")
+	case math.IsNaN(steady):
+		d.Say("long run", "a typical run is stable; the loss at which shuffled epochs settle has no formula")
+	case math.IsInf(steady, 1):
+		d.Say("long run", "unstable: the expected loss does not converge")
+	case steady == 0:
+		d.Say("long run", "the expected loss falls to 0")
 	default:
-		return fmt.Sprintf("expected loss %.6g after %s", c.Risk[last], after)
+		d.Say("long run", "the expected loss settles at %.6g", steady)
 	}
 }
 
@@ -85,37 +84,62 @@ func countSteps(n int) string {
 	return fmt.Sprint(n, " steps")
 }
 
-// Facts are the lines below the headline.
-func (c *Curve) Facts() []certify.Fact {
-	if c.Diverges() && !math.IsInf(c.Steady, 1) {
-		return append([]certify.Fact{{Name: "long run", Text: "the loss overflowed, so the final settings cannot bring it back"}}, c.Setup.Facts()...)
-	}
-	return append([]certify.Fact{longRun(c.Steady)}, c.Setup.Facts()...)
+// Curve is the expected loss against the number of steps. It is plain data.
+type Curve struct {
+	// Risk[i] is the expected loss after Steps[i] steps. It is +Inf after an overflow.
+	Steps []int
+	Risk  []float64
+	// Runs is 0 unless Risk is the mean of so many runs, with the standard errors StdErr.
+	Runs   int
+	StdErr []float64
+	// Steady is the limit of the expected loss, under the schedules' last values. It is +Inf if
+	// those do not converge, and NaN if the learning rate ends at 0 or the limit is not known.
+	Steady float64
+	Setup  Setup
 }
 
-func longRun(steady float64) certify.Fact {
-	text := fmt.Sprintf("the expected loss settles at %.6g", steady)
-	switch {
-	case math.IsNaN(steady):
-		text = "training stops, because the learning rate ends at 0"
-	case math.IsInf(steady, 1):
-		text = "unstable: the expected loss does not converge"
-	case steady == 0:
-		text = "the expected loss falls to 0"
-	}
-	return certify.Fact{Name: "long run", Text: text}
-}
-
-// Table has a row for each number of steps.
-func (c *Curve) Table() (columns []string, rows [][]any) {
-	for i := range min(len(c.Steps), len(c.Risk)) {
-		rows = append(rows, []any{c.Steps[i], c.Risk[i]})
-	}
-	return []string{"steps", "risk"}, rows
+// Diverges reports whether the loss has overflowed, or fails to converge under the final settings.
+func (c *Curve) Diverges() bool {
+	return c != nil && (math.IsInf(c.Steady, 1) || slices.Contains(c.Risk, math.Inf(1)))
 }
 
 // String is the answer in words, with its table.
-func (c *Curve) String() string { return card.Text(c.Headline(), c.Facts()) + grid(c.Table()) }
+func (c *Curve) String() string { return c.Describe().String() }
+
+// Describe gives the loss after the most steps, and a row for each number of steps.
+func (c *Curve) Describe() (d result.Description) {
+	if c == nil || len(c.Steps) == 0 || len(c.Steps) != len(c.Risk) {
+		return result.Description{Headline: "no expected loss"}
+	}
+	last := slices.Index(c.Steps, slices.Max(c.Steps))
+	d.Headline = fmt.Sprintf("expected loss %.6g after %s", c.Risk[last], countSteps(c.Steps[last]))
+	if math.IsInf(c.Risk[last], 1) {
+		d.Headline = "the expected loss overflows within " + countSteps(c.Steps[last])
+	}
+	if c.Diverges() {
+		d.Headline, d.Tone = "diverges: "+d.Headline, result.Failed
+	}
+	d.Values = result.Values{"steps": c.Steps, "risk": c.Risk, "steady_risk": c.Steady, "diverges": c.Diverges()}
+	d.Table.Columns = []string{"steps", "risk"}
+	for i, step := range c.Steps {
+		d.Table.Add(step, c.Risk[i])
+	}
+	if len(c.StdErr) == len(c.Steps) {
+		d.Say("measured", "the mean of %d runs, with standard error %.2g", c.Runs, c.StdErr[last])
+		d.Values["risk_stderr"], d.Values["runs"], d.Values["status"] = c.StdErr, c.Runs, certify.Estimated
+		d.Table.Columns = append(d.Table.Columns, "stderr")
+		for i, v := range c.StdErr {
+			d.Table.Rows[i] = append(d.Table.Rows[i], result.Cell{Number: v})
+		}
+	}
+	if c.Diverges() && !math.IsInf(c.Steady, 1) {
+		d.Say("long run", "the loss overflowed, so the final settings cannot bring it back")
+	} else {
+		c.Setup.sayLongRun(&d, c.Steady)
+	}
+	c.Setup.addTo(&d)
+	return d
+}
 
 // Outcome says whether a run reaches its target, or why not.
 type Outcome string
@@ -146,6 +170,24 @@ type Point struct {
 	Steady float64
 }
 
+// known returns the learning rate and the steps, with NaN for what the point lacks.
+func (p Point) known() (lr, steps float64) {
+	return cmp.Or(p.LR, math.NaN()), cmp.Or(float64(p.Steps), math.NaN())
+}
+
+func (p Point) values() result.Values {
+	lr, steps := p.known()
+	return result.Values{"batch": p.Batch, "outcome": p.Outcome, "steady_risk": p.Steady, "lr": lr, "steps": steps}
+}
+
+// sayRaced says how steps on shuffled epochs were found.
+func (s Setup) sayRaced(d *result.Description) {
+	if s.Model.Case.Sampling == certify.Shuffled {
+		d.Say("measured", "a target is reached when the mean of %d runs is two standard errors below it", racers)
+		d.Set("status", certify.Estimated)
+	}
+}
+
 // Arrival is the number of steps to a target loss. It is plain data.
 type Arrival struct {
 	Goal Goal
@@ -153,36 +195,36 @@ type Arrival struct {
 	Setup Setup
 }
 
-// Headline is the answer in one line.
-func (a *Arrival) Headline() string {
+// String is the answer in a few lines.
+func (a *Arrival) String() string { return a.Describe().String() }
+
+// Describe gives the steps, or why the target is not reached.
+func (a *Arrival) Describe() (d result.Description) {
+	if a == nil || a.Outcome == "" {
+		return result.Description{Headline: "no target"}
+	}
+	d.Values = a.values()
+	d.Set("target", a.Goal.Target)
 	switch target := a.Goal.Target; a.Outcome {
 	case Reached:
-		return fmt.Sprintf("the expected loss reaches %g after %s", target, countSteps(a.Steps))
+		d.Headline = fmt.Sprintf("the expected loss reaches %g after %s", target, countSteps(a.Steps))
 	case Diverges:
-		return fmt.Sprintf("diverges: the expected loss does not settle below %g", target)
+		d.Headline, d.Tone = fmt.Sprintf("diverges: the expected loss does not settle below %g", target), result.Failed
 	case Stopped:
-		return fmt.Sprintf("stopped: the learning rate falls to 0 before the expected loss reaches %g", target)
+		d.Headline = fmt.Sprintf("stopped: the learning rate falls to 0 before the expected loss reaches %g", target)
 	default:
-		return fmt.Sprintf("%s: the expected loss does not reach %g within %s", a.Outcome, target, countSteps(a.Goal.MaxSteps))
+		d.Headline = fmt.Sprintf("%s: the expected loss does not reach %g within %s", a.Outcome, target, countSteps(a.Goal.MaxSteps))
+		d.Say("to go on", "raise the most steps allowed (max-steps)")
 	}
-}
-
-// Facts are the lines below the headline.
-func (a *Arrival) Facts() (facts []certify.Fact) {
 	if a.Goal.BestLR && a.LR > 0 {
-		facts = append(facts, certify.Fact{Name: "best lr", Text: fmt.Sprint(a.LR)})
+		d.Say("best lr", "%v", a.LR)
 	}
-	if a.Outcome == TooSlow {
-		facts = append(facts, certify.Fact{Name: "to go on", Text: "raise the most steps allowed (max-steps)"})
+	if a.Setup.sayRaced(&d); a.LR > 0 {
+		a.Setup.sayLongRun(&d, a.Steady)
 	}
-	if a.LR > 0 {
-		facts = append(facts, longRun(a.Steady))
-	}
-	return append(facts, a.Setup.Facts()...)
+	a.Setup.addTo(&d)
+	return d
 }
-
-// String is the answer in a few lines.
-func (a *Arrival) String() string { return card.Text(a.Headline(), a.Facts()) }
 
 // Scaling is the number of steps to a target loss against the batch size. It is plain data.
 type Scaling struct {
@@ -195,8 +237,8 @@ type Scaling struct {
 	Setup    Setup
 }
 
-// Fewest is the fewest steps of any point, or 0 if none reaches the target.
-func (s *Scaling) Fewest() (steps int) {
+// fewest is the fewest steps of any point, or 0 if none reaches the target.
+func (s *Scaling) fewest() (steps int) {
 	for _, p := range s.Points {
 		if p.Outcome == Reached && (steps == 0 || p.Steps < steps) {
 			steps = p.Steps
@@ -205,68 +247,37 @@ func (s *Scaling) Fewest() (steps int) {
 	return steps
 }
 
-// Headline is the answer in one line.
-func (s *Scaling) Headline() string {
-	if !slices.ContainsFunc(s.Points, func(p Point) bool { return p.Outcome != Diverges }) {
-		return "diverges: the expected loss does not converge at any batch size"
-	}
-	if s.Critical.Outcome != Reached {
-		return fmt.Sprintf("no batch size reaches the expected loss %g within %s", s.Goal.Target, countSteps(s.Goal.MaxSteps))
-	}
-	return fmt.Sprintf("critical batch size %d: %s to the expected loss %g, where the fewest are %d",
-		s.Critical.Batch, countSteps(s.Critical.Steps), s.Goal.Target, s.Fewest())
-}
-
-// Facts are the lines below the headline.
-func (s *Scaling) Facts() []certify.Fact {
-	setup := s.Setup
-	if s.Goal.BestLR {
-		setup.Model.Optimizer.LR = 0
-	}
-	facts := setup.Facts()
-	for i := range facts {
-		if facts[i].Text == setup.Model.Sampling() {
-			facts[i].Text = fmt.Sprintf("Bernoulli batches from %d samples", setup.Model.Samples)
-		}
-	}
-	return facts
-}
-
-// Table has a row for each batch size. What a point lacks is NaN.
-func (s *Scaling) Table() (columns []string, rows [][]any) {
-	for _, p := range s.Points {
-		row := []any{p.Batch, p.LR, p.Steps, float64(p.Steps) * float64(p.Batch), p.Steady, string(p.Outcome)}
-		if p.Outcome != Reached {
-			row[2], row[3] = math.NaN(), math.NaN()
-		}
-		if p.LR == 0 {
-			row[1] = math.NaN()
-		}
-		rows = append(rows, row)
-	}
-	return []string{"batch", "lr", "steps", "examples", "steady_risk", "outcome"}, rows
-}
-
 // String is the answer in words, with its table.
-func (s *Scaling) String() string { return card.Text(s.Headline(), s.Facts()) + grid(s.Table()) }
+func (s *Scaling) String() string { return s.Describe().String() }
 
-// grid sets a table in columns, after an empty line.
-func grid(columns []string, rows [][]any) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprint(w, "\n\n", strings.Join(columns, "\t"))
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = fmt.Sprint(cell)
-			if v, ok := cell.(float64); ok && math.IsNaN(v) {
-				cells[i] = "-"
-			} else if ok {
-				cells[i] = fmt.Sprintf("%.8g", v)
-			}
-		}
-		fmt.Fprint(w, "\n", strings.Join(cells, "\t"))
+// Describe gives the critical batch size, and a row for each batch size.
+func (s *Scaling) Describe() (d result.Description) {
+	if s == nil || len(s.Points) == 0 {
+		return result.Description{Headline: "no batch sizes"}
 	}
-	_ = w.Flush() // A Builder cannot fail.
-	return text.String()
+	d.Values = result.Values{"target": s.Goal.Target, "critical_batch": nil, "critical_steps": nil, "fewest_steps": nil}
+	switch c := s.Critical; {
+	case c.Outcome == Reached:
+		d.Headline = fmt.Sprintf("critical batch size %d: %s to the expected loss %g, where the fewest are %d", c.Batch, countSteps(c.Steps), s.Goal.Target, s.fewest())
+		d.Values["critical_batch"], d.Values["critical_steps"], d.Values["fewest_steps"] = c.Batch, c.Steps, s.fewest()
+	case slices.ContainsFunc(s.Points, func(p Point) bool { return p.Outcome != Diverges }):
+		d.Headline = fmt.Sprintf("no batch size reaches the expected loss %g within %s", s.Goal.Target, countSteps(s.Goal.MaxSteps))
+	default:
+		d.Headline, d.Tone = "diverges: the expected loss does not converge at any batch size", result.Failed
+	}
+	s.Setup.sayRaced(&d)
+	s.Setup.addTo(&d)
+	model, _ := d.Values["model"].(result.Values)
+	if delete(model, "batch"); s.Goal.BestLR {
+		delete(model, "lr")
+	}
+	var points []result.Values
+	d.Table.Columns = []string{"batch", "lr", "steps", "examples", "steady_risk", "outcome"}
+	for _, p := range s.Points {
+		lr, steps := p.known()
+		d.Table.Add(p.Batch, lr, steps, steps*float64(p.Batch), p.Steady, p.Outcome)
+		points = append(points, p.values())
+	}
+	d.Set("points", points)
+	return d
 }

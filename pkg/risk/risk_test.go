@@ -14,6 +14,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
@@ -217,7 +219,7 @@ func TestDataTooLargeForAProof(t *testing.T) {
 		x.SetCol(3, make([]float64, size[0]))
 		x.SetCol(7, mat.Col(nil, 8, x))
 		p := certify.Problem{Optimizer: control.GD(0.01), Loss: must(certify.Data(t.Context(), x)), Batch: 20}
-		if p.Loss.Rows().State().Data != nil {
+		if quadratic.Of((*model.Handle)(p.Loss)).Rows.State().Data != nil {
 			t.Fatal("the loss keeps its data")
 		}
 		run := must(simulate.Minibatch(t.Context(), x, simulate.MinibatchSettings{Batch: 20, Steps: 10, Paths: 200}, p.Optimizer))[0]

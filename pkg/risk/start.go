@@ -6,17 +6,18 @@ import (
 	"sort"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/valid"
-	"github.com/optcert/optcert/pkg/certify"
 )
 
-// Start is the first θ, measured from the optimum. The optimizer is at rest there.
-// The zero value is all ones: in every coordinate of data, or along every
-// eigenvector of a spectrum, so that a mode with count n has n of them.
+// Start is the first θ, at which the optimizer is at rest. With labels, the zero
+// value is θ = 0. Without, the optimum is at 0 and the zero value is all ones: in every
+// coordinate of data, or along every eigenvector of a spectrum, so that a mode with
+// count n has n of them.
 type Start struct {
 	// Theta has a value for each column of the data, or for each of Eigenvalues.
-	// Nil means all ones.
+	// Each column of labels starts from it.
 	Theta []float64
 	// Eigenvalues and Counts say which modes of a spectrum Theta's values belong to.
 	// Pass what [certify.Spectrum] was given, in any order. For a mode with a count,
@@ -25,16 +26,19 @@ type Start struct {
 }
 
 // whitened returns √h·θ for each mode.
-func (s Start) whitened(loss *certify.Loss) (y []float64, err error) {
+func (s Start) whitened(loss *quadratic.Loss) (y []float64, err error) {
 	for i, v := range s.Theta {
 		if !valid.Finite(v) {
 			return nil, fault.Input("value %d of the start is %v; it must be finite", i+1, v)
 		}
 	}
-	if model := loss.Rows(); model != nil {
-		y, err = model.Whiten(s.Theta)
-	} else {
-		y, err = s.onSpectrum(loss.Eigenvalues())
+	switch summary := loss.Summary(); {
+	case loss.Rows == nil:
+		y, err = s.onSpectrum(summary.Eigenvalues, summary.Counts)
+	case loss.Labels != nil && s.Theta == nil:
+		y = make([]float64, len(summary.Eigenvalues))
+	default:
+		y, err = loss.Rows.Whiten(s.Theta)
 	}
 	if err == nil && !(kernel.Dot(y, y) < 1e250) {
 		return nil, fault.Input("the loss at the start is above 1e250; rescale the start")
@@ -75,4 +79,14 @@ func (s Start) onSpectrum(values, counts []float64) ([]float64, error) {
 		squares[i] = math.Sqrt(h * squares[i] / counts[i])
 	}
 	return squares, nil
+}
+
+func (s Start) words(labelled bool) string {
+	switch {
+	case s.Theta != nil:
+		return "the given θ"
+	case labelled:
+		return "θ = 0"
+	}
+	return "θ = all ones"
 }

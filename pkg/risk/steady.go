@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/dynamics/moments"
-	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certify"
@@ -15,50 +15,58 @@ import (
 // steady is [Curve.Steady].
 func (r *run) steady(ctx context.Context) (float64, error) {
 	final := r.Problem
-	if final.Optimizer.LR, final.Optimizer.Momentum = r.at(r.settled()); final.Optimizer.LR == 0 {
+	if final.Optimizer.LR, final.Optimizer.Momentum = r.at(&r.Optimizer, r.settled()); final.Optimizer.LR == 0 {
 		return math.NaN(), nil
+	}
+	if r.data != nil { // Its noise is added below, with that of the labels.
+		final.LabelNoise = 0
 	}
 	last, err := certify.SteadyRisk(ctx, final, certify.Settings{Threads: r.Threads})
 	switch {
-	case err != nil || last == 0 || math.IsInf(last, 1) || r.Average.Kind == "":
+	case err != nil || math.IsInf(last, 1):
 		return last, err
+	case r.LabelNoise == 0 && (r.Labels == nil || !r.sampled()):
+		return r.atRest(), nil
+	case r.measured():
+		return math.NaN(), nil
 	case r.Average.Kind == Uniform:
-		return 0, nil
+		return r.atRest(), nil
 	}
-	return r.steadyAverage(ctx, final, last)
+	noise, err := r.steadyNoise(ctx, final, last)
+	return r.atRest() + noise, err
 }
 
-// steadyAverage is the steady risk of a moving average, given that of the last iterate.
-// Each mode is then a filter on white noise.
-func (r *run) steadyAverage(ctx context.Context, p certify.Problem, last float64) (float64, error) {
-	system, err := p.Optimizer.Realize()
-	if err != nil {
-		return 0, err
-	}
+// steadyNoise is what noise adds to the loss for good. For a spectrum, last is that of the last iterate.
+func (r *run) steadyNoise(ctx context.Context, final certify.Problem, last float64) (float64, error) {
+	e := kernel.New(r.Threads)
+	defer e.Close()
+	rule, _ := steprule.Any(final.Optimizer, false) // The optimizer and the problem were checked.
+	rule.Set(final.Optimizer.LR*r.largest, final.Optimizer.Momentum)
+	m, _ := final.Model()
+	s := r.system(e)
 	var variances []float64
-	if data := p.Loss.Rows(); data != nil {
-		e := kernel.New(r.Threads)
-		defer e.Close()
-		if variances, _, err = data.SteadyNoise(ctx, e, model.Case{Optimizer: system, Batch: r.batch()}); err != nil {
+	if r.data != nil {
+		var err error
+		if variances, last, err = r.data.Steady(ctx, e, m.Case, moments.NoiseAtRest(e, rule, s)); err != nil {
 			return 0, err
 		}
 	}
-	rule, _ := newRule(p.Optimizer, false) // It was checked.
-	rule.set(p.Optimizer.LR*r.largest, p.Optimizer.Momentum)
-	a, label := r.noise()
+	if r.Average.Kind == "" {
+		return last, nil
+	}
 	sum := 0.0
-	for i, h := range r.h {
+	for i, h := range s.H { // Each mode's moving average is a filter on white noise.
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		own, averaged, ok := responses(&rule.update, h, r.Average.Decay)
+		own, averaged, ok := responses(rule, h, s.WeightDecay, r.Average.Decay)
 		switch {
 		case !ok:
 			return 0, errors.New("a mode is too near the edge of stability for the steady state of its average")
 		case variances != nil:
-			sum += averaged * variances[i] * r.LabelNoise
+			sum += averaged * variances[i]
 		default:
-			sum += r.counts[i] * averaged * (2*a*last + label) / (1 - 2*a*own)
+			sum += s.Counts[i] * averaged * (2*s.Isotropic*last + s.Label) / (1 - s.Own*own)
 		}
 	}
 	return sum / 2, nil
@@ -66,13 +74,13 @@ func (r *run) steadyAverage(ctx context.Context, p certify.Problem, last float64
 
 // responses returns the steady variances of y and of its moving average, in one
 // mode under white noise of variance 1.
-func responses(u *moments.Update, h, decay float64) (own, averaged float64, ok bool) {
+func responses(u *steprule.Rule, h, weightDecay, decay float64) (own, averaged float64, ok bool) {
 	k := len(u.B)
 	closed, b := dd.Matrix{Rows: k, Cols: k, Data: dd.VectorOf(u.A)}, dd.VectorOf(u.B)
-	b.Scale(dd.Of(h))
 	for i, v := range b {
-		closed.Set(i, 0, closed.At(i, 0).Add(v))
+		closed.Set(i, 0, closed.At(i, 0).Add(v.Scale(h+weightDecay)))
 	}
+	b.Scale(dd.Of(h))
 	// S = A·S·Aᵀ + bbᵀ, and z = decay·A·z + (1 − decay)·S·e₀ is E ȳx.
 	lyapunov, s, filter := dd.NewMatrix(k*k, k*k), dd.NewMatrix(k*k, 1), dd.NewMatrix(k, k)
 	lyapunov.SetIdentity()

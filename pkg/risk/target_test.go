@@ -102,7 +102,7 @@ func TestCriticalBatchIsTheSmallestWithinTwice(t *testing.T) {
 	s := must(CriticalBatch(t.Context(), p, nil, g, Settings{}))
 	for batch, within := range map[int]bool{s.Critical.Batch: true, s.Critical.Batch - 1: false} {
 		p.Batch = batch
-		if steps := must(StepsTo(t.Context(), p, g, Settings{})).Steps; steps <= 2*s.Fewest() != within {
+		if steps := must(StepsTo(t.Context(), p, g, Settings{})).Steps; steps <= 2*s.fewest() != within {
 			t.Errorf("batch %d takes %d steps, but\n%v", batch, steps, s)
 		}
 	}

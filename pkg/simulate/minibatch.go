@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -17,7 +18,7 @@ type (
 	// LossCurve is the mean training Loss of one optimizer at the recorded Steps.
 	LossCurve = minibatch.LossCurve
 	// Sampling says how batches are drawn. The zero value means Bernoulli.
-	Sampling = minibatch.Sampling
+	Sampling = sampling.Kind
 	// Sampler draws the batches of one training run.
 	Sampler = minibatch.Sampler
 	// Stepper applies any optimizer to a vector of parameters, in place.
@@ -27,11 +28,11 @@ type (
 // The ways to draw batches.
 const (
 	// Bernoulli lets each sample join each batch independently, with probability b/N.
-	Bernoulli = minibatch.Bernoulli
+	Bernoulli = sampling.Bernoulli
 	// FixedSize draws exactly b different samples, afresh at each step.
-	FixedSize = minibatch.FixedSize
+	FixedSize = sampling.Fixed
 	// Shuffled cuts a new permutation into batches in each epoch, as PyTorch does.
-	Shuffled = minibatch.Shuffled
+	Shuffled = sampling.Shuffled
 )
 
 // Minibatch trains each optimizer on least squares with the data x, which has one
@@ -50,8 +51,8 @@ func IsotropicData(eigenvalues []float64, samples int, seed uint64) (*mat.Dense,
 
 // NewSampler returns a sampler of batches of the given size, or full batches if
 // that is 0. Each stream of a seed gives independent batches.
-func NewSampler(sampling Sampling, samples, batch int, seed, stream uint64) (*Sampler, error) {
-	return minibatch.NewSampler(sampling, samples, batch, seed, stream)
+func NewSampler(kind Sampling, samples, batch int, seed, stream uint64) (*Sampler, error) {
+	return minibatch.NewSampler(kind, samples, batch, seed, stream)
 }
 
 // NewStepper starts the optimizer at rest at theta, which it keeps and updates.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/store"
 	"github.com/optcert/optcert/internal/numeric/jobs"
@@ -164,7 +163,7 @@ type sweeper struct {
 
 // key names everything that decides a cell's outcome.
 func (w *sweeper) key(c Config) string {
-	r, _ := steprule.New(c.Optimizer) // The configuration has been checked.
+	r, _ := newRule(c.Optimizer) // The configuration has been checked.
 	return fmt.Sprintf("train %d\ndata %s\n%s\nrule %v\nbatch %d %s\nsteps %d\nseed %d",
 		cellVersion, w.data.digest(), c.Model, r, c.Batch, c.Sampling, c.Steps, c.Seed)
 }

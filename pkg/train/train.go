@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/simulate"
@@ -38,16 +37,16 @@ type Config struct {
 }
 
 // resolve checks c and fills in its defaults.
-func (c Config) resolve(d *Data) (Config, steprule.Rule, error) {
+func (c Config) resolve(d *Data) (Config, rule, error) {
 	if err := d.check(); err != nil {
-		return c, steprule.Rule{}, err
+		return c, rule{}, err
 	}
 	c.Batch, c.Steps, c.Sampling = cmp.Or(c.Batch, d.samples), cmp.Or(c.Steps, DefaultSteps), cmp.Or(c.Sampling, simulate.Bernoulli)
 	if c.Steps < 0 || c.Steps > MaxSteps {
-		return c, steprule.Rule{}, fault.Input("the run has %d steps; it must have 1 to %d", c.Steps, MaxSteps)
+		return c, rule{}, fault.Input("the run has %d steps; it must have 1 to %d", c.Steps, MaxSteps)
 	}
 	_, badModel := c.Model.widths(d.inputs, d.outputs)
-	r, err := steprule.New(c.Optimizer)
+	r, err := newRule(c.Optimizer)
 	_, badBatch := simulate.NewSampler(c.Sampling, d.samples, c.Batch, 0, 0)
 	return c, r, cmp.Or(badModel, err, badBatch)
 }

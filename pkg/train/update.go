@@ -1,13 +1,12 @@
 package train
 
 import (
-	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // An update is a rule with its states v, each laid out as the weights.
 type update struct {
-	steprule.Rule
+	rule
 	// scale turns a batch's summed gradient into its mean.
 	scale  float64
 	states [][]kernel.Tile
@@ -15,8 +14,8 @@ type update struct {
 	unused []kernel.Masks
 }
 
-func newUpdate(r steprule.Rule, tiles, threads int) *update {
-	u := &update{Rule: r, states: make([][]kernel.Tile, len(r.Push)), unused: make([]kernel.Masks, threads)}
+func newUpdate(r rule, tiles, threads int) *update {
+	u := &update{rule: r, states: make([][]kernel.Tile, len(r.Push)), unused: make([]kernel.Masks, threads)}
 	for i := range u.states {
 		u.states[i] = kernel.NewTiles(tiles)
 	}

@@ -1,12 +1,13 @@
 package minibatch
 
 import (
+	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // LossCurve is the training loss of one optimizer. It is plain data.
@@ -21,11 +22,7 @@ type LossCurve struct {
 	StdErr []float64
 }
 
-func newLossCurve(o control.Optimizer, steps []int) *LossCurve {
-	return &LossCurve{Optimizer: o, Steps: slices.Clone(steps), Loss: make([]float64, len(steps)), StdErr: make([]float64, len(steps))}
-}
-
-// add takes in one path by Welford's method. Until finish, StdErr is the root of the sum of squares.
+// add takes in one path by Welford's method.
 func (c *LossCurve) add(losses []float64) {
 	c.Paths++
 	n := float64(c.Paths)
@@ -36,16 +33,38 @@ func (c *LossCurve) add(losses []float64) {
 			continue
 		}
 		c.Loss[i] += change / n
-		c.StdErr[i] = math.Hypot(c.StdErr[i], change*math.Sqrt((n-1)/n))
+		switch c.Paths {
+		case 1:
+			c.StdErr[i] = math.NaN()
+		case 2:
+			c.StdErr[i] = math.Abs(change) / n
+		default:
+			c.StdErr[i] = math.Hypot(c.StdErr[i]*math.Sqrt((n-2)/n), change/n)
+		}
 	}
 }
 
-func (c *LossCurve) finish() {
-	n := float64(c.Paths)
-	for i := range c.StdErr {
-		c.StdErr[i] /= math.Sqrt(n * (n - 1))
+// Describe gives the last loss.
+func (c *LossCurve) Describe() (d result.Description) {
+	if c == nil || len(c.Steps) == 0 || len(c.Loss) != len(c.Steps) || len(c.StdErr) != len(c.Steps) {
+		return result.Description{Headline: "no runs"}
 	}
+	last := len(c.Steps) - 1
+	d.Headline = fmt.Sprintf("measured loss %.6g after %d steps", c.Loss[last], c.Steps[last])
+	if math.IsInf(c.Loss[last], 1) {
+		d.Headline, d.Tone = fmt.Sprintf("diverges: a run overflows within %d steps", c.Steps[last]), result.Failed
+	}
+	d.Say("optimizer", "%v", c.Optimizer)
+	d.Say("runs", "%d", c.Paths)
+	if c.Paths > 1 {
+		d.Say("std. error", "%.2g", c.StdErr[last])
+	}
+	d.Values = result.Values{"steps": c.Steps, "loss": c.Loss, "stderr": c.StdErr, "paths": c.Paths}
+	return d
 }
+
+// String is the answer in a few lines.
+func (c *LossCurve) String() string { return c.Describe().String() }
 
 // Gap is the measured 1 − ρ: a line is fitted to the logarithm of the loss, which
 // falls as ρ^(2·steps), over the second half of the run. It is negative if the run
@@ -54,6 +73,9 @@ func (c *LossCurve) finish() {
 //
 // It is a rate only if the least loss is 0, as without Targets.
 func (c *LossCurve) Gap() float64 {
+	if c == nil {
+		return math.NaN()
+	}
 	var steps, logs []float64
 	for i, loss := range c.Loss[:min(len(c.Loss), len(c.Steps))] {
 		if !(loss > 1e-26*c.Loss[0]) || math.IsInf(loss, 0) {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 )
@@ -17,8 +18,11 @@ import (
 // U uniform among the matrices with orthonormal columns.
 func IsotropicData(eigenvalues []float64, samples int, seed uint64) (*mat.Dense, error) {
 	d := len(eigenvalues)
-	if d == 0 || samples < d || float64(samples)*float64(d) > maxValues {
-		return nil, fault.Input("there are %d eigenvalues and %d samples; there must be at least one eigenvalue, no fewer samples, and at most %d values in all", d, samples, maxValues)
+	if d == 0 || samples < d {
+		return nil, fault.Input("there are %d eigenvalues and %d samples; there must be at least one eigenvalue, and no fewer samples", d, samples)
+	}
+	if err := memory.Budget(0).Afford(float64(samples+d)*float64(d), "the random data"); err != nil {
+		return nil, err
 	}
 	scale := make([]float64, d)
 	for i, h := range eigenvalues {

@@ -14,15 +14,16 @@ import (
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/control"
 )
 
 func TestSamplersHaveTheirLaws(t *testing.T) {
 	const samples, batch, draws = 10, 3, 40_000
-	for sampling, together := range map[minibatch.Sampling]float64{
-		minibatch.Bernoulli: 0.3 * 0.3, minibatch.FixedSize: 0.3 * 2 / 9, minibatch.Shuffled: 0.75 * 0.3 * 2 / 9,
+	for kind, together := range map[sampling.Kind]float64{
+		sampling.Bernoulli: 0.3 * 0.3, sampling.Fixed: 0.3 * 2 / 9, sampling.Shuffled: 0.75 * 0.3 * 2 / 9,
 	} {
-		s, err := minibatch.NewSampler(sampling, samples, batch, 1, 0)
+		s, err := minibatch.NewSampler(kind, samples, batch, 1, 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -30,8 +31,8 @@ func TestSamplersHaveTheirLaws(t *testing.T) {
 		var pairs float64
 		for draw := range draws {
 			indices, weight := s.Next()
-			if len(slices.Compact(slices.Sorted(slices.Values(indices)))) != len(indices) || sampling == minibatch.FixedSize && len(indices) != batch {
-				t.Fatalf("%s: batch %v", sampling, indices)
+			if len(slices.Compact(slices.Sorted(slices.Values(indices)))) != len(indices) || kind == sampling.Fixed && len(indices) != batch {
+				t.Fatalf("%s: batch %v", kind, indices)
 			}
 			for _, i := range indices {
 				weights[i], seen[i] = weights[i]+weight/draws, seen[i]+1
@@ -39,12 +40,12 @@ func TestSamplersHaveTheirLaws(t *testing.T) {
 			if slices.Contains(indices, 0) && slices.Contains(indices, samples-1) {
 				pairs++
 			}
-			if sampling == minibatch.Shuffled && draw%4 == 3 && floats.Min(seen[:]) != floats.Max(seen[:]) {
+			if kind == sampling.Shuffled && draw%4 == 3 && floats.Min(seen[:]) != floats.Max(seen[:]) {
 				t.Fatalf("an epoch left the counts %v", seen)
 			}
 		}
 		if floats.Min(weights[:]) < 0.096 || floats.Max(weights[:]) > 0.104 || math.Abs(pairs/draws-together) > 0.005 {
-			t.Errorf("%s: mean weights %v, and a pair in %v of the batches, want %v", sampling, weights, pairs/draws, together)
+			t.Errorf("%s: mean weights %v, and a pair in %v of the batches, want %v", kind, weights, pairs/draws, together)
 		}
 	}
 }
@@ -93,17 +94,17 @@ func TestMeanLossMatchesTheExactLaw(t *testing.T) {
 	for _, v := range values {
 		h, fourth = h+v*v/n, fourth+v*v*v*v/n
 	}
-	for sampling, variance := range map[minibatch.Sampling]float64{
-		minibatch.Bernoulli: (1.0/batch - 1/n) * fourth, minibatch.FixedSize: (1.0/batch - 1/n) * n / (n - 1) * (fourth - h*h),
+	for kind, variance := range map[sampling.Kind]float64{
+		sampling.Bernoulli: (1.0/batch - 1/n) * fourth, sampling.Fixed: (1.0/batch - 1/n) * n / (n - 1) * (fourth - h*h),
 	} {
 		curves, err := minibatch.Run(t.Context(), mat.NewVecDense(len(values), values),
-			minibatch.Settings{Batch: batch, Sampling: sampling, Steps: steps, Paths: 40_000}, control.GD(lr))
+			minibatch.Settings{Batch: batch, Sampling: kind, Steps: steps, Paths: 40_000}, control.GD(lr))
 		if err != nil {
 			t.Fatal(err)
 		}
 		got, stdErr, want := curves[0].Loss[steps], curves[0].StdErr[steps], h/2*math.Pow((1-lr*h)*(1-lr*h)+lr*lr*variance, steps)
 		if !(math.Abs(got-want) < 4*stdErr && stdErr < 0.005*want) {
-			t.Errorf("%s: loss %v ± %v, want %v", sampling, got, stdErr, want)
+			t.Errorf("%s: loss %v ± %v, want %v", kind, got, stdErr, want)
 		}
 	}
 }
@@ -158,7 +159,7 @@ func TestBadSettings(t *testing.T) {
 	x := mat.NewDense(2, 1, []float64{1, 2})
 	for words, s := range map[string]minibatch.Settings{
 		"batch size is 3": {Batch: 3}, "batch size is -1": {Batch: -1}, `"epochs" is unknown`: {Sampling: "epochs"}, "none may be negative": {Steps: -1},
-		"3 targets": {Targets: []float64{1, 2, 3}}, "must be finite": {Start: []float64{math.NaN()}}, "too much memory": {Steps: 1e9, Every: 1},
+		"3 targets": {Targets: []float64{1, 2, 3}}, "must be finite": {Start: []float64{math.NaN()}}, "GB of memory": {Steps: 1e12, Every: 1},
 	} {
 		if _, err := minibatch.Run(t.Context(), x, s, control.GD(1)); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), words) {
 			t.Errorf("error %v, want %q", err, words)

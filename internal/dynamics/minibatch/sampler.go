@@ -3,24 +3,9 @@ package minibatch
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
-)
-
-// Sampling says how batches are drawn.
-type Sampling string
-
-// The ways to draw batches. The zero value means Bernoulli.
-const (
-	// Bernoulli lets each sample join each batch independently, with probability b/N.
-	// It is what certificates assume. A batch may be empty, and its sum is divided by b.
-	Bernoulli Sampling = "bernoulli"
-	// FixedSize draws exactly b different samples, afresh at each step.
-	FixedSize Sampling = "fixed"
-	// Shuffled cuts a new permutation into batches in each epoch. The last batch of an
-	// epoch may be short, and is averaged over its own size, as in PyTorch.
-	Shuffled Sampling = "shuffled"
+	"github.com/optcert/optcert/internal/model/sampling"
 )
 
 // maxSamples is the largest training set that a [Sampler] draws from.
@@ -28,7 +13,10 @@ const maxSamples = 200_000_000
 
 // Sampler draws the batches of one training run. It serves one goroutine.
 type Sampler struct {
-	sampling       Sampling
+	// DropLast leaves out the short last batch of a shuffled epoch.
+	DropLast bool
+
+	kind           sampling.Kind
 	samples, batch int
 	rng            *rand.Rand
 	// indices is the last Bernoulli batch, or else a permutation of all samples.
@@ -41,10 +29,11 @@ type Sampler struct {
 
 // NewSampler returns a sampler of batches of the given size, or full batches if
 // that is 0. Each stream of a seed gives independent batches.
-func NewSampler(sampling Sampling, samples, batch int, seed, stream uint64) (*Sampler, error) {
+func NewSampler(kind sampling.Kind, samples, batch int, seed, stream uint64) (*Sampler, error) {
+	if err := kind.Validate(false); err != nil {
+		return nil, err
+	}
 	switch {
-	case !slices.Contains([]Sampling{"", Bernoulli, FixedSize, Shuffled}, sampling):
-		return nil, fault.Input("sampling %q is unknown; choose bernoulli, fixed or shuffled", sampling)
 	case samples < 1 || samples > maxSamples:
 		return nil, fault.Input("there are %d samples; there must be 1 to %d", samples, maxSamples)
 	case batch < 0 || batch > samples:
@@ -52,9 +41,9 @@ func NewSampler(sampling Sampling, samples, batch int, seed, stream uint64) (*Sa
 	case batch == 0:
 		batch = samples
 	}
-	s := &Sampler{sampling: sampling, samples: samples, batch: batch, rng: batchStream(seed, stream)}
-	if batch < samples && (sampling == "" || sampling == Bernoulli) {
-		s.sampling, s.meanSkip = Bernoulli, -1/math.Log1p(-float64(batch)/float64(samples))
+	s := &Sampler{kind: kind, samples: samples, batch: batch, rng: batchStream(seed, stream)}
+	if batch < samples && (kind == "" || kind == sampling.Bernoulli) {
+		s.kind, s.meanSkip = sampling.Bernoulli, -1/math.Log1p(-float64(batch)/float64(samples))
 		return s, nil
 	}
 	s.indices = make([]int, samples)
@@ -75,11 +64,14 @@ func batchStream(seed, stream uint64) *rand.Rand {
 // of their gradients into the batch gradient. The slice belongs to the sampler,
 // and lasts until the next call.
 func (s *Sampler) Next() (samples []int, weight float64) {
+	if s == nil || s.batch == 0 {
+		return nil, 0
+	}
 	size := s.batch
 	switch {
 	case size == s.samples:
 		return s.indices, 1 / float64(size)
-	case s.sampling == Bernoulli: // The distances between members are geometric.
+	case s.kind == sampling.Bernoulli: // The distances between members are geometric.
 		s.indices = s.indices[:0]
 		for at := 0.0; ; at++ {
 			if at += math.Floor(s.meanSkip * s.rng.ExpFloat64()); at >= float64(s.samples) {
@@ -87,7 +79,7 @@ func (s *Sampler) Next() (samples []int, weight float64) {
 			}
 			s.indices = append(s.indices, int(at))
 		}
-	case s.sampling == FixedSize || s.used == s.samples:
+	case s.kind == sampling.Fixed || s.used == s.samples || s.DropLast && s.used+size > s.samples:
 		s.used = 0
 	}
 	size = min(size, s.samples-s.used)

@@ -1,24 +1,16 @@
 package minibatch
 
 import (
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/control"
 )
 
 // Stepper applies any optimizer to a vector of parameters θ, in place. As in
 // PyTorch, θ is the point where the next gradient is taken.
 type Stepper[T float32 | float64] struct {
-	// a and b are the optimizer's matrices in a basis whose first state is θ.
-	a      *mat.Dense
-	b      []float64
-	states [][]T
-	// old holds copies of the states that are still read after they change.
-	old [][]T
+	rule       *steprule.Rule
+	state, old steprule.State[T]
 }
 
 // NewStepper starts the optimizer at rest at theta, which it keeps and updates.
@@ -27,55 +19,35 @@ func NewStepper[T float32 | float64](o control.Optimizer, theta []T) (*Stepper[T
 	if err != nil {
 		return nil, err
 	}
-	k := 1 + len(r.Push)
-	s := &Stepper[T]{a: mat.NewDense(k, k, nil), b: append([]float64{r.Gain}, r.Push...), states: make([][]T, k), old: make([][]T, k)}
-	s.a.SetRow(0, append([]float64{1}, r.Carry...))
-	for i, row := range r.Decay {
-		copy(s.a.RawRowView(i + 1)[1:], row)
+	return &Stepper[T]{r, steprule.AtRest(r, theta), steprule.Scratch[T](r, len(theta))}, nil
+}
+
+func (s *Stepper[T]) parameters() int {
+	if s == nil || s.rule == nil {
+		return 0
 	}
-	for i := range k {
-		if s.states[i] = theta; i > 0 {
-			s.states[i] = make([]T, len(theta))
-		}
-		if floats.Norm(mat.Col(nil, i, s.a)[i+1:], 1) != 0 {
-			s.old[i] = make([]T, len(theta))
-		}
-	}
-	return s, nil
+	return len(s.state[0])
 }
 
 // Step updates θ with the gradient at θ.
 func (s *Stepper[T]) Step(gradient []T) error {
-	if n := len(s.states[0]); len(gradient) != n {
+	if n := s.parameters(); len(gradient) != n {
 		return fault.Input("the gradient has %d values; it must have %d, one for each parameter", len(gradient), n)
 	}
 	return s.StepRange(0, gradient)
 }
 
+// updateChunk is so few weights that all passes over them stay in the first-level cache.
+const updateChunk = 1024
+
 // StepRange updates only the len(gradient) parameters that start at from.
 // Goroutines may step ranges that do not overlap at the same time.
 func (s *Stepper[T]) StepRange(from int, gradient []T) error {
-	if n := len(s.states[0]); from < 0 || from > n-len(gradient) {
+	if n := s.parameters(); from < 0 || from > n-len(gradient) {
 		return fault.Input("%d values from index %d do not fit the %d parameters", len(gradient), from, n)
 	}
-	const chunk = 1024 // All passes over a chunk stay in the first-level cache.
-	for done := 0; done < len(gradient); done += chunk {
-		g := gradient[done:min(done+chunk, len(gradient))]
-		lo, hi := from+done, from+done+len(g)
-		for i, state := range s.states {
-			row, x := s.a.RawRowView(i), state[lo:hi]
-			if s.old[i] != nil {
-				copy(s.old[i][lo:hi], x)
-			}
-			kernel.Axpby(T(s.b[i]), g, T(row[i]), x)
-			for j, weight := range row {
-				if weight != 0 && j < i {
-					kernel.Axpy(T(weight), s.old[j][lo:hi], x)
-				} else if weight != 0 && j > i {
-					kernel.Axpy(T(weight), s.states[j][lo:hi], x)
-				}
-			}
-		}
+	for done := 0; done < len(gradient); done += updateChunk {
+		s.state.Step(s.rule, from+done, gradient[done:min(done+updateChunk, len(gradient))], s.old)
 	}
 	return nil
 }

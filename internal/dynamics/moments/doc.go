@@ -20,5 +20,13 @@
 // digits that its square would lose near a double pole at −1. With constant settings
 // the same goes for the response to label noise.
 //
+// Weight decay λ makes Aᵢ = A + (hᵢ + λ)B·e₀ᵀ, and leaves the noise as it is. With
+// labels, y is measured from the point of rest. Its mean is then stepped as a vector,
+// S is its covariance, and the noise depends on both. Several columns of labels
+// share the dynamics and the batches, so one S holds the sum of their covariances.
+//
+// A closure stands in for the noise of data where speed matters more than digits. It
+// keeps the pairs i = l alone, as if the modes were uncorrelated.
+//
 // An average ȳ⁺ = ȳ + w(y⁺ − ȳ) feeds nothing back, so it needs only E ȳᵢxᵢ and E ȳᵢ².
 package moments

@@ -1,6 +1,7 @@
 package moments
 
 import (
+	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -57,15 +58,15 @@ func newFused(e *kernel.Engine, s System, code kernel.MomentStep) *fused {
 	return f
 }
 
-func (f *fused) step(u *Update) {
+func (f *fused) step(u *steprule.Rule, w float64) {
 	var carry, push, decay float64
 	if len(u.B) == 2 {
 		carry, push, decay = u.A[1], u.B[1], u.A[3]
 	}
-	w, keep := u.Weight, 1-u.Weight
+	keep := 1 - w
 	f.constants = [...]float64{
 		u.B[0], carry, push, decay,
-		f.Isotropic*f.last + f.Label, 2 * f.Isotropic, // Q is the first plus the second times yy.
+		f.Isotropic*f.last + f.Label, f.Own, // Q is the first plus the second times yy.
 		push * push, 2 * push * decay, decay * decay,
 		w, keep, w * w, 2 * w * keep, keep * keep,
 	}
@@ -83,4 +84,4 @@ func (f *fused) squares() float64 {
 	return f.last
 }
 
-func (f *fused) flush() { flush(tiny, f.blocks) }
+func (f *fused) flush() { vector{f.blocks}.Flush(tiny) }

@@ -6,16 +6,19 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 func randomSystem(rng *rand.Rand, modes int) System {
-	s := System{Rest: []float64{1, 0}, Momentum: true}
+	s := System{}
 	for range modes {
 		s.H, s.Counts, s.Start = append(s.H, rng.Float64()), append(s.Counts, float64(1+rng.IntN(3))), append(s.Start, rng.NormFloat64())
 	}
 	return s
 }
+
+func twoStates() *steprule.Rule { return &steprule.Rule{B: make([]float64, 2), Rests: true} }
 
 func TestAssemblyAgreesWithPairs(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
@@ -24,12 +27,12 @@ func TestAssemblyAgreesWithPairs(t *testing.T) {
 	for _, modes := range []int{1, 7, 8, 9, 100, 20_001} {
 		for _, averaged := range []bool{false, true} {
 			s := randomSystem(rng, modes)
-			s.Isotropic, s.Label, s.Averaged = 0.3/float64(modes), 0.01, averaged
-			got, alone, want := New(e, s), New(kernel.New(1), s), &Recursion{parts: []part{newPairs(e, s)}}
+			s.Isotropic, s.Own, s.Label, s.Averaged = 0.3/float64(modes), 0.5/float64(modes), 0.01, averaged
+			got, alone, want := New(e, twoStates(), s), New(kernel.New(1), twoStates(), s), &Recursion{parts: []part{newPairs(e, twoStates(), s, nil)}}
 			for step := range 300 {
-				u := &Update{A: []float64{1, 0.1 * rng.Float64(), 0, rng.Float64()}, B: []float64{-0.1 * rng.Float64(), -rng.Float64()}, Weight: rng.Float64()}
+				u, weight := &steprule.Rule{A: []float64{1, 0.1 * rng.Float64(), 0, rng.Float64()}, B: []float64{-0.1 * rng.Float64(), -rng.Float64()}}, rng.Float64()
 				for _, r := range []*Recursion{got, alone, want} {
-					r.Step(u)
+					r.Step(u, weight)
 				}
 				if !(math.Abs(got.Loss()/want.Loss()-1) < 1e-12) || got.Loss() != alone.Loss() {
 					t.Fatalf("%d modes, step %d: got %v and on one thread %v, want %v", modes, step, got.Loss(), alone.Loss(), want.Loss())
@@ -78,12 +81,12 @@ func TestSpanSavesProductsAndKeepsDigits(t *testing.T) {
 		operator, products := rankOnes(rng, modes, 40, c.noise), 0
 		s.Counts, s.Label = slices.Repeat([]float64{1}, modes), c.label
 		s.Rows = func(q, w []float64) { products++; operator(q, w) }
-		got, want := newPairs(kernel.New(1), s), newPairs(kernel.New(1), s)
+		got, want := newPairs(kernel.New(1), twoStates(), s, nil), newPairs(kernel.New(1), twoStates(), s, nil)
 		want.Rows = operator
-		u, worst := &Update{A: []float64{1, c.lr * c.beta, 0, c.beta}, B: []float64{-c.lr, -1}}, 0.0
+		u, worst := &steprule.Rule{A: []float64{1, c.lr * c.beta, 0, c.beta}, B: []float64{-c.lr, -1}}, 0.0
 		for step := 0; step < steps && want.squares() < 1e200 && want.squares() > 1e-200; step++ {
-			got.step(u)
-			want.step(u)
+			got.step(u, 1)
+			want.step(u, 1)
 			worst = max(worst, math.Abs(got.squares()/want.squares()-1))
 		}
 		if t.Logf("%s: %d products, error %.2g, end %.3g", name, products, worst, want.squares()); !(worst < 2*maxHeld) || products > steps/2 {

@@ -1,6 +1,7 @@
 package moments
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/blas"
@@ -13,7 +14,7 @@ const (
 	// With fewer lanes the operator itself is cheaper than a span.
 	minSpanLanes = 100
 	spanSize     = 12
-	// maxHeld is the most that is held back, relative to √(WᵢᵢWₗₗ) in entry (i, l).
+	// maxHeld is the default for the most that is held back, relative to √(WᵢᵢWₗₗ) in entry (i, l).
 	maxHeld = 1e-10
 )
 
@@ -22,11 +23,12 @@ const (
 // Once transients have died, W stays for many steps in the span of a few earlier
 // ones, whose images are known. What lies outside is held back and added to the
 // next W, so errors do not add up: the sum of all inputs so far is always right to
-// maxHeld of the latest one. When more is outside, it joins the basis.
+// a small share of the latest one. When more is outside, it joins the basis.
 type span struct {
 	e        *kernel.Engine
 	operator func(q, w []float64)
 	diagonal []int
+	maxHeld  float64
 	// The first used rows of basis are orthonormal, in units of √(WᵢᵢWₗₗ) at the
 	// last restart. So a faint mode keeps as many digits as a strong one.
 	basis, images        blas64.General
@@ -36,13 +38,14 @@ type span struct {
 	weights, correction  [spanSize]float64
 }
 
-func newSpan(e *kernel.Engine, operator func(q, w []float64), diagonal []int) *span {
+func newSpan(e *kernel.Engine, operator func(q, w []float64), diagonal []int, held float64) *span {
 	n := diagonal[len(diagonal)-1] + 1
 	rows := func() blas64.General {
 		return blas64.General{Rows: spanSize, Cols: n, Stride: kernel.Width(n), Data: kernel.Aligned(spanSize * kernel.Width(n))}
 	}
 	return &span{
-		e: e, operator: operator, diagonal: diagonal, basis: rows(), images: rows(), roots: make([]float64, len(diagonal)),
+		e: e, operator: operator, diagonal: diagonal, maxHeld: cmp.Or(held, maxHeld),
+		basis: rows(), images: rows(), roots: make([]float64, len(diagonal)),
 		unit: kernel.Aligned(n), inverse: kernel.Aligned(n), held: kernel.Aligned(n), outside: kernel.Aligned(n),
 	}
 }
@@ -52,7 +55,7 @@ func (s *span) apply(q, w []float64) {
 	if least, fits := s.least(w); fits {
 		kernel.Mul(s.inverse, s.held, s.outside)
 		s.project(s.weights[:])
-		if kernel.Dot(s.outside, s.outside) <= maxHeld*maxHeld*least*least {
+		if kernel.Dot(s.outside, s.outside) <= s.maxHeld*s.maxHeld*least*least {
 			kernel.Mul(s.unit, s.outside, s.held)
 			s.combine(q)
 			return

@@ -45,17 +45,15 @@ func TestRuleFollowsTheOptimizer(t *testing.T) {
 		r, _ := o.Realize()
 		k := r.Order()
 		xi, _ := r.Rest()
-		w, v := 1.0, make([]float64, k-1)
+		x, old := AtRest(rule, []float64{1}), Scratch[float64](rule, 1)
 		for step := range 50 {
-			g, nextXi, nextV := rng.NormFloat64(), make([]float64, k), make([]float64, k-1)
+			g, nextXi := rng.NormFloat64(), make([]float64, k)
 			for i := range nextXi {
 				nextXi[i] = floats.Dot(r.A[i*k:][:k], xi) + r.B[i]*g
 			}
-			for i := range nextV {
-				nextV[i] = floats.Dot(rule.Decay[i], v) + rule.Push[i]*g
-			}
-			xi, w, v = nextXi, w+floats.Dot(rule.Carry, v)+rule.Gain*g, nextV
-			if want := floats.Dot(r.C, xi); !(math.Abs(w-want) < 1e-10) {
+			xi = nextXi
+			x.Step(rule, 0, []float64{g}, old)
+			if w, want := x[0][0], floats.Dot(r.C, xi); !(math.Abs(w-want) < 1e-10) {
 				t.Fatalf("%v, step %d: the weight is %v, want %v", o, step, w, want)
 			}
 		}

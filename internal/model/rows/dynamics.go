@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -76,49 +77,83 @@ func (m *Model) Whiten(theta []float64) ([]float64, error) {
 	return y, nil
 }
 
-// Noise returns the map from a packed W to the covariance c·𝒩(W) of the minibatch
-// noise, or nil for a full batch. The map serves one goroutine.
-func (m *Model) Noise(e *kernel.Engine, batch int) func(q, w []float64) {
-	c := m.noise(model.Case{Batch: batch})
-	if c == 0 {
-		return nil
+// Factors returns those of the minibatch noise gain·𝒩(W) + own·W. Both are 0 for a full batch.
+func (m *Model) Factors(c model.Case) (gain, own float64) {
+	num, den, centred := c.Sampling.Variance(c.Batch, m.samples)
+	if centred {
+		own = -num / den
 	}
-	d, n := len(m.h), packedLen(len(m.h))
-	phi := &bySample{e: e, u: m.u, outputs: m.outputs}
+	return float64(m.samples) * num / den, own
+}
+
+// Noise is the map from a packed W to the covariance of the minibatch noise. With labels, W has
+// further rows, as if the misfit's columns were modes. Goroutines may share one.
+type Noise struct {
+	u       blas64.General
+	outputs int
+	moment  func() blas64.General
+}
+
+// Noise returns the noise for the given labels, which may be nil.
+func (m *Model) Noise(f *Fit) *Noise {
+	n := &Noise{u: m.withMisfit(f), outputs: m.outputs, moment: m.moment}
+	if f != nil {
+		n.moment = sync.OnceValue(func() blas64.General { return fourthMoment(kernel.New(1), n.u, n.outputs) })
+	}
+	return n
+}
+
+// Map returns the map for the factors of [Model.Factors]. It serves one goroutine.
+func (n *Noise) Map(e *kernel.Engine, gain, own float64) func(q, w []float64) {
+	d, order := n.u.Cols, packedLen(n.u.Cols)
+	phi := &bySample{e: e, u: n.u, outputs: n.outputs}
 	t, calls := make([]float64, phi.size()), 0
-	// 𝒩 as a matrix is cheaper for many samples, but costs about n/8 products to form.
+	// 𝒩 as a matrix is cheaper for many samples, but costs about order/8 products to form.
 	const maxMatrixOrder = 4000
-	matrixPays := n <= maxMatrixOrder && n*n < m.u.Rows*(d*d+400)
+	matrixPays := order <= maxMatrixOrder && order*order < n.u.Rows*(d*d+400)
 	return func(q, w []float64) {
-		if calls++; matrixPays && calls > n/8 {
-			e.Symv(c, m.moment(), w, 0, q)
-			return
+		if calls++; matrixPays && calls > order/8 {
+			e.Symv(gain, n.moment(), w, 0, q)
+		} else {
+			phi.gather(t, w)
+			kernel.Scale(gain, t, t)
+			phi.spread(q, t)
 		}
-		phi.gather(t, w)
-		kernel.Scale(c, t, t)
-		phi.spread(q, t)
+		if own != 0 {
+			kernel.Axpy(own, w, q)
+		}
 	}
 }
 
-// SteadyNoise returns the variance of each mode's noise in the steady state of a
-// stable case, under label noise of variance 1, and the risk that it leaves.
+// SteadyNoise is [Model.Steady] under label noise of variance 1.
 func (m *Model) SteadyNoise(ctx context.Context, e *kernel.Engine, c model.Case) (variances []float64, risk float64, err error) {
+	source := packedIdentity(len(m.h))
+	kernel.Scale(1/float64(c.Batch), source, source)
+	return m.Steady(ctx, e, c, source)
+}
+
+// Steady returns the variance of each mode's noise in the steady state of a stable
+// case, and the risk that it leaves. Source is the packed noise that remains at rest.
+func (m *Model) Steady(ctx context.Context, e *kernel.Engine, c model.Case, source []float64) (variances []float64, risk float64, err error) {
 	r, stable := newLoop(c.Optimizer, m.h).response(0, 1)
 	if !stable {
 		return nil, math.Inf(1), errNotFeasible
 	}
-	// The whitened outputs have the covariance K∘(Q + I)/b, and the risk is half its trace.
-	d := len(m.h)
-	gain := make([]float64, packedLen(d))
-	r.gains(e, gain, 1, false)
-	q, err := amplify(ctx, m.factor(e), m.noise(c), gain, packedIdentity(d))
+	// The outputs have the covariance S = K∘(gain·𝒩(S) + own·S + source), and the risk is half its trace.
+	gain, own := m.Factors(c)
+	k := make([]float64, packedLen(len(m.h)))
+	r.gains(e, k, 1, false)
+	for i := range k {
+		k[i] /= 1 - own*k[i]
+	}
+	q, err := amplify(ctx, m.factor(e), gain, k, source)
 	if err != nil {
 		return nil, math.Inf(1), err
 	}
-	variances = make([]float64, d)
-	for i := range variances {
-		variances[i] = (q[pairIndex(i, i)] + 1) / float64(c.Batch)
-		risk += gain[pairIndex(i, i)] * variances[i] / 2
+	for i := range m.h {
+		at := pairIndex(i, i)
+		square := k[at] * (q[at] + source[at])
+		variances, risk = append(variances, q[at]+source[at]+own*square), risk+square/2
 	}
 	return variances, risk, nil
 }

@@ -1,0 +1,107 @@
+package minibatch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+)
+
+// Width is the number of lanes that share their products with a batch.
+const Width = 16
+
+// StepCost is about the nanoseconds of one step of so many lanes on one core. Work
+// is planned with it in place of a clock, so that results do not depend on the machine.
+func (t *Task) StepCost(lanes int) float64 {
+	rows, vectors := float64(t.Batch*t.Outputs), float64(lanes*t.labels())
+	perRow, perProduct := float64(t.X.Entries())/float64(t.X.Rows), 0.08
+	if t.X.Start != nil {
+		perProduct = 3
+	} else if t.X.Single != nil {
+		perProduct /= 2
+	}
+	return rows*(15+perRow*(0.3+perProduct*vectors)+vectors) + 40*float64(lanes) + 0.4*vectors*float64(t.X.Cols)
+}
+
+// Runs says what to measure, and how.
+type Runs struct {
+	Lanes []Lane
+	// Records are the steps, in rising order, after which the loss is taken.
+	Records []int
+	Threads int
+	// Tick, if set, hears of the steps taken, counted for each lane. Goroutines may call it at once.
+	Tick func(steps int)
+}
+
+// NewCurves returns a curve without paths for each lane.
+func (r Runs) NewCurves() (curves []*LossCurve) {
+	for _, lane := range r.Lanes {
+		n := len(r.Records)
+		curves = append(curves, &LossCurve{Optimizer: lane.Optimizer, Steps: slices.Clone(r.Records), Loss: make([]float64, n), StdErr: make([]float64, n)})
+	}
+	return curves
+}
+
+// Measure adds paths to the curves until they have so many.
+func (t *Task) Measure(ctx context.Context, r Runs, curves []*LossCurve, paths int) error {
+	e := kernel.New(r.Threads)
+	defer e.Close()
+	groups := slices.Collect(slices.Chunk(r.Lanes, Width))
+	// Paths run in waves and are averaged in order, so memory is bounded and threads change nothing.
+	wave := min(paths, e.Threads()*max(1, min(64, 100_000/(1+slices.Max(r.Records)))))
+	states := float64(min(e.Threads(), wave*len(groups))) * 4 * float64(len(groups[0])*t.labels()) * float64(t.X.Cols)
+	if err := memory.Budget(0).Afford(states+float64(wave*len(r.Lanes))*float64(len(r.Records)), "the runs"); err != nil {
+		return err
+	}
+	for first := curves[0].Paths; first < paths; first += wave {
+		jobs := min(wave, paths-first) * len(groups)
+		losses, errs := make([][][]float64, jobs), make([]error, jobs)
+		job := func(w *kernel.Engine, i int) {
+			losses[i], errs[i] = t.record(ctx, w, r, groups[i%len(groups)], first+i/len(groups))
+		}
+		if jobs == 1 {
+			job(e, 0)
+		} else {
+			e.For(jobs, job)
+		}
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
+		for i, lanes := range losses {
+			for j, own := range lanes {
+				curves[i%len(groups)*Width+j].add(own)
+			}
+		}
+	}
+	return nil
+}
+
+// record returns the losses of one path, with a row for each lane.
+func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lane, stream int) ([][]float64, error) {
+	p, err := t.NewPath(e, lanes, stream)
+	if err != nil {
+		return nil, err
+	}
+	// Progress and cancellation are checked about every 10 ms.
+	losses, step, stretch := make([][]float64, len(lanes)), 0, 1+int(1e7/t.StepCost(len(lanes)))
+	for _, record := range r.Records {
+		for step < record {
+			n := min(stretch, record-step)
+			for range n {
+				p.Step()
+			}
+			if step += n; r.Tick != nil {
+				r.Tick(n * len(lanes))
+			}
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+		}
+		for i, loss := range p.Losses() {
+			losses[i] = append(losses[i], loss)
+		}
+	}
+	return losses, ctx.Err()
+}

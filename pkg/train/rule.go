@@ -1,0 +1,29 @@
+package train
+
+import (
+	"github.com/optcert/optcert/internal/dynamics/steprule"
+	"github.com/optcert/optcert/pkg/control"
+)
+
+// A rule is an optimizer whose further states v are velocities:
+//
+//	w⁺ = w + Carry·v + Gain·g,  v⁺ = Decay·v + Push·g.
+type rule struct {
+	Gain        float64
+	Carry, Push []float64
+	Decay       [][]float64
+}
+
+func newRule(o control.Optimizer) (rule, error) {
+	r, err := steprule.New(o)
+	if err != nil {
+		return rule{}, err
+	}
+	r.Set(1, o.Momentum)
+	k := len(r.B)
+	u := rule{Gain: o.LR * r.B[0], Carry: r.A[1:k]}
+	for i := 1; i < k; i++ {
+		u.Push, u.Decay = append(u.Push, o.LR*r.B[i]), append(u.Decay, r.A[i*k+1:(i+1)*k])
+	}
+	return u, nil
+}
