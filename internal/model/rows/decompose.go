@@ -12,6 +12,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/dd"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -27,7 +28,7 @@ const (
 // decompose sets h and u from the singular values and vectors of the used columns.
 func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zeroBelow float64) error {
 	rows, _ := d.x.Dims()
-	z := general(max(rows, len(d.used)), min(rows, len(d.used)))
+	z := dense.New(max(rows, len(d.used)), min(rows, len(d.used)))
 	rowSquares, colSquares := make([]float64, rows), make([]float64, len(d.used))
 	d.load(z, func(i int, line []float64) {
 		rowSquares[i] = kernel.Dot(line, line)
@@ -60,10 +61,10 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zero
 		m.h[i], inverse[i] = dd.Of(square/samples), 1/math.Sqrt(square)
 	}
 	for i := range z.Rows {
-		kernel.Mul(row(z, i), inverse, row(z, i))
+		kernel.Mul(dense.Row(z, i), inverse, dense.Row(z, i))
 	}
 	// Now z and axes' hold the singular vectors of the longer and of the shorter side.
-	left, right := z, general(axes.Cols, rank)
+	left, right := z, dense.New(axes.Cols, rank)
 	e.Transpose(right, axes)
 	if d.wide() {
 		left, right = right, left
@@ -90,7 +91,7 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zero
 func weighedSquares(a blas64.General, weights []float64) []float64 {
 	sums, squares := make([]float64, a.Cols), make([]float64, a.Cols)
 	for i, weight := range weights {
-		kernel.Mul(row(a, i), row(a, i), squares)
+		kernel.Mul(dense.Row(a, i), dense.Row(a, i), squares)
 		kernel.Axpy(weight, squares, sums)
 	}
 	return sums
@@ -112,7 +113,7 @@ func principalAxes(ctx context.Context, e *kernel.Engine, z, gram blas64.General
 		done += more
 		separate(e, z, axes, squares[:done])
 		rest, restAxes := kernel.View(z, 0, done, z.Rows, n-done), kernel.View(axes, done, 0, n-done, n)
-		inner, turned := negatedGram(ctx, e, rest), general(n-done, n)
+		inner, turned := negatedGram(ctx, e, rest), dense.New(n-done, n)
 		err = rotate(ctx, e, rest, inner, squares[done:])
 		e.Gemm(blas.NoTrans, blas.NoTrans, 1, inner, restAxes, 0, turned)
 		copy(restAxes.Data, turned.Data)
@@ -125,10 +126,10 @@ func principalAxes(ctx context.Context, e *kernel.Engine, z, gram blas64.General
 func separate(e *kernel.Engine, z, axes blas64.General, squares []float64) {
 	n, done := z.Cols, len(squares)
 	long, short := kernel.View(z, 0, 0, z.Rows, done), kernel.View(z, 0, done, z.Rows, n-done)
-	angles := general(done, n-done)
+	angles := dense.New(done, n-done)
 	e.Gemm(blas.Trans, blas.NoTrans, 1, long, short, 0, angles)
 	for i, square := range squares {
-		kernel.Scale(1/square, row(angles, i), row(angles, i))
+		kernel.Scale(1/square, dense.Row(angles, i), dense.Row(angles, i))
 	}
 	longAxes, shortAxes := kernel.View(axes, 0, 0, done, n), kernel.View(axes, done, 0, n-done, n)
 	e.Gemm(blas.NoTrans, blas.NoTrans, -1, long, angles, 1, short)
@@ -138,7 +139,7 @@ func separate(e *kernel.Engine, z, axes blas64.General, squares []float64) {
 
 // negatedGram is the lower triangle of −zᵀz, whose eigenvalues come longest axis first.
 func negatedGram(ctx context.Context, e *kernel.Engine, z blas64.General) blas64.General {
-	gram := general(z.Cols, z.Cols)
+	gram := dense.New(z.Cols, z.Cols)
 	for first := 0; first < z.Rows && ctx.Err() == nil; first += chunkRows {
 		e.Syrk(blas.Lower, blas.Trans, -1, kernel.View(z, first, 0, min(chunkRows, z.Rows-first), z.Cols), 1, gram)
 	}
@@ -159,13 +160,13 @@ func rotate(ctx context.Context, e *kernel.Engine, z, gram blas64.General, squar
 		return err
 	}
 	clear(squares)
-	scratch := general(min(chunkRows, z.Rows), z.Cols)
+	scratch := dense.New(min(chunkRows, z.Rows), z.Cols)
 	for first := 0; first < z.Rows && ctx.Err() == nil; first += chunkRows {
 		count := min(chunkRows, z.Rows-first)
 		e.Gemm(blas.NoTrans, blas.Trans, 1, kernel.View(z, first, 0, count, z.Cols), gram, 0, kernel.View(scratch, 0, 0, count, z.Cols))
 		for i := range count {
-			rotated := row(scratch, i)
-			copy(row(z, first+i), rotated)
+			rotated := dense.Row(scratch, i)
+			copy(dense.Row(z, first+i), rotated)
 			kernel.Mul(rotated, rotated, rotated)
 			kernel.Axpy(1, rotated, squares)
 		}
@@ -188,7 +189,7 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 	orthonormalize(e, right)
 	basis := dd.NewMatrix(m.cols, rank)
 	for j, column := range used {
-		basis.Row(column).SetFloats(row(right, j))
+		basis.Row(column).SetFloats(dense.Row(right, j))
 	}
 	if rank == m.cols {
 		basis = polish(basis)
@@ -196,7 +197,7 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 		ex.subspace = slices.Collect(slices.Chunk(high(basis).Data, rank))
 	}
 
-	z, gram := general(rows, rank), dd.NewMatrix(rank, rank)
+	z, gram := dense.New(rows, rank), dd.NewMatrix(rank, rank)
 	line := make(dd.Vector, rank)
 	for i := range rows {
 		if err := ctx.Err(); err != nil {
@@ -210,7 +211,7 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 			}
 		}
 		for j, v := range line {
-			row(z, i)[j] = v.Hi
+			dense.Row(z, i)[j] = v.Hi
 			gram.Row(j)[:j+1].AddScaled(v, line[:j+1])
 		}
 	}
@@ -219,9 +220,9 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 	turn := high(ex.axes)
 	for i := range rank {
 		m.h[i] = gram.At(i, i).Div(dd.Of(float64(m.samples)))
-		kernel.Scale(1/gram.At(i, i).Sqrt().Hi, row(turn, i), row(turn, i))
+		kernel.Scale(1/gram.At(i, i).Sqrt().Hi, dense.Row(turn, i), dense.Row(turn, i))
 	}
-	m.u = general(rows, rank)
+	m.u = dense.New(rows, rank)
 	e.Gemm(blas.NoTrans, blas.Trans, 1, z, turn, 0, m.u)
 	if rank == m.cols {
 		basis.Transpose()
@@ -233,7 +234,7 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 
 // orthonormalize corrects nearly orthonormal columns, each against the earlier ones.
 func orthonormalize(e *kernel.Engine, v blas64.General) {
-	gram := general(v.Cols, v.Cols)
+	gram := dense.New(v.Cols, v.Cols)
 	e.Syrk(blas.Lower, blas.Trans, 1, v, 0, gram)
 	if e.Cholesky(gram) {
 		e.Trsm(blas.Right, blas.Lower, blas.Trans, 1, gram, v)
@@ -296,7 +297,7 @@ func diagonalize(g dd.Matrix) dd.Matrix {
 
 // high rounds a to float64.
 func high(a dd.Matrix) blas64.General {
-	g := general(a.Rows, a.Cols)
+	g := dense.New(a.Rows, a.Cols)
 	for i, v := range a.Data {
 		g.Data[i] = v.Hi
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -68,7 +69,7 @@ func (m *Model) Whiten(theta []float64) ([]float64, error) {
 			"for another start, project the data and the start on the span of the rows", m.u.Rows, m.cols, maxKeptAxes)
 	default:
 		for j, column := range c.used {
-			kernel.Axpy(theta[column], row(c.right, j), y)
+			kernel.Axpy(theta[column], dense.Row(c.right, j), y)
 		}
 	}
 	for i, h := range m.h {
@@ -140,20 +141,16 @@ func (m *Model) Steady(ctx context.Context, e *kernel.Engine, c model.Case, sour
 		return nil, math.Inf(1), errNotFeasible
 	}
 	// The outputs have the covariance S = K∘(gain·𝒩(S) + own·S + source), and the risk is half its trace.
-	gain, own := m.Factors(c)
-	k := make([]float64, packedLen(len(m.h)))
-	r.gains(e, k, 1, false)
-	for i := range k {
-		k[i] /= 1 - own*k[i]
-	}
-	q, err := amplify(ctx, m.factor(e), gain, k, source)
+	noise, k := m.noise(c), make([]float64, packedLen(len(m.h)))
+	noise.gains(e, r, k, 1, false)
+	q, err := amplify(ctx, m.factor(e), noise.gain, k, source)
 	if err != nil {
 		return nil, math.Inf(1), err
 	}
 	for i := range m.h {
 		at := pairIndex(i, i)
 		square := k[at] * (q[at] + source[at])
-		variances, risk = append(variances, q[at]+source[at]+own*square), risk+square/2
+		variances, risk = append(variances, q[at]+source[at]+noise.own*square), risk+square/2
 	}
 	return variances, risk, nil
 }

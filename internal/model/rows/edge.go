@@ -23,7 +23,7 @@ func (m *Model) MaxLR(ctx context.Context, c model.Case, o model.Options) (float
 func (m *Model) edge(ctx context.Context, v *subspace, c model.Case, tol float64) (float64, error) {
 	l, noise := newLoop(c.Optimizer, m.h), m.noise(c)
 	margin, err := l.gainMargin(ctx)
-	if err != nil || noise == 0 || margin == 0 || math.IsInf(margin, 1) {
+	if err != nil || noise.gain == 0 || margin == 0 || math.IsInf(margin, 1) {
 		return margin, err
 	}
 	f := family{
@@ -46,7 +46,7 @@ func (m *Model) edge(ctx context.Context, v *subspace, c model.Case, tol float64
 // earlierCrossing looks below f.pole for a parameter at which the noise is not
 // contracted, since with more than two states its gain may rise and fall.
 // It returns f.pole if it finds none.
-func (m *Model) earlierCrossing(ctx context.Context, e *kernel.Engine, f family, noise float64) (float64, error) {
+func (m *Model) earlierCrossing(ctx context.Context, e *kernel.Engine, f family, noise batchNoise) (float64, error) {
 	const probes, spacing = 8, math.Ln2 / 2
 	for i := range probes {
 		p := f.pole - float64(i+1)*spacing
@@ -74,7 +74,8 @@ func (m *Model) seeded(ctx context.Context, e *kernel.Engine, c model.Case) (*su
 	if !v.costly || !stable {
 		return v, nil
 	}
-	r.gains(e, v.gain, m.noise(c), true)
+	noise := m.noise(c)
+	noise.gains(e, r, v.gain, noise.gain, true)
 	kernel.Mul(v.gain, v.s[0], v.work)
 	if quotient := kernel.Dot(v.work, v.s[0]); quotient < 0.7 || quotient > 1.2 {
 		return v, nil
@@ -86,7 +87,7 @@ func (m *Model) seeded(ctx context.Context, e *kernel.Engine, c model.Case) (*su
 	for i, b := range unit.Optimizer.B {
 		unit.Optimizer.B[i] = float64(float32(b / size))
 	}
-	key := slices.Concat(unit.Optimizer.A, unit.Optimizer.B, unit.Optimizer.C, []float64{float64(c.Batch)})
+	key := slices.Concat(unit.Optimizer.A, unit.Optimizer.B, unit.Optimizer.C, []float64{noise.gain, noise.own})
 	if seed, ok := m.seeds.find(key); ok {
 		v.basis = seed
 		return v, nil

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -42,7 +43,7 @@ func newFrame(e *kernel.Engine, p *pencil) *frame {
 		f.offsets = append(f.offsets, n)
 		n, largest = n+packedLen(b.size), max(largest, b.size)
 	}
-	f.phi, f.lambda, f.decay = general(p.vars, n), make([]float64, n), make([]float64, n)
+	f.phi, f.lambda, f.decay = dense.New(p.vars, n), make([]float64, n), make([]float64, n)
 	for range e.Threads() {
 		f.scratch = append(f.scratch, make([]float64, 2*run*largest*largest))
 	}
@@ -54,7 +55,7 @@ func (f *frame) unpack(packed []float64, block int) blas64.General {
 }
 
 func (f *frame) product(tA, tB blas.Transpose, a, b blas64.General) blas64.General {
-	c := general(a.Rows, a.Rows)
+	c := dense.New(a.Rows, a.Rows)
 	f.e.Gemm(tA, tB, 1, a, b, 0, c)
 	return c
 }
@@ -74,7 +75,7 @@ func (f *frame) balance(at point) bool {
 			return false
 		}
 		for j := range b.size {
-			clear(row(l, j)[j+1:])
+			clear(dense.Row(l, j)[j+1:])
 		}
 		// With LᵀYL = UΛ²Uᵀ, T is √Λ·UᵀL⁻¹.
 		turn, squares := unpack(packedIdentity(b.size), b.size), make([]float64, b.size)
@@ -86,7 +87,7 @@ func (f *frame) balance(at point) bool {
 		}
 		for j, square := range squares {
 			f.lambda[f.offsets[i]+pairIndex(j, j)] = math.Sqrt(square)
-			kernel.Scale(math.Sqrt(math.Sqrt(square)), row(turn, j), row(turn, j))
+			kernel.Scale(math.Sqrt(math.Sqrt(square)), dense.Row(turn, j), dense.Row(turn, j))
 		}
 		f.e.Trsm(blas.Right, blas.Lower, blas.NoTrans, 1, l, turn)
 		f.turns[i] = turn
@@ -113,7 +114,7 @@ func (f *frame) pull(packed []float64) []float64 {
 		if b.decay.Data != nil {
 			y := f.congruence(blas.Trans, f.turns[i], f.unpack(packed, i))
 			for a, j := range b.vars {
-				out[j] += kernel.Dot(y.Data, row(b.decay, a))
+				out[j] += kernel.Dot(y.Data, dense.Row(b.decay, a))
 			}
 		}
 	}
@@ -138,7 +139,7 @@ func (f *frame) fill(tau float64) {
 			e.Gemm(blas.NoTrans, blas.Trans, 1, stack, f.turns[i], 0, half)
 			for a, j := range vars {
 				e.Gemmt(blas.Lower, blas.NoTrans, blas.NoTrans, 1, f.turns[i], b.square(half.Data[a*n*n:]), 0, b.square(stack.Data))
-				pack(row(f.phi, j)[f.offsets[i]:], b.square(stack.Data))
+				pack(dense.Row(f.phi, j)[f.offsets[i]:], b.square(stack.Data))
 			}
 		})
 	}
@@ -151,7 +152,7 @@ func (f *frame) factor(tau float64) bool {
 	f.fill(tau)
 	for f.depth = range f.factors {
 		if f.factors[f.depth].Data == nil {
-			f.factors[f.depth] = general(f.p.vars, f.p.vars)
+			f.factors[f.depth] = dense.New(f.p.vars, f.p.vars)
 		}
 		h := f.factors[f.depth]
 		diagonal := make([]float64, h.Rows)
@@ -159,14 +160,14 @@ func (f *frame) factor(tau float64) bool {
 		for r := ridge; !ok && r < 1e-9; r *= 100 {
 			f.e.Syrk(blas.Lower, blas.NoTrans, 1, f.phi, 0, h)
 			for i := range diagonal {
-				diagonal[i] = row(h, i)[i]
-				row(h, i)[i] *= 1 + r
+				diagonal[i] = dense.Row(h, i)[i]
+				dense.Row(h, i)[i] *= 1 + r
 			}
 			ok = f.e.Cholesky(h)
 		}
 		accurate := ok
 		for i, v := range diagonal {
-			accurate = accurate && row(h, i)[i]*row(h, i)[i] > smallPivot*v
+			accurate = accurate && dense.Row(h, i)[i]*dense.Row(h, i)[i] > smallPivot*v
 		}
 		if accurate || !ok || f.depth == len(f.factors)-1 {
 			return ok
@@ -210,7 +211,7 @@ func (f *frame) room(packed []float64, limit float64) float64 {
 		a, values := f.unpack(packed, i), make([]float64, b.size)
 		for j := range b.size {
 			for l := range j + 1 {
-				row(a, j)[l] /= math.Sqrt(f.eigenvalue(i, j) * f.eigenvalue(i, l))
+				dense.Row(a, j)[l] /= math.Sqrt(f.eigenvalue(i, j) * f.eigenvalue(i, l))
 			}
 		}
 		if !f.e.SymEigen(a, values, false) {
@@ -230,7 +231,7 @@ func (f *frame) target(mu float64, a, b []float64) []float64 {
 		ab := f.product(blas.NoTrans, blas.NoTrans, f.unpack(a, i), f.unpack(b, i))
 		for j := range ab.Rows {
 			for l := range j + 1 {
-				v[f.offsets[i]+pairIndex(j, l)] = -pairWeight(j, l) * (row(ab, j)[l] + row(ab, l)[j]) / (f.eigenvalue(i, j) + f.eigenvalue(i, l))
+				v[f.offsets[i]+pairIndex(j, l)] = -pairWeight(j, l) * (dense.Row(ab, j)[l] + dense.Row(ab, l)[j]) / (f.eigenvalue(i, j) + f.eigenvalue(i, l))
 			}
 			v[f.offsets[i]+pairIndex(j, j)] += mu / f.eigenvalue(i, j)
 		}

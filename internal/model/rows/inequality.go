@@ -9,6 +9,7 @@ import (
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/dd"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certificate"
 )
@@ -69,7 +70,8 @@ func (m *Model) newInequality(c model.Case, gap float64) (*inequality, error) {
 	noise := make([]float64, moment.Cols)
 	for i := range d {
 		for l := range i + 1 {
-			kernel.Scale(m.noise(c)*pairWeight(i, l), row(moment, pairIndex(i, l)), noise)
+			kernel.Scale(m.noise(c).gain*pairWeight(i, l), dense.Row(moment, pairIndex(i, l)), noise)
+			noise[pairIndex(i, l)] += m.noise(c).own * pairWeight(i, l)
 			if !q.addPair(i, l, q.onOutputs(noise)) {
 				return nil, errSingular
 			}
@@ -134,12 +136,12 @@ func (q *inequality) addPair(i, l int, noise []float64) bool {
 	for j := range k * k {
 		x, y := i*k+j/k, l*k+j%k
 		v := pairIndex(max(x, y), min(x, y))
-		fixed, decay := big.square(row(big.fixed, v)), big.square(row(big.decay, v))
+		fixed, decay := big.square(dense.Row(big.fixed, v)), big.square(dense.Row(big.decay, v))
 		// Within one mode, the two entries that make up a variable each come by on their own.
 		add := func(to blas64.General, a, b int, value float64) {
-			row(to, i*q.width+a)[l*q.width+b] += value
+			dense.Row(to, i*q.width+a)[l*q.width+b] += value
 			if i != l {
-				row(to, l*q.width+b)[i*q.width+a] += value
+				dense.Row(to, l*q.width+b)[i*q.width+a] += value
 			}
 		}
 		p := dd.Matrix{Rows: k, Cols: k, Data: solutions.Row(j)}
@@ -168,17 +170,17 @@ func (q *inequality) addPair(i, l int, noise []float64) bool {
 func (q *inequality) addChannels() {
 	big, n := q.blocks[0], len(q.channels)
 	for j, ch := range q.channels {
-		copy(row(big.fixed, q.slacks+j), q.onDiagonal(func(h dd.Float) float64 { return ch.delta * ch.delta * ch.penalty(h) }))
+		copy(dense.Row(big.fixed, q.slacks+j), q.onDiagonal(func(h dd.Float) float64 { return ch.delta * ch.delta * ch.penalty(h) }))
 	}
 	for i, h := range q.loop.h {
 		input := i*q.width + q.k
-		row(big.fixed, q.penaltyVar(i))[input*big.size+input] = 1
+		dense.Row(big.fixed, q.penaltyVar(i))[input*big.size+input] = 1
 		small := newBlock(n, append(slices.Clone(big.vars[q.slacks:q.slacks+n]), q.penaltyVar(i)), false)
 		for j, ch := range q.channels {
-			row(small.fixed, j)[j*n+j] = ch.penalty(h)
+			dense.Row(small.fixed, j)[j*n+j] = ch.penalty(h)
 		}
 		for j := range n * n {
-			row(small.fixed, n)[j] = -1
+			dense.Row(small.fixed, n)[j] = -1
 		}
 		q.blocks = append(q.blocks, small)
 	}
@@ -186,7 +188,7 @@ func (q *inequality) addChannels() {
 
 // guess returns variables that satisfy the inequality at τ = 0 if δ is small,
 // and at a low enough τ in any case.
-func (q *inequality) guess(ctx context.Context, e *kernel.Engine, phi factor, noise float64) ([]float64, error) {
+func (q *inequality) guess(ctx context.Context, e *kernel.Engine, phi factor, noise batchNoise) ([]float64, error) {
 	h := q.loop.h
 	x := make([]float64, q.vars)
 	weight, spare := make([]float64, len(h)), slices.Repeat([]float64{1}, len(h))

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -40,7 +41,9 @@ type subspace struct {
 	phi factor
 	// costly allows a stop on the usual quadratic error estimate.
 	costly bool
-	steps  int
+	// positive says that M is known to keep blocks semidefinite.
+	positive bool
+	steps    int
 
 	// origin is the basis at the start. foreign says that the basis has grown under another gain.
 	origin  basis
@@ -77,15 +80,15 @@ func (v *subspace) project(first int) error {
 			v.projected[a][b] = kernel.Dot(v.work, v.s[b])
 		}
 	}
-	v.vectors = general(n, n)
+	v.vectors = dense.New(n, n)
 	for a := range n {
-		copy(row(v.vectors, a), v.projected[a][:n])
+		copy(dense.Row(v.vectors, a), v.projected[a][:n])
 	}
 	values := make([]float64, n)
 	if !v.e.SymEigen(v.vectors, values, true) {
 		return errNotFinite
 	}
-	y := row(v.vectors, n-1)
+	y := dense.Row(v.vectors, n-1)
 	kernel.Scale(math.Copysign(1, y[0]), y, y)
 	combine(v.ritzT, v.t, y)
 	combine(v.ritzS, v.s, y)
@@ -121,7 +124,7 @@ func (v *subspace) step(ctx context.Context) (below bool, err error) {
 	r := make([]float64, len(v.ritzT))
 	kernel.Mul(v.gain, v.ritzS, v.work)
 	v.phi.gather(r, v.work)
-	if v.phi.exceeds(v.ritzT, r) { // Collatz and Wielandt's bound.
+	if v.positive && v.phi.exceeds(v.ritzT, r) { // Collatz and Wielandt's bound.
 		return true, nil
 	}
 	kernel.Axpy(-v.value, v.ritzT, r)
@@ -179,7 +182,7 @@ func (v *subspace) restart() error {
 	n := len(v.t)
 	var t, s [][]float64
 	for a := range n / 3 {
-		y := row(v.vectors, n-1-a)
+		y := dense.Row(v.vectors, n-1-a)
 		t = append(t, combine(make([]float64, len(v.ritzT)), v.t, y))
 		s = append(s, combine(make([]float64, len(v.ritzS)), v.s, y))
 	}
@@ -188,9 +191,9 @@ func (v *subspace) restart() error {
 }
 
 // setGain makes M that of a response.
-func (v *subspace) setGain(r response, noise float64) error {
-	r.gains(v.e, v.gain, noise, false)
-	v.foreign = len(v.t) > 1
+func (v *subspace) setGain(r response, noise batchNoise) error {
+	noise.gains(v.e, r, v.gain, noise.gain, false)
+	v.foreign, v.positive = len(v.t) > 1, noise.own == 0
 	return v.project(0)
 }
 

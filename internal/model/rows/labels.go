@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -22,11 +23,11 @@ type Fit struct {
 // Fit fits labels that have a row for each row of the data.
 func (m *Model) Fit(y blas64.General) *Fit {
 	e, scale := kernel.New(1), 1/math.Sqrt(float64(m.samples))
-	f := &Fit{Optimum: general(y.Cols, len(m.h)), misfit: general(y.Rows, y.Cols)}
+	f := &Fit{Optimum: dense.New(y.Cols, len(m.h)), misfit: dense.New(y.Rows, y.Cols)}
 	for i := range y.Rows {
-		kernel.Scale(-scale, row(y, i), row(f.misfit, i))
+		kernel.Scale(-scale, dense.Row(y, i), dense.Row(f.misfit, i))
 	}
-	part := general(y.Cols, len(m.h))
+	part := dense.New(y.Cols, len(m.h))
 	for range 2 { // The second pass takes out what rounding left in U's range.
 		e.Gemm(blas.Trans, blas.NoTrans, -1, f.misfit, m.u, 0, part)
 		e.Gemm(blas.NoTrans, blas.Trans, 1, m.u, part, 1, f.misfit)
@@ -41,10 +42,10 @@ func (m *Model) withMisfit(f *Fit) blas64.General {
 	if f == nil {
 		return m.u
 	}
-	wide := general(m.u.Rows, m.u.Cols+f.misfit.Cols)
+	wide := dense.New(m.u.Rows, m.u.Cols+f.misfit.Cols)
 	for i := range wide.Rows {
-		copy(row(wide, i), row(m.u, i))
-		copy(row(wide, i)[m.u.Cols:], row(f.misfit, i))
+		copy(dense.Row(wide, i), dense.Row(m.u, i))
+		copy(dense.Row(wide, i)[m.u.Cols:], dense.Row(f.misfit, i))
 	}
 	return wide
 }
@@ -52,12 +53,12 @@ func (m *Model) withMisfit(f *Fit) blas64.General {
 // Rotated returns the data in the coordinates of its modes, where training is the same
 // but for the directions of zero curvature.
 func (m *Model) Rotated() blas64.General {
-	x, lengths := general(m.u.Rows, m.u.Cols), m.Modes()
+	x, lengths := dense.New(m.u.Rows, m.u.Cols), m.Modes()
 	for i, h := range lengths {
 		lengths[i] = math.Sqrt(h * float64(m.samples))
 	}
 	for i := range x.Rows {
-		kernel.Mul(lengths, row(m.u, i), row(x, i))
+		kernel.Mul(lengths, dense.Row(m.u, i), dense.Row(x, i))
 	}
 	return x
 }
@@ -97,23 +98,23 @@ func (m *Model) Closure(e *kernel.Engine, f *Fit) *Closure {
 	// Each sample has a row with its squares in each group, and last that of its misfit.
 	n := len(sizes)
 	c.sizes = sizes
-	squares, products := general(m.samples, n+1), general(n, n+1)
+	squares, products := dense.New(m.samples, n+1), dense.New(n, n+1)
 	for a := range m.u.Rows {
-		line := row(squares, a/m.outputs)
-		for i, v := range row(m.u, a) {
+		line := dense.Row(squares, a/m.outputs)
+		for i, v := range dense.Row(m.u, a) {
 			line[c.Group[i]] += v * v
 		}
 		if f != nil {
-			line[n] += kernel.Dot(row(f.misfit, a), row(f.misfit, a))
+			line[n] += kernel.Dot(dense.Row(f.misfit, a), dense.Row(f.misfit, a))
 		}
 	}
 	// A sample's outputs are taken to be uncorrelated and of one size.
 	e.Gemm(blas.Trans, blas.NoTrans, 1/float64(m.outputs), kernel.View(squares, 0, 0, m.samples, n), squares, 0, products)
 	c.coupling = kernel.View(products, 0, 0, n, n)
 	for i := range n {
-		c.source = append(c.source, row(products, i)[n])
+		c.source = append(c.source, dense.Row(products, i)[n])
 		for l, size := range sizes {
-			row(products, i)[l] /= size
+			dense.Row(products, i)[l] /= size
 		}
 	}
 	return c

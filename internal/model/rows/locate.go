@@ -111,7 +111,7 @@ type family struct {
 // Every vector's Rayleigh quotient reaches 1 at or above the crossing, and with
 // an error of second order. So the estimate falls to the root of the Ritz
 // vector's quotient, until M contracts a slack below it.
-func (f family) crossing(ctx context.Context, v *subspace, noise float64) (float64, error) {
+func (f family) crossing(ctx context.Context, v *subspace, noise batchNoise) (float64, error) {
 	top := f.pole
 	probe, err := f.probe(v, noise, top)
 	for below := false; !below && err == nil; {
@@ -127,7 +127,7 @@ func (f family) crossing(ctx context.Context, v *subspace, noise float64) (float
 }
 
 // probe moves v to a parameter just below top, and returns it.
-func (f family) probe(v *subspace, noise, top float64) (float64, error) {
+func (f family) probe(v *subspace, noise batchNoise, top float64) (float64, error) {
 	for slack := f.slack(top); slack < math.MaxFloat64; slack *= 4 {
 		if r, ok := f.at(top - slack); ok {
 			return top - slack, v.setGain(r, noise)
@@ -141,7 +141,7 @@ func (f family) probe(v *subspace, noise, top float64) (float64, error) {
 //
 // It works on the logarithms of the quotient and of the distance to the pole,
 // which are close to proportional near the pole and far from it.
-func (f family) root(v *subspace, noise, from float64) float64 {
+func (f family) root(v *subspace, noise batchNoise, from float64) float64 {
 	square := make([]float64, len(v.ritzS))
 	kernel.Mul(v.ritzS, v.ritzS, square)
 	diagonal := isDiagonal(square, f.modes)
@@ -151,7 +151,7 @@ func (f family) root(v *subspace, noise, from float64) float64 {
 		if !ok {
 			return math.NaN()
 		}
-		r.gains(v.e, v.work, noise, diagonal)
+		noise.gains(v.e, r, v.work, noise.gain, diagonal)
 		return math.Log(max(kernel.Dot(v.work, square), 1e-300))
 	}
 	above, fAbove := 0.0, math.Log(v.value)

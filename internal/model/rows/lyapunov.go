@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/internal/numeric/dd"
@@ -91,18 +92,23 @@ func (s *system) stein(left, right, rhs dd.Matrix) bool {
 // slack returns an R whose P satisfies Theorem 2 with yᵀdiag(weight)y added,
 // and the packed W = BᵀPB of that P. The inequality holds with a margin of
 // spare[i]·yᵢ²/k on mode i, and as much on its other states.
-func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise float64, weight, spare []float64) (dd.Matrix, []float64, error) {
+func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise batchNoise, weight, spare []float64) (dd.Matrix, []float64, error) {
 	k, d := s.k, len(s.modes)
 	gain, source := make([]float64, packedLen(d)), make([]float64, packedLen(d))
-	response := s.loop.at(s.gap, 1)
-	response.gains(e, gain, 1, false)
+	response, open := s.loop.at(s.gap, 1), make([]float64, packedLen(d))
+	response.gains(e, open, 1, true)
+	noise.gains(e, response, gain, 1, false)
 	for i := range d {
 		source[pairIndex(i, i)] = weight[i] + spare[i]
 	}
-	q, err := amplify(ctx, phi, noise, gain, source)
+	q, err := amplify(ctx, phi, noise.gain, gain, source)
 	if err != nil {
 		return dd.Matrix{}, nil, err
 	}
+	w := slices.Clone(q)
+	kernel.Axpy(1, source, w)
+	kernel.Mul(gain, w, w)
+	kernel.Axpy(noise.own, w, q)
 	r := dd.NewMatrix(k*d, k*d)
 	for i, mi := range s.modes {
 		for l, ml := range s.modes {
@@ -115,14 +121,12 @@ func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise 
 			}
 		}
 		// As the Gramian is I, this adds spare·Kᵢᵢ to Wᵢᵢ, just as spare·y² would.
-		margin := dd.Of(spare[i] * max(gain[pairIndex(i, i)], 1e-200) / float64(k))
+		margin := dd.Of(spare[i] * max(open[pairIndex(i, i)], 1e-200) / float64(k))
 		for a := i * k; a < (i+1)*k; a++ {
 			r.Set(a, a, r.At(a, a).Add(margin))
 		}
 	}
-	kernel.Axpy(1, source, q)
-	kernel.Mul(gain, q, q)
-	return r, q, nil
+	return r, w, nil
 }
 
 // block turns the slack r, which it destroys, into a certificate's P.

@@ -119,9 +119,31 @@ func (m *Model) State() certificate.Problem {
 	return p
 }
 
-// noise is the factor N/b − 1 on 𝒩.
-func (m *Model) noise(c model.Case) float64 {
-	return float64(m.samples-c.Batch) / float64(c.Batch)
+// A batchNoise is the map W ↦ gain·𝒩(W) + own·W. Own is negative for fixed-size batches.
+type batchNoise struct{ gain, own float64 }
+
+func (m *Model) noise(c model.Case) batchNoise {
+	gain, own := m.Factors(c)
+	return batchNoise{gain, own}
+}
+
+// gains is [response.gains] with the loop through own·W closed, which turns K into
+// K/(1 − own·K). In a stable case that denominator is positive: it needs
+// own²·KᵢᵢKₗₗ < 1, or else modes i and l alone make the noise grow.
+func (n batchNoise) gains(e *kernel.Engine, r response, out []float64, scale float64, diagonal bool) {
+	if n.own == 0 {
+		r.gains(e, out, scale, diagonal)
+		return
+	}
+	r.gains(e, out, 1, diagonal)
+	const least = 1e-3 // It only keeps an unstable case finite.
+	for i := range r.h {
+		for l := range i + 1 {
+			if at := pairIndex(i, l); l == i || !diagonal {
+				out[at] *= scale / max(1-n.own*out[at], least)
+			}
+		}
+	}
 }
 
 // factor returns the cheaper factor of 𝒩.

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack/lapack64"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -30,14 +31,14 @@ func pairWeight(i, l int) float64 {
 // pack reads the lower triangle of a.
 func pack(w []float64, a blas64.General) {
 	for i := range a.Rows {
-		kernel.Scale(math.Sqrt2, row(a, i)[:i], w[pairIndex(i, 0):])
-		w[pairIndex(i, i)] = row(a, i)[i]
+		kernel.Scale(math.Sqrt2, dense.Row(a, i)[:i], w[pairIndex(i, 0):])
+		w[pairIndex(i, i)] = dense.Row(a, i)[i]
 	}
 }
 
 // unpack fills both triangles of a square matrix of order n.
 func unpack(w []float64, n int) blas64.General {
-	a := general(n, n)
+	a := dense.New(n, n)
 	for i := range n {
 		for l := range i + 1 {
 			v := w[pairIndex(i, l)] / pairWeight(i, l)
@@ -63,12 +64,6 @@ func isDiagonal(w []float64, d int) bool {
 	}
 	return true
 }
-
-func general(rows, cols int) blas64.General {
-	return blas64.General{Rows: rows, Cols: cols, Stride: cols, Data: make([]float64, rows*cols)}
-}
-
-func row(a blas64.General, i int) []float64 { return a.Data[i*a.Stride : i*a.Stride+a.Cols] }
 
 // A factor is a matrix Φ with ΦᵀΦ = 𝒩, the map W ↦ Σⱼ UⱼᵀUⱼ W UⱼᵀUⱼ on packed
 // matrices. It serves one goroutine.
@@ -103,7 +98,7 @@ func (f *bySample) size() int { return f.u.Rows * f.outputs }
 func (f *bySample) chunks(body func(first int, u, scratch blas64.General)) {
 	step := min(f.u.Rows, max(1, chunkRows/f.outputs)*f.outputs)
 	if f.chunk.Data == nil {
-		f.chunk = general(step, f.u.Cols)
+		f.chunk = dense.New(step, f.u.Cols)
 	}
 	for first := 0; first < f.u.Rows; first += step {
 		n := min(step, f.u.Rows-first)
@@ -113,7 +108,7 @@ func (f *bySample) chunks(body func(first int, u, scratch blas64.General)) {
 
 func (f *bySample) scratchSquare() blas64.General {
 	if f.square.Data == nil {
-		f.square = general(f.u.Cols, f.u.Cols)
+		f.square = dense.New(f.u.Cols, f.u.Cols)
 	}
 	return f.square
 }
@@ -136,7 +131,7 @@ func (f *bySample) gather(t, w []float64) {
 	for i := range d {
 		half[i] = w[pairIndex(i, i)] / 2
 		if !diagonal {
-			l := row(f.scratchSquare(), i)
+			l := dense.Row(f.scratchSquare(), i)
 			kernel.Scale(1/math.Sqrt2, w[pairIndex(i, 0):pairIndex(i, i)], l)
 			l[i] = half[i]
 		}
@@ -145,7 +140,7 @@ func (f *bySample) gather(t, w []float64) {
 		if !diagonal {
 			f.eachSample(u.Rows, func(j int) {
 				for a := j; a < j+m; a++ {
-					copy(row(y, a), row(u, a))
+					copy(dense.Row(y, a), dense.Row(u, a))
 				}
 			})
 			f.e.Trmm(blas.Right, blas.Lower, blas.NoTrans, 1, f.square, y)
@@ -154,13 +149,13 @@ func (f *bySample) gather(t, w []float64) {
 			block := t[(first+j)*m:]
 			for a := range m {
 				if diagonal {
-					kernel.Mul(half, row(u, j+a), row(y, j+a))
+					kernel.Mul(half, dense.Row(u, j+a), dense.Row(y, j+a))
 				}
 				for b := range a {
-					v := kernel.Dot(row(y, j+a), row(u, j+b)) + kernel.Dot(row(y, j+b), row(u, j+a))
+					v := kernel.Dot(dense.Row(y, j+a), dense.Row(u, j+b)) + kernel.Dot(dense.Row(y, j+b), dense.Row(u, j+a))
 					block[a*m+b], block[b*m+a] = v, v
 				}
-				block[a*m+a] = 2 * kernel.Dot(row(y, j+a), row(u, j+a))
+				block[a*m+a] = 2 * kernel.Dot(dense.Row(y, j+a), dense.Row(u, j+a))
 			}
 		})
 	})
@@ -172,9 +167,9 @@ func (f *bySample) spread(w, t []float64) {
 		f.eachSample(u.Rows, func(j int) {
 			block := t[(first+j)*m:]
 			for a := range m {
-				kernel.Scale(block[a*m], row(u, j), row(y, j+a))
+				kernel.Scale(block[a*m], dense.Row(u, j), dense.Row(y, j+a))
 				for b := 1; b < m; b++ {
-					kernel.Axpy(block[a*m+b], row(u, j+b), row(y, j+a))
+					kernel.Axpy(block[a*m+b], dense.Row(u, j+b), dense.Row(y, j+a))
 				}
 			}
 		})
@@ -233,7 +228,7 @@ func (f *compressed) start() (t, w []float64) {
 // fourthMoment returns 𝒩 as a matrix.
 func fourthMoment(e *kernel.Engine, u blas64.General, outputs int) blas64.General {
 	n := packedLen(u.Cols)
-	moment, phi, used := general(n, n), general(256, n), 0
+	moment, phi, used := dense.New(n, n), dense.New(256, n), 0
 	flush := func() {
 		e.Syrk(blas.Lower, blas.Trans, 1, kernel.View(phi, 0, 0, used, n), 1, moment)
 		used = 0
@@ -243,7 +238,7 @@ func fourthMoment(e *kernel.Engine, u blas64.General, outputs int) blas64.Genera
 			if used == phi.Rows {
 				flush()
 			}
-			x, y, out := row(u, a), row(u, b), row(phi, used)
+			x, y, out := dense.Row(u, a), dense.Row(u, b), dense.Row(phi, used)
 			weight := pairWeight(a, b)
 			for i := range x {
 				for l := range i {
@@ -263,15 +258,15 @@ func fourthMoment(e *kernel.Engine, u blas64.General, outputs int) blas64.Genera
 func compress(moment blas64.General) blas64.General {
 	n, top := moment.Rows, 0.0
 	for i := range n {
-		top = max(top, row(moment, i)[i])
+		top = max(top, dense.Row(moment, i)[i])
 	}
 	a := blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: slices.Clone(moment.Data)}
 	pivots := make([]int, n)
 	_, rank, _ := lapack64.Pstrf(a, pivots, 0x1p-50*top, make([]float64, 2*n)) // A low rank is no failure.
-	phi := general(rank, n)
+	phi := dense.New(rank, n)
 	for i := range rank {
 		for j := i; j < n; j++ {
-			row(phi, i)[pivots[j]] = a.Data[i*n+j]
+			dense.Row(phi, i)[pivots[j]] = a.Data[i*n+j]
 		}
 	}
 	return phi

@@ -19,6 +19,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -40,26 +41,40 @@ func maxLR(t testing.TB, m *Model, c model.Case) float64 {
 	return factor
 }
 
-func TestReferenceRates(t *testing.T) {
-	text, err := os.ReadFile("../../../pkg/certify/testdata/data-rates.json")
+// A referenceCase has answers that were computed without this package.
+type referenceCase struct {
+	Optimizer                    control.Kind
+	LR, Momentum, Delta1, Delta2 float64
+	WeightDecay                  float64 `json:"weight-decay"`
+	Batch                        int
+	Sampling                     sampling.Kind
+	X                            [][]float64
+	Gap, Floor, Ceiling          float64
+	MaxLR                        float64 `json:"max_lr"`
+}
+
+func referenceCases(t *testing.T, path string) []referenceCase {
+	t.Helper()
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var file struct {
-		Cases []struct {
-			Optimizer         control.Kind
-			LR, Momentum, Gap float64
-			Batch             int
-			MaxLR             float64 `json:"max_lr"`
-			X                 [][]float64
-		}
-	}
+	var file struct{ Cases []referenceCase }
 	if err := json.Unmarshal(text, &file); err != nil || len(file.Cases) == 0 {
 		t.Fatal(err)
 	}
-	for _, want := range file.Cases {
-		m := mustNew(t, mat.NewDense(len(want.X), len(want.X[0]), slices.Concat(want.X...)), 1)
-		c := model.Case{Optimizer: realize(t, control.Optimizer{Kind: want.Optimizer, LR: want.LR, Momentum: want.Momentum}), Batch: want.Batch}
+	return file.Cases
+}
+
+func (r referenceCase) problem(t *testing.T) (*Model, model.Case) {
+	c := model.Case{Batch: r.Batch, Sampling: r.Sampling, WeightDecay: r.WeightDecay, Delta1: r.Delta1, Delta2: r.Delta2}
+	m := mustNew(t, mat.NewDense(len(r.X), len(r.X[0]), slices.Concat(r.X...)), 1)
+	return m, c.With(realize(t, control.Optimizer{Kind: r.Optimizer, LR: r.LR, Momentum: r.Momentum}))
+}
+
+func TestReferenceRates(t *testing.T) {
+	for _, want := range referenceCases(t, "../../../pkg/certify/testdata/data-rates.json") {
+		m, c := want.problem(t)
 		at := locate(t, m, c, 1e-13)
 		if edge := want.LR * maxLR(t, m, c); !scalar.EqualWithinRel(at.Gap, want.Gap, 1e-7) || !scalar.EqualWithinRel(edge, want.MaxLR, 1e-6) {
 			t.Errorf("%s: gap %v and edge %v, want %v and %v", want.Optimizer, at.Gap, edge, want.Gap, want.MaxLR)
@@ -70,6 +85,38 @@ func TestReferenceRates(t *testing.T) {
 		if prove(t, m, c, at, at.Gap*(1+1e-12), model.Options{}) == nil {
 			t.Errorf("%s: a gap above the located one was proved", want.Optimizer)
 		}
+	}
+}
+
+func TestFixedSizeAndWeightDecay(t *testing.T) {
+	for i, want := range referenceCases(t, "../../../pkg/risk/testdata/labelled.json") {
+		m, c := want.problem(t)
+		at := locate(t, m, c, 1e-10)
+		if !scalar.EqualWithinRel(at.Gap, want.Gap, 1e-7) {
+			t.Errorf("case %d: gap %v, want %v", i, at.Gap, want.Gap)
+		}
+		if err := prove(t, m, c, at, at.Gap*(1-1e-8), model.Options{}); err != nil {
+			t.Errorf("case %d: %v", i, err)
+		}
+		for _, side := range []float64{-1, 1} {
+			edge := c.With(scaled(c.Plain, want.MaxLR/want.LR*(1+side*1e-5)))
+			if stable, err := m.Reaches(t.Context(), edge, 0, model.Options{}); err != nil || stable != (side < 0) {
+				t.Errorf("case %d: on side %v of the edge, stable is %v, %v", i, side, stable, err)
+			}
+		}
+	}
+}
+
+// Rows of equal Hessians make no noise in a batch of fixed size.
+func TestFixedSizeWithoutVariance(t *testing.T) {
+	m := mustNew(t, mat.NewDense(4, 1, []float64{1, -1, 1, 1}), 1)
+	c := model.Case{Optimizer: realize(t, control.GD(0.25)), Batch: 1, Sampling: sampling.Fixed}
+	at := locate(t, m, c, 1e-8)
+	if edge := maxLR(t, m, c); !scalar.EqualWithinRel(at.Gap, 0.25, 1e-7) || !scalar.EqualWithinRel(edge, 8, 1e-6) {
+		t.Errorf("gap %v and edge %v, want 0.25 and 8", at.Gap, edge)
+	}
+	if err := prove(t, m, c, at, at.Gap*(1-1e-6), model.Options{}); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -84,6 +131,9 @@ func randomCase(t testing.TB, seed uint64) (x *mat.Dense, m *Model, c model.Case
 	outputs, samples := 1+rng.IntN(2), 6+rng.IntN(12)
 	x = randomData(rng, samples*outputs, 1+rng.IntN(6/c.Optimizer.Order()), math.Pow(10, 10*rng.Float64()*rng.Float64()), math.Pow(10, 16*rng.Float64()-8))
 	m, c.Batch = mustNew(t, x, outputs), min(1+rng.IntN(samples+2), samples)
+	if seed%3 == 2 {
+		c.Sampling = sampling.Fixed
+	}
 	c.Optimizer = scaled(c.Optimizer, maxLR(t, m, c)*[]float64{1e-4, 0.05, 0.5, 0.9, 0.99, 1.1, 30}[rng.IntN(7)])
 	return x, m, c
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -73,6 +74,10 @@ func claim(m *Model, c model.Case, gap float64, proof certificate.Proof) *certif
 	p := m.State()
 	p.Optimizer = certificate.Optimizer{A: slices.Collect(slices.Chunk(c.Optimizer.A, c.Optimizer.Order())), B: c.Optimizer.B, C: c.Optimizer.C}
 	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(c.Batch), c.Delta1, c.Delta2, true
+	p.FixedSize, p.WeightDecay = c.Sampling == sampling.Fixed, c.WeightDecay
+	if c.WeightDecay > 0 {
+		p.Optimizer = c.Stated()
+	}
 	return &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: p, Proof: proof}
 }
 
@@ -159,6 +164,9 @@ func newSecondMoment(x *mat.Dense, outputs int, c model.Case) secondMoment {
 	}
 	// Each sample's weight in the gradient is 1/b with probability b/N, and otherwise 0.
 	variance := number(0).Quo(number(samples-float64(c.Batch)), number(float64(c.Batch)*samples*samples))
+	if c.Sampling == sampling.Fixed { // Two weights then have the covariance −variance/(N − 1).
+		variance.Mul(variance, number(0).Quo(number(samples), number(samples-1)))
+	}
 	for first := 0; first < rows; first += outputs {
 		g := newTable(d, d)
 		for i := range d {
@@ -172,6 +180,9 @@ func newSecondMoment(x *mat.Dense, outputs int, c model.Case) secondMoment {
 		add(variance, 0, g)
 	}
 	add(number(1), 1, s.hessian)
+	if c.Sampling == sampling.Fixed {
+		add(times(variance, number(-samples)), 0, s.hessian)
+	}
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
@@ -29,9 +30,9 @@ type block struct {
 }
 
 func newBlock(size int, vars []int, decays bool) block {
-	b := block{size: size, vars: vars, fixed: general(len(vars), size*size)}
+	b := block{size: size, vars: vars, fixed: dense.New(len(vars), size*size)}
 	if decays {
-		b.decay = general(len(vars), size*size)
+		b.decay = dense.New(len(vars), size*size)
 	}
 	return b
 }
@@ -106,7 +107,7 @@ func (p *pencil) solve(ctx context.Context, e *kernel.Engine, near point, tau fl
 			entries := make([]sdp.Entry, 0, packedLen(b.size))
 			for i := range b.size {
 				for j := range i + 1 {
-					if v := row(f.phi, a)[offset+pairIndex(i, j)]; v != 0 {
+					if v := dense.Row(f.phi, a)[offset+pairIndex(i, j)]; v != 0 {
 						entries = append(entries, sdp.Entry{Row: j, Col: i, Value: v / pairWeight(i, j)})
 					}
 				}
@@ -125,7 +126,7 @@ func (p *pencil) solve(ctx context.Context, e *kernel.Engine, near point, tau fl
 	}
 	trace := sdp.Block{Size: 1, Diagonal: true, Constant: []sdp.Entry{{Value: -1}}}
 	for a := range p.vars {
-		v := -kernel.Dot(f.lambda, row(f.phi, a)) / float64(p.order())
+		v := -kernel.Dot(f.lambda, dense.Row(f.phi, a)) / float64(p.order())
 		trace.Terms = append(trace.Terms, sdp.Term{Var: a, Entries: []sdp.Entry{{Value: v}}})
 	}
 	problem.Blocks = append(problem.Blocks, trace)

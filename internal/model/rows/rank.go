@@ -11,6 +11,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
@@ -124,9 +125,9 @@ func (d *design) equilibrate(z blas64.General) {
 	}
 	for i := range z.Rows {
 		if d.wide() {
-			kernel.Scale(inverse[i], row(z, i), row(z, i))
+			kernel.Scale(inverse[i], dense.Row(z, i), dense.Row(z, i))
 		} else {
-			kernel.Mul(row(z, i), inverse, row(z, i))
+			kernel.Mul(dense.Row(z, i), inverse, dense.Row(z, i))
 		}
 	}
 }
@@ -152,13 +153,13 @@ func (d *design) storageRounding() float64 {
 // evidentlyFull reports that the columns with this negated Gram matrix, scaled
 // to length 1, are far from dependent.
 func (d *design) evidentlyFull(e *kernel.Engine, gram blas64.General) bool {
-	scaled := general(gram.Rows, gram.Rows)
+	scaled := dense.New(gram.Rows, gram.Rows)
 	margin := max(1e-9, 100*math.Pow(d.storageRounding(), 2))
 	for i := range gram.Rows {
 		for j := range i {
-			row(scaled, i)[j] = -row(gram, i)[j] / (math.Sqrt(-row(gram, i)[i]) * math.Sqrt(-row(gram, j)[j]))
+			dense.Row(scaled, i)[j] = -dense.Row(gram, i)[j] / (math.Sqrt(-dense.Row(gram, i)[i]) * math.Sqrt(-dense.Row(gram, j)[j]))
 		}
-		row(scaled, i)[i] = 1 - margin
+		dense.Row(scaled, i)[i] = 1 - margin
 	}
 	return e.Cholesky(scaled)
 }
@@ -181,13 +182,13 @@ func (d *design) rank(ctx context.Context, e *kernel.Engine, z blas64.General) (
 		return 0, err
 	}
 	// The faint axes' images hold a trace of the strong ones. Least squares removes it.
-	known, rest := kernel.View(axes, 0, 0, strong, n), general(z.Rows, n-strong)
-	product, trace := general(n, n-strong), general(strong, n-strong)
+	known, rest := kernel.View(axes, 0, 0, strong, n), dense.New(z.Rows, n-strong)
+	product, trace := dense.New(n, n-strong), dense.New(strong, n-strong)
 	e.Gemm(blas.NoTrans, blas.Trans, 1, z, kernel.View(axes, strong, 0, n-strong, n), 0, rest)
 	e.Gemm(blas.Trans, blas.NoTrans, 1, z, rest, 0, product)
 	e.Gemm(blas.NoTrans, blas.NoTrans, 1, known, product, 0, trace)
 	for i := range strong {
-		kernel.Scale(1/values[i], row(trace, i), row(trace, i))
+		kernel.Scale(1/values[i], dense.Row(trace, i), dense.Row(trace, i))
 	}
 	e.Gemm(blas.Trans, blas.NoTrans, 1, known, trace, 0, product)
 	e.Gemm(blas.NoTrans, blas.NoTrans, 1, z, product, 1, rest)

@@ -30,7 +30,7 @@ func (m *Model) surrogate(ctx context.Context, e *kernel.Engine, c model.Case, o
 	r, _ := newLoop(c.Optimizer, m.h).response(0, 1)
 	margin, _, stopped := search.Bisect(ctx, 1, 1e12, max(o.Tol, 1e-4), func(factor float64) (contracts bool) {
 		if err == nil {
-			err = v.setGain(r, factor*m.noise(c))
+			err = v.setGain(r, batchNoise{factor * m.noise(c).gain, factor * m.noise(c).own})
 		}
 		if err == nil {
 			contracts, err = v.contracts(ctx)
