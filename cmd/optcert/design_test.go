@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/optcert/optcert/pkg/result"
 )
 
 func TestDesignedSettingsHaveTheirRate(t *testing.T) {
@@ -25,7 +27,7 @@ func TestDesignedSettingsHaveTheirRate(t *testing.T) {
 
 func jsonText(t *testing.T, value any) string {
 	var text strings.Builder
-	if err := writeJSON(&text, fields{"": value}); err != nil {
+	if err := (result.Values{"": value}).WriteJSON(&text); err != nil {
 		t.Fatal(err)
 	}
 	return strings.Trim(text.String(), "{}\": \n")

@@ -19,6 +19,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 const (
@@ -130,7 +131,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintln(stderr, "optcert:", err)
 	if a.json && !a.answered {
-		_ = a.print("", fields{"error": err.Error()}) // The error has been reported already.
+		_ = a.answer(result.Description{Values: result.Values{"error": err.Error()}}) // The error has been reported already.
 	}
 	return code
 }

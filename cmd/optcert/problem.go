@@ -59,7 +59,7 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	f.add(flags, certify.Delta1, "bound δ₁ on the Jacobian's change on the side of the samples (default 0)")
 	f.add(flags, certify.Delta2, "bound δ₂ on its change on the side of the parameters (default 0)")
 	flags.BoolVar(&f.conditions.FirstOrder, "first-order", false, "use Theorem 3 as printed, which claims nothing about the Jacobian set")
-	flags.BoolVar(&f.conditions.RangeOnly, "range-only", false, "assume that δ₂ leaves the directions of zero curvature alone")
+	flags.BoolVar(&f.conditions.RangeOnly, "range-only", false, "assume that the Jacobian changes within its own range only")
 	f.add(flags, certify.LabelNoise, "variance of the label noise (default 0)")
 
 	flags.StringVar(&f.spectrum, "spectrum", "", "`FILE` of Hessian eigenvalues, with optional counts (default: 1/i for i = 1…1000, with 2000 samples)")
@@ -132,8 +132,7 @@ func (f *problemFlags) check() error {
 		when(f.flags.Changed("mu"), "belongs to a quadratic loss, so it cannot be given with --mu and --lipschitz",
 			"spectrum", "data", "paper-model", "samples", "bins", "batch", "sampling", "range-only", "first-order"),
 		when(!f.flags.Changed("batch"), "says how batches are drawn, so it needs --batch", "sampling"),
-		when(!f.flags.Changed("delta1") && !f.flags.Changed("delta2"), "is a model of δ, so it needs --delta1 or --delta2", "first-order"),
-		when(!f.flags.Changed("delta2"), "restricts δ₂, so it needs --delta2", "range-only"),
+		when(!f.flags.Changed("delta1") && !f.flags.Changed("delta2"), "is about the uncertainty, so it needs --delta1 or --delta2", "first-order", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
 		when(f.data == "", "applies to --data only", sampleFlags()...),

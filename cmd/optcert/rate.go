@@ -107,5 +107,3 @@ func (q *question) saveCertificate(a *app, r *certify.Result) error {
 func (a *app) saveCertificate(path string, r *certify.Result) error {
 	return (&question{output: path}).saveCertificate(a, r)
 }
-
-func resultFields(r *certify.Result) fields { return r.Describe().Values }

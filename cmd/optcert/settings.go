@@ -18,7 +18,7 @@ type settingsFlags struct {
 func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 	f := &settingsFlags{flags: cmd.Flags()}
 	f.flags.Float64Var(&f.values.Tol, "tol", 1e-6, "share `X` by which the gap may fall short of the best")
-	f.flags.StringVar((*string)(&f.values.Method), "method", string(certify.MethodAuto), "the method's `NAME`: auto, sdp (every proof goes through the backend) or estimate (no proof)")
+	f.flags.StringVar((*string)(&f.values.Method), "method", string(certify.MethodAuto), "the method's `NAME`: auto, prove (even if it takes minutes), sdp (every proof goes through the backend) or estimate (no proof)")
 	f.backend = addBackendFlags(f.flags)
 	f.flags.IntVar(&f.values.Threads, "threads", 0, "use at most `N` threads (default: all cores)")
 	return f
@@ -33,6 +33,9 @@ func (f *settingsFlags) settings() (s certify.Settings, err error) {
 		if err := refuse(f.flags, "cannot be given with --method estimate, which proves nothing", "backend", "certificate", "export"); err != nil {
 			return s, err
 		}
+	}
+	if s.Method == certify.MethodAuto && f.flags.Changed("certificate") {
+		s.Method = certify.MethodProve
 	}
 	s.Backend, err = f.backend.open()
 	return s, err

@@ -71,6 +71,8 @@ type Options struct {
 	Backend sdp.Backend
 	// ForceSDP sends Theorems 1 and 2 through the backend too.
 	ForceSDP bool
+	// Prove says that a proof was asked for, so that it may take minutes.
+	Prove bool
 	// Threads limits the threads used. Zero means all cores.
 	Threads int
 }
@@ -84,6 +86,10 @@ type Estimate struct {
 	Limit float64
 	// StdErr is the standard error of a gap that was measured from runs, and otherwise 0.
 	StdErr float64
+	// Retreat is the least share below Gap at which a proof can succeed.
+	Retreat float64
+	// Note is anything that the answer should say of how the gap was found.
+	Note string
 	// Hint is whatever the model wants back in Prove.
 	Hint any
 }

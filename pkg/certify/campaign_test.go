@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -41,8 +42,7 @@ type trial struct {
 
 // drawOptimizer spans momentum to 0.9999, and often sits at critical damping.
 func (c *trial) drawOptimizer(t testing.TB, rng *rand.Rand) control.Realization {
-	values, _ := c.Loss.Eigenvalues()
-	largest, smallest := values[0], values[len(values)-1]
+	smallest, largest := c.Loss.Curvature()
 	beta := 1 - logUniform(rng, 1e-4, 1)
 	c.Optimizer = []control.Optimizer{
 		control.GD(1), control.HeavyBall(1, beta), control.HeavyBall(1, beta), control.Nesterov(1, beta), control.Nesterov(1, beta),
@@ -170,10 +170,10 @@ func (c *trial) faults(r *certify.Result) (faults []string) {
 			faults = append(faults, fmt.Sprintf(format, args...))
 		}
 	}
-	one, w, class := wide(1), r.Witness, c.Loss.IsSmooth()
+	one, w, class := wide(1), r.Witness, c.Loss.Samples() == 0
 	fixed := c.Delta1+c.Delta2 == 0 && !class
 	blur := 0.0 // A witness for data is about its eigenvalues as rounded.
-	if c.Loss.Rows() != nil {
+	if strings.HasPrefix(c.Loss.String(), "data") {
 		blur = 1e-7
 	}
 	beside := func(gap, share float64) float64 { return gap + share*math.Abs(gap) }

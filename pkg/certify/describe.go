@@ -54,6 +54,10 @@ func (r *Result) outcome() result.Description {
 		d.Say("why", "%s", r.Reason)
 		d.Set("reason", r.Reason)
 	}
+	if r.Note != "" {
+		d.Say("search", "%s", r.Note)
+		d.Set("search", r.Note)
+	}
 	if r.StdErr > 0 {
 		d.Say("measured", "the gap is that of a typical run, with standard error %.2g", r.StdErr)
 		d.Set("gap_stderr", r.StdErr)
@@ -169,16 +173,3 @@ func (m Model) AddTo(d *result.Description) {
 	}
 	d.Set("model", values)
 }
-
-// Facts gives the model as labelled lines.
-func (m Model) Facts() []Fact {
-	var d result.Description
-	m.AddTo(&d)
-	return d.Facts
-}
-
-// Sampling names the batches that the result assumes.
-func (m Model) Sampling() string { return m.Batches }
-
-// Facts are the lines below the headline.
-func (r *Result) Facts() []Fact { return r.Describe().Facts }

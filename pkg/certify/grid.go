@@ -33,7 +33,7 @@ func (g *Grid) Describe() result.Description {
 
 	m := g.Points[0].Model
 	if slices.Contains(columns, "batch") {
-		m.Batches = m.Case.Sampling.Words(0, m.Samples, m.DropLast)
+		m.Batches = m.Sampling.Words(0, m.Samples, m.DropLast)
 	}
 	var shared result.Description
 	m.AddTo(&shared)

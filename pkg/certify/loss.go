@@ -9,9 +9,9 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/quadratic"
-	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/smooth"
 	"github.com/optcert/optcert/pkg/dataset"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Loss is what the optimizer minimises, with a model of its minibatch noise.
@@ -113,9 +113,6 @@ func (l *Loss) summary() model.Summary {
 // counts. A class of functions has none.
 func (l *Loss) Eigenvalues() (values, counts []float64) {
 	s := l.summary()
-	if l.IsSmooth() {
-		return []float64{s.Largest, s.Smallest}, []float64{1, 1}
-	}
 	return slices.Clone(s.Eigenvalues), slices.Clone(s.Counts)
 }
 
@@ -134,16 +131,5 @@ func (l *Loss) Samples() int { return l.summary().Samples }
 // String describes the loss and its noise model.
 func (l *Loss) String() string { return l.summary().Words }
 
-// IsSmooth reports whether the loss is a class from [Smooth].
-func (l *Loss) IsSmooth() bool {
-	_, ok := l.kind().(*smooth.Model)
-	return ok
-}
-
-// Rows is the noise model of a loss made from data, and nil for a spectrum.
-func (l *Loss) Rows() *rows.Model {
-	if q := quadratic.Of((*model.Handle)(l)); q != nil {
-		return q.Rows
-	}
-	return nil
-}
+// Origin names the file and the columns that the loss was made from, if it knows them.
+func (l *Loss) Origin() result.Source { return l.summary().Source }

@@ -3,6 +3,7 @@ package certify
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
@@ -55,8 +56,10 @@ type Method string
 
 // The methods. The zero value means MethodAuto.
 const (
-	// MethodAuto solves Lyapunov equations when δ = 0, and an SDP otherwise.
+	// MethodAuto takes the quickest way to a proof, and estimates where none takes only seconds.
 	MethodAuto Method = "auto"
+	// MethodProve is MethodAuto, but also makes a proof on large data that takes minutes.
+	MethodProve Method = "prove"
 	// MethodSDP sends every theorem through the backend.
 	MethodSDP Method = "sdp"
 	// MethodEstimate computes the rate and skips the proof. Its results are never Certified.
@@ -110,8 +113,8 @@ func (s Settings) validate() error {
 	switch {
 	case s.Tol != 0 && !(s.Tol >= 1e-12 && s.Tol <= 0.5):
 		return fault.Input("the tolerance is %v; it must be between 1e-12 and 0.5", s.Tol)
-	case s.Method != "" && s.Method != MethodAuto && s.Method != MethodSDP && s.Method != MethodEstimate:
-		return fault.Input("method %q is unknown; choose auto, sdp or estimate", s.Method)
+	case !slices.Contains([]Method{"", MethodAuto, MethodProve, MethodSDP, MethodEstimate}, s.Method):
+		return fault.Input("method %q is unknown; choose auto, prove, sdp or estimate", s.Method)
 	case s.Threads < 0:
 		return fault.Input("the thread count is %d; it must be positive, or 0 for all cores", s.Threads)
 	}

@@ -32,6 +32,11 @@ func (t *task) rate(ctx context.Context) (*Result, error) {
 		p = t.prove(ctx, &f)
 	}
 	t.loss.Challenge(ctx, t.setting, t.options.Locating(), &f)
+	if c := p.accepted; c != nil && f.Gap < c.Gap { // A run from outside the proof's model is slower, so claim less.
+		if c.Gap = f.Gap; certificate.Check(ctx, c) != nil {
+			p.accepted = nil
+		}
+	}
 	r := t.result(f, p)
 	if r.Converges() && t.setting.LabelNoise > 0 {
 		t.addRisk(ctx, r)
@@ -51,6 +56,8 @@ type proof struct {
 	accepted *certificate.Certificate
 	// failed are the gaps that were tried before.
 	failed []float64
+	// backend names the solver, if the accepted proof came from one.
+	backend string
 }
 
 // result states a finding. Only here and in [Verify] does a result become Certified.
@@ -58,14 +65,11 @@ func (t *task) result(f model.Finding, p proof) *Result {
 	statuses := [...]Status{model.Unknown: Undecided, model.Converges: Estimated, model.Diverges: Unstable, model.Unproved: NoCertificate}
 	r := &Result{
 		Status: statuses[f.Verdict], Gap: f.Gap, StdErr: f.StdErr, Ceiling: f.Ceiling, Reason: f.Reason,
-		Limit: f.Limit, UndecidedProbes: p.failed, Model: t.model(),
+		Note: f.Note, Limit: f.Limit, UndecidedProbes: p.failed, Model: t.model(),
 	}
 	r.Witness, _ = f.Witness.(*witness.Witness)
 	if p.accepted != nil {
-		r.Status, r.Gap, r.Certificate = Certified, p.accepted.Gap, p.accepted
-		if t.setting.Uncertain() || t.options.ForceSDP {
-			r.Backend = t.options.Backend.Name()
-		}
+		r.Status, r.Gap, r.Certificate, r.Backend = Certified, p.accepted.Gap, p.accepted, p.backend
 	}
 	return r
 }
@@ -75,9 +79,12 @@ func (t *task) result(f model.Finding, p proof) *Result {
 func (t *task) prove(ctx context.Context, f *model.Finding) (p proof) {
 	var failure error
 	at, claim := f.Estimate, sync.OnceValue(func() certificate.Problem { return t.loss.Claim(t.setting) })
-	for _, retreat := range retreats(t.options.Tol) {
+	tol := max(t.options.Tol, 4*at.Retreat)
+	for _, retreat := range retreats(tol) {
+		options, solver := t.options, &recorder{Backend: t.options.Backend}
+		options.Backend = solver
 		gap := at.Gap * (1 - retreat)
-		proposal, err := t.search.Propose(ctx, t.setting, at, gap, t.options)
+		proposal, err := t.search.Propose(ctx, t.setting, at, gap, options)
 		if errors.Is(err, model.ErrOutOfReach) || ctx.Err() != nil {
 			f.Reason = fmt.Sprint(err)
 			return p
@@ -85,7 +92,10 @@ func (t *task) prove(ctx context.Context, f *model.Finding) (p proof) {
 		if err == nil {
 			c := &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: claim(), Proof: proposal}
 			if err = certificate.Check(ctx, c); err == nil {
-				if p.accepted, f.Gap = c, gap; retreat > t.options.Tol {
+				if solver.last.Load() != nil {
+					p.backend = solver.Name()
+				}
+				if p.accepted, f.Gap = c, gap; retreat > tol {
 					f.Reason = fmt.Sprintf("a gap near %.6g may hold, but its proof failed: %v", at.Gap, failure)
 				}
 				return p

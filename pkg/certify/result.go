@@ -44,6 +44,8 @@ type Result struct {
 	Witness *witness.Witness
 	// Reason explains a status other than Certified, or a gap short of the tolerance.
 	Reason string
+	// Note says what a search on large data gave up, if anything.
+	Note string
 	// Limit is the eigenvalue of the mode that limits the rate.
 	Limit float64
 	// Risk is the steady-state loss under the problem's label noise, or nil
@@ -83,8 +85,6 @@ type Model struct {
 	// Statement has the Loss and the Batches in words, the Samples, the ZeroModes
 	// that were left out, and the Source of the data.
 	model.Statement
-	// Smooth is true for a loss from [Smooth].
-	Smooth bool
 }
 
 // Converges reports whether Gap is a rate of convergence, proved or estimated.

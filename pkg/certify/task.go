@@ -5,7 +5,6 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
-	"github.com/optcert/optcert/internal/model/smooth"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/nativesdp"
 )
@@ -38,6 +37,7 @@ func newTask(p Problem, s Settings) (*task, error) {
 	search, leastTol := t.loss.Search(t.setting)
 	t.search = search
 	t.options = model.Options{Tol: max(cmp.Or(s.Tol, 1e-6), leastTol), Backend: s.Backend, ForceSDP: s.Method == MethodSDP, Threads: s.Threads}
+	t.options.Prove = s.Method == MethodProve || s.Method == MethodSDP
 	if s.Backend == nil {
 		t.options.Backend = nativesdp.Backend{}
 	}
@@ -71,7 +71,6 @@ func (t *task) withLR(lr float64) *task {
 
 func (t *task) model() Model {
 	m := Model{Optimizer: t.optimizer, Case: t.setting, Statement: t.loss.Word(t.setting)}
-	_, m.Smooth = t.loss.(*smooth.Model)
 	if m.Samples == 0 {
 		m.Batch = 0
 	}

@@ -27,7 +27,6 @@ func Verify(ctx context.Context, c *certificate.Certificate) (*Result, error) {
 			m.Statement = s
 		}
 	}
-	m.Smooth = c.Problem.Class != nil
 	if c.Risk != nil {
 		r.Risk = &Risk{Value: c.Risk.Bound}
 	}

@@ -37,7 +37,7 @@ type Noise struct {
 	// Outputs is the number of rows to a sample, for the noise of data's own rows.
 	Outputs int `json:"outputs,omitempty"`
 	// Focus p turns M toward the longest rows: Q is the orthonormal factor in the
-	// polar form of U with row j weighted by (|xⱼ|/max|x|)^2p + 1e-6.
+	// polar form of U with row j weighted by (|xⱼ|/max|x|)^2p + 1e-6. M then leaves the range of J.
 	Focus float64 `json:"focus,omitempty"`
 	// Rows is the data in its eigenbasis. No file holds it; see [Witness.Attach].
 	Rows *mat.Dense `json:"-"`
@@ -159,16 +159,20 @@ func (n *Noise) focused(u *mat.Dense) (*mat.Dense, error) {
 	return &q, nil
 }
 
+// Perturbed returns the noise model of a witness's Jacobian. It serves this module's searches.
+func Perturbed(ctx context.Context, w *Witness) (model.Model, error) {
+	if w.Noise.Outputs > 0 {
+		return w.perturbedData(ctx)
+	}
+	values, counts := w.perturbedSpectrum()
+	return modal.New(values, counts, 0, float64(w.Noise.Samples)), nil
+}
+
 // noisyGap is the rate in mean square of the perturbed Jacobian, by Theorem 2.
 func (w *Witness) noisyGap(ctx context.Context) (float64, error) {
-	var perturbed model.Model
-	if w.Noise.Outputs == 0 {
-		values, counts := w.perturbedSpectrum()
-		perturbed = modal.New(values, counts, 0, float64(w.Noise.Samples))
-	} else if data, err := w.perturbedData(ctx); err != nil {
+	perturbed, err := Perturbed(ctx, w)
+	if err != nil {
 		return 0, err
-	} else {
-		perturbed = data
 	}
 	c := model.Case{Batch: w.Noise.Batch, Sampling: w.Noise.Sampling}.With(w.Optimizer)
 	at, err := perturbed.Locate(ctx, c, model.Options{Tol: noisyAccuracy, Threads: 1})

@@ -14,9 +14,6 @@ import (
 // gap. At critical damping that is the root of their own error.
 const dataRounding = 1e-7
 
-// maxChallenged is the most rows × rank² of data that is perturbed row by row, which takes a decomposition a time.
-const maxChallenged = 1e8
-
 // Challenge implements [model.Loss].
 func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *model.Finding) {
 	if f.Verdict == model.Diverges {
@@ -34,7 +31,7 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	}
 	// Theorem 3 leaves the noise unperturbed, and with a fixed Jacobian the gap is its own ceiling.
 	if c.Batch < l.summary.Samples && (f.Verdict == model.Diverges && !w.Diverges() || c.Uncertain() && !c.FirstOrder) {
-		w = l.slowerWithNoise(ctx, c, o, w, f.Gap)
+		w = l.slowerWithNoise(ctx, c, o, w)
 	}
 	if w != nil && (f.Verdict != model.Diverges || w.Gap <= 0) {
 		f.Witness, f.Ceiling = w, min(f.Ceiling, w.Gap)
@@ -43,47 +40,37 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 		f.Verdict, f.Gap = model.Diverges, w.Gap
 		f.Reason = "it converges with a fixed Jacobian, but a perturbation within the bounds makes it diverge"
 	}
+	if f.Verdict == model.Converges && w != nil && w.Noise != nil && w.Noise.Focus > 0 && w.Gap < f.Gap {
+		f.Gap, f.Limit = w.Gap-2*(witness.Weakened(w.Gap)-w.Gap), 0 // Below the witness's own error.
+		f.Reason = "an M of the allowed size that leaves the range of J, and loads the longest rows, is slower than any within it; range-only rules that out"
+		if f.Gap <= 0 {
+			f.Verdict = model.Diverges
+		}
+	}
 	if l.Rows != nil {
 		f.Ceiling = min(max(f.Ceiling+dataRounding*math.Abs(f.Ceiling), f.Gap), 1)
 	}
 }
 
-// slowerWithNoise returns the slowest of best and some constant perturbations
-// with their minibatch noise. It stops when one is about as slow as the gap.
-func (l *Loss) slowerWithNoise(ctx context.Context, c model.Case, o model.Options, best *witness.Witness, gap float64) *witness.Witness {
-	s := l.summary
-	noise := witness.Noise{Samples: s.Samples, Batch: c.Batch, Sampling: c.Sampling, Counts: slices.Clone(s.Counts)}
-	focuses := []float64{0}
-	if l.Rows != nil {
-		outputs := int(l.Rows.State().Outputs)
-		noise.Counts, noise.Outputs = nil, outputs
-		if float64(s.Samples*outputs)*math.Pow(float64(s.Dimension), 2) <= maxChallenged {
-			noise.Rows = l.Rows.Principal()
-		}
-		if c.Delta1 > 0 {
-			focuses = []float64{0, 1, 4, 1000} // From every sample alike to the longest alone.
+// slowerWithNoise returns the slowest of best and some constant perturbations with their minibatch noise.
+func (l *Loss) slowerWithNoise(ctx context.Context, c model.Case, o model.Options, best *witness.Witness) *witness.Witness {
+	keep := func(w *witness.Witness, err error) {
+		if err == nil && (best == nil || w.Gap < best.Gap) {
+			best = w
 		}
 	}
-	for _, noise.Focus = range focuses {
-		for _, noise.Weaken = range []bool{false, true} {
-			own := noise
-			w := &witness.Witness{
-				Format: witness.Format, Version: witness.Version, Optimizer: c.Optimizer,
-				Eigenvalues: slices.Clone(s.Eigenvalues), Delta1: c.Delta1, Delta2: c.Delta2, Noise: &own,
-			}
-			var err error
-			if noise.Focus == 0 && !noise.Weaken { // That only scales the gradient, so it suits any size.
-				var at model.Estimate
-				at, err = l.noise.Locate(ctx, stiffest(c), model.Options{Tol: min(o.Tol, 1e-7), Threads: o.Threads})
-				w.Gap = witness.Weakened(at.Gap)
-			} else {
-				err = w.Measure(ctx)
-			}
-			if err == nil && (best == nil || w.Gap < best.Gap) {
-				best = w
-			}
-			if !c.Uncertain() || best != nil && 0 < gap && best.Gap < 1.001*gap {
-				return best
+	// Stiffening every direction only scales the gradient, so it suits any size.
+	w := l.noisy(c)
+	at, err := l.noise.Locate(ctx, stiffest(c), model.Options{Tol: min(o.Tol, 1e-7), Threads: o.Threads})
+	w.Gap = witness.Weakened(at.Gap)
+	if keep(w, err); !c.Uncertain() {
+		return best
+	}
+	for _, focus := range append([]float64{0}, l.focuses(c)...) {
+		for _, weaken := range []bool{false, true} {
+			if noise, other := *w.Noise, *w; weaken || focus > 0 {
+				noise.Focus, noise.Weaken, other.Noise = focus, weaken, &noise
+				keep(&other, other.Measure(ctx))
 			}
 		}
 	}

@@ -69,9 +69,6 @@ func (l *Loss) Admit(c *model.Case) error {
 	return nil
 }
 
-// Search implements [model.Loss].
-func (l *Loss) Search(model.Case) (model.Model, float64) { return search{l.noise, l}, 0 }
-
 // couplesZeroModes reports whether N can feed directions that nothing damps.
 // Dropping them would then certify falsely.
 func (l *Loss) couplesZeroModes(c model.Case) bool {

@@ -4,39 +4,59 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
-// search is a noise model, held to what else is known of the loss. Its gap is
-// never above that of the loss before binning, so no tuning diverges there.
+// search is a noise model whose gap is never above that of a [rival].
 type search struct {
 	model.Model
 	loss *Loss
+	// rivals are built at first use, for the case that the search was made for.
+	rivals func(context.Context) ([]rival, error)
+}
+
+// Search implements [model.Loss].
+func (l *Loss) Search(c model.Case) (model.Model, float64) {
+	var once sync.Once
+	var list []rival
+	var err error
+	return search{l.noise, l, func(ctx context.Context) ([]rival, error) {
+		once.Do(func() { list, err = l.rivals(ctx, c) })
+		return list, err
+	}}, 0
 }
 
 func (s search) Reaches(ctx context.Context, c model.Case, gap float64, o model.Options) (bool, error) {
 	if s.loss.couplesZeroModes(c) {
 		return false, nil
 	}
-	ok, err := s.Model.Reaches(ctx, c, gap, o)
-	if ok && err == nil && s.loss.unbinned != nil {
-		return s.loss.unbinned.noise.Reaches(ctx, stiffest(c), gap, o)
+	if ok, err := s.Model.Reaches(ctx, c, gap, o); !ok || err != nil {
+		return false, err
 	}
-	return ok, err
+	rivals, err := s.rivals(ctx)
+	for _, r := range rivals {
+		if ok, err := r.Reaches(ctx, r.of(c), gap, o); !ok || err != nil {
+			return false, err
+		}
+	}
+	return err == nil, err
 }
 
 func (s search) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
 	at, err := s.Model.Locate(ctx, c, o)
-	if err != nil || s.loss.unbinned == nil || at.Gap <= 0 {
+	if err != nil {
 		return at, err
 	}
-	own := s.loss.unbinned.noise
-	if ok, err := own.Reaches(ctx, stiffest(c), at.Gap, o); ok || err != nil {
-		return at, err
+	rivals, err := s.rivals(ctx)
+	for _, r := range rivals {
+		if ok, _ := r.Reaches(ctx, r.of(c), max(at.Gap, 0), o); !ok && at.Gap > 0 && err == nil {
+			at, err = r.Locate(ctx, r.of(c), o)
+		}
 	}
-	return own.Locate(ctx, stiffest(c), o)
+	return at, err
 }
 
 // subspaceRounding is the share by which a basis in float64 can change a curvature.

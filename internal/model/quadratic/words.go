@@ -63,12 +63,12 @@ func (l *Loss) Word(c model.Case) model.Statement {
 }
 
 func uncertainty(c model.Case) string {
-	text := "the whole set (I + M)J(I + N)ᵀ with ‖M‖ ≤ δ₁/2 and ‖N‖ ≤ δ₂, changing at each step"
+	text := "the set (I + M)J(I + N)ᵀ with ‖M‖ ≤ δ₁/2 on the range of J and ‖N‖ ≤ δ₂, changing at each step"
 	if c.FirstOrder {
 		text = "Theorem 3's first-order model with the noise unperturbed, which claims nothing about the Jacobian set"
 	}
 	if c.RangeOnly {
-		text += "; within the range of J only"
+		text += "; N leaves the directions of zero curvature alone"
 	}
 	return text
 }

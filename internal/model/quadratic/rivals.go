@@ -1,0 +1,75 @@
+package quadratic
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/pkg/witness"
+)
+
+// A rival is a fixed Jacobian that the user's problem includes and the proof's
+// model does not. No search goes above its exact gap.
+type rival struct {
+	model.Model
+	// stiffen is true if the case's perturbation is yet to be applied.
+	stiffen bool
+}
+
+func (r rival) of(c model.Case) model.Case {
+	if r.stiffen {
+		return stiffest(c)
+	}
+	return c.Nominal()
+}
+
+// rivals are the loss before binning, or data with its longest rows loaded.
+func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
+	if l.unbinned != nil {
+		return []rival{{l.unbinned.noise, true}}, nil
+	}
+	var list []rival
+	for _, focus := range l.focuses(c) {
+		w := l.noisy(c)
+		w.Noise.Focus = focus
+		loaded, err := witness.Perturbed(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, rival{Model: loaded})
+	}
+	return list, nil
+}
+
+// focuses are the values of [witness.Noise.Focus] to try: a few long rows, and the longest alone.
+// Such an M leaves the range of J, which the proof assumes it does not. It adds
+// up to δ₁√N/2 times a typical row to one sample, so it matters on large data.
+func (l *Loss) focuses(c model.Case) []float64 {
+	if c.Delta1 == 0 || c.FirstOrder || c.RangeOnly || c.Batch == l.summary.Samples || !l.perturbable() {
+		return nil
+	}
+	return []float64{4, 1000}
+}
+
+// perturbable reports whether the loss is data that can be decomposed again in about a second.
+func (l *Loss) perturbable() bool {
+	const mostWork = 2e8 // Rows × rank².
+	return l.Rows != nil && float64(l.summary.Samples)*l.Rows.State().Outputs*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
+}
+
+// noisy is a witness with the case's noise that stiffens every direction. It has no gap yet.
+func (l *Loss) noisy(c model.Case) *witness.Witness {
+	s := l.summary
+	noise := &witness.Noise{Samples: s.Samples, Batch: c.Batch, Sampling: c.Sampling, Counts: slices.Clone(s.Counts)}
+	if l.Rows != nil {
+		noise.Counts, noise.Outputs = nil, int(l.Rows.State().Outputs)
+	}
+	if l.perturbable() {
+		noise.Rows = l.Rows.Principal()
+	}
+	return &witness.Witness{
+		Format: witness.Format, Version: witness.Version, Optimizer: c.Optimizer,
+		Eigenvalues: slices.Clone(s.Eigenvalues), Delta1: c.Delta1, Delta2: c.Delta2, Noise: noise,
+	}
+}
