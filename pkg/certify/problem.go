@@ -31,8 +31,9 @@ type Problem struct {
 	// FirstOrder replaces that set by the model of Theorem 3 as printed, which drops terms
 	// of second order and leaves the noise unperturbed. It claims nothing about the set.
 	FirstOrder bool
-	// RangeOnly promises that N leaves the directions of zero curvature alone.
-	// Without it, a loss that has any cannot be certified with Delta2 > 0.
+	// RangeOnly promises that the Jacobian changes within its own range. Without it, a
+	// loss with zero modes has no certificate for Delta2 > 0, and the gap on data is
+	// held below that of an M which loads the longest rows.
 	RangeOnly bool
 	// LabelNoise V adds Jᵀε to the gradient, with Cov ε = V·I/b. It leaves the
 	// rate as it is, and sets the steady-state risk.

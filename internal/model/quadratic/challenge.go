@@ -16,6 +16,9 @@ const dataRounding = 1e-7
 
 // Challenge implements [model.Loss].
 func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *model.Finding) {
+	if l.measured(c) { // A typical run can be faster than the mean, which a witness follows.
+		return
+	}
 	if f.Verdict == model.Diverges {
 		c = c.Nominal()
 	} else if !model.Witnessable(c, l.summary.Smallest) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model/rows"
+	"github.com/optcert/optcert/internal/model/shuffled"
 )
 
 // Data is least squares on x, in which each sample has so many consecutive rows.
@@ -24,7 +25,7 @@ func Data(ctx context.Context, x mat.Matrix, labels *mat.Dense, outputs int, s S
 		return nil, err
 	}
 	values := data.Eigenvalues()
-	l := &Loss{Rows: data, noise: data, zeroBelow: s.ZeroBelow}
+	l := &Loss{Rows: data, noise: data, epochs: shuffled.New(data), zeroBelow: s.ZeroBelow}
 	if labels != nil {
 		l.Labels = mat.DenseCopyOf(labels)
 	}

@@ -29,7 +29,9 @@ type Loss struct {
 	// Labels has one row for each sample of Rows, or is nil.
 	Labels *mat.Dense
 
-	noise   model.Model
+	noise model.Model
+	// epochs measures shuffled epochs on Rows.
+	epochs  model.Model
 	summary model.Summary
 	// zeroBelow is the size up to which an eigenvalue was taken for zero, if known.
 	zeroBelow float64
@@ -69,6 +71,11 @@ func (l *Loss) Admit(c *model.Case) error {
 	return nil
 }
 
+// measured reports whether the case has no small exact theory, so that its gap comes from runs.
+func (l *Loss) measured(c model.Case) bool {
+	return c.Sampling == sampling.Shuffled && c.Batch < l.summary.Samples
+}
+
 // couplesZeroModes reports whether N can feed directions that nothing damps.
 // Dropping them would then certify falsely.
 func (l *Loss) couplesZeroModes(c model.Case) bool {
@@ -88,6 +95,9 @@ func (l *Loss) Assess(ctx context.Context, c model.Case, o model.Options) (model
 }
 
 func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {
+	if l.measured(c) {
+		return l.measure(ctx, c, o)
+	}
 	fixed, err := l.noise.Locate(ctx, c.Nominal(), o)
 	if f, ok := model.TooSmall(c, fixed, l.summary.Smallest); ok || err != nil {
 		return f, err
@@ -118,6 +128,15 @@ func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model
 		return unproved("it converges with a fixed Jacobian, but " + theorem(c) + " has no rate below 1 for this much uncertainty")
 	}
 	f.Estimate = perturbed
+	return f, err
+}
+
+func (l *Loss) measure(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {
+	at, err := l.epochs.Locate(ctx, c, o)
+	f := model.Finding{Estimate: at, Verdict: model.Converges, Ceiling: min(at.Gap+3*at.StdErr, 1)}
+	if !(at.Gap > 0) {
+		f.Verdict, f.Reason = model.Diverges, "a typical run does not converge; this is measured, not proved"
+	}
 	return f, err
 }
 

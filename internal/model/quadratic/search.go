@@ -20,6 +20,9 @@ type search struct {
 
 // Search implements [model.Loss].
 func (l *Loss) Search(c model.Case) (model.Model, float64) {
+	if l.measured(c) {
+		return l.epochs, 0.02 // About the error of the measurement.
+	}
 	var once sync.Once
 	var list []rival
 	var err error

@@ -42,6 +42,9 @@ func (l *Loss) Word(c model.Case) model.Statement {
 	if c.LabelNoise > 0 || c.WeightDecay > 0 || l.Labels != nil {
 		s.Falls = "the excess of the expected loss over its floor"
 	}
+	if l.measured(c) {
+		s.Falls = strings.Replace(s.Falls, "the expected loss", "a typical run's loss", 1)
+	}
 	caveat := func(name, format string, args ...any) {
 		s.Caveats = append(s.Caveats, result.Fact{Name: name, Text: fmt.Sprintf(format, args...)})
 	}
@@ -68,7 +71,7 @@ func uncertainty(c model.Case) string {
 		text = "Theorem 3's first-order model with the noise unperturbed, which claims nothing about the Jacobian set"
 	}
 	if c.RangeOnly {
-		text += "; N leaves the directions of zero curvature alone"
+		text += "; within the range of J only"
 	}
 	return text
 }
