@@ -1,5 +1,5 @@
 // Control times one job of pkg/control, which it reads as JSON, and prints the
-// seconds of its quickest run: on a system built beforehand, then with the building.
+// seconds of its quickest run. A job on a system includes building it.
 package main
 
 import (
@@ -30,15 +30,12 @@ func matrix(rows [][]float64) *mat.Dense {
 	return mat.NewDense(len(rows), len(rows[0]), slices.Concat(rows...))
 }
 
-func (r request) job(reuse bool) func() error {
+func (r request) job() func() error {
 	ctx := context.Background()
 	a, b, c, d, q, weight := matrix(r.A), matrix(r.B), matrix(r.C), matrix(r.D), matrix(r.Q), matrix(r.R)
-	var s *control.System // It keeps its poles and zeros once they are found.
 	onSystem := func(work func(*control.System) error) func() error {
 		return func() (err error) {
-			if reuse && s != nil {
-				return work(s)
-			}
+			var s *control.System
 			if r.Num != nil {
 				s, err = control.TransferFunction(r.Num, r.Den, r.Dt)
 			} else {
@@ -66,10 +63,10 @@ func main() {
 	if err := json.NewDecoder(os.Stdin).Decode(&r); err != nil {
 		log.Fatal(err)
 	}
-	if r.job(false) == nil {
+	if r.job() == nil {
 		log.Fatalf("work %q is unknown", r.Work)
 	}
-	fmt.Println(quickest(r.job(true)), quickest(r.job(false)))
+	fmt.Println(quickest(r.job()))
 }
 
 func quickest(job func() error) float64 {

@@ -1,4 +1,4 @@
-"""Time python-control with Slycot beside pkg/control, and print a Markdown table.
+"""Time python-control with Slycot, and SciPy, beside pkg/control, and print a Markdown table.
 
 The arguments are the Go side's executable and a regular expression that selects rows.
 """
@@ -16,6 +16,7 @@ from typing import Any
 
 import control
 import numpy as np
+import scipy.linalg
 from systems import matrices, random_equation, random_system
 
 
@@ -35,15 +36,14 @@ def bode(system: Any, omega: Any) -> Any:
     return response.magnitude, np.unwrap(response.phase)
 
 
-def ours(request: dict[str, Any]) -> list[float]:
-    """Return the Go side's seconds, on a system built beforehand and with the building."""
-    output = subprocess.check_output([sys.argv[1]], input=json.dumps(request), text=True)
-    return [float(word) for word in output.split()]
+def ours(request: dict[str, Any]) -> float:
+    """Return the Go side's seconds."""
+    return float(subprocess.check_output([sys.argv[1]], input=json.dumps(request), text=True))
 
 
-def cells(mine: float, peer: float) -> str:
-    """Return the two times and their ratio."""
-    return f"{1e6 * mine:.1f} | {1e6 * peer:.1f} | {peer / mine:.1f}x |"
+def cells(*seconds: float) -> str:
+    """Return times in microseconds."""
+    return " ".join(f"{1e6 * s:,.0f} |" for s in seconds)
 
 
 def after(build: Callable[[], Any], work: Callable[[Any], Any]) -> Any:
@@ -59,10 +59,8 @@ def time_systems(pattern: str) -> None:
         "bode": partial(bode, omega=omega),
         "margins": control.margin,
     }
-    print("Responses have 1,000 frequencies. The first columns reuse a system, and ours keeps its")
-    print("poles and zeros. The last ones build it anew each time, on both sides.\n")
-    print("| Work | Order | System | Ours | Peer | Speed | Ours, built | Peer, built | Speed |")
-    print("|---|--:|---|--:|--:|--:|--:|--:|--:|")
+    print("Each job builds its system, and responses have 1,000 frequencies.\n")
+    print("| Work | Order | System | Ours | python-control |\n|---|--:|---|--:|--:|")
     for name, order, dt in product(works, (2, 5, 20), (0, 0.1)):
         ss = random_system(np.random.default_rng(order), order, dt)
         tf = control.tf(ss)
@@ -73,22 +71,26 @@ def time_systems(pattern: str) -> None:
         ):
             row = f"| {name} | {order} | {'discrete' if dt else 'continuous'} {form} |"
             if re.search(pattern, row):
-                reused, built = ours(data | {"Work": name, "Frequencies": omega.tolist()})
-                first = cells(reused, quickest(partial(works[name], build())))
-                print(row, first, cells(built, quickest(partial(after, build, works[name]))))
+                print(row, cells(ours(data | {"Work": name, "Frequencies": omega.tolist()}), quickest(partial(after, build, works[name]))))
 
 
 def time_equations(pattern: str) -> None:
     """Print the table of Lyapunov and Riccati equations."""
-    print("\n| Equation | Order | Ours | Peer | Speed |\n|---|--:|--:|--:|--:|")
-    for name, order in product(("lyap", "dlyap", "care", "dare"), (2, 5, 10, 20, 50, 200)):
+    in_scipy = {
+        "lyap": scipy.linalg.solve_continuous_lyapunov,
+        "dlyap": scipy.linalg.solve_discrete_lyapunov,
+        "care": scipy.linalg.solve_continuous_are,
+        "dare": scipy.linalg.solve_discrete_are,
+    }
+    print("\n| Equation | Order | Ours | python-control | SciPy |\n|---|--:|--:|--:|--:|")
+    for name, order in product(in_scipy, (2, 5, 10, 20, 50, 200)):
         row = f"| {name} | {order} |"
         if re.search(pattern, row):
             a, b, q, r = random_equation(np.random.default_rng(order), order)
             data = {"A": a.tolist(), "B": b.tolist(), "Q": q.tolist(), "R": r.tolist()}
             arguments = (a, q) if name.endswith("lyap") else (a, b, q, r)
             work = partial(getattr(control, name), *arguments, method="slycot")
-            print(row, cells(ours(data | {"Work": name})[0], quickest(work)), flush=True)
+            print(row, cells(ours(data | {"Work": name}), quickest(work), quickest(partial(in_scipy[name], *arguments))), flush=True)
 
 
 if __name__ == "__main__":

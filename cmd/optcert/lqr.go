@@ -1,11 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
@@ -18,7 +14,10 @@ func newLQRCommand(a *app) *cobra.Command {
 		Short: "Find the optimal feedback gain of a linear plant",
 		Long: `Find the feedback u = −Kx that minimises ∫ xᵀQx + uᵀRu dt for dx/dt = Ax + Fu.
 The file has the keys A, F (or B), Q and R, each a list of rows. The cost is the
-trace of P, which is the mean over standard normal initial states.`,
+trace of P, which is the mean over standard normal initial states.
+
+The answer says how many digits are right. A Q that is indefinite only because
+it was printed to few digits is accepted, with a note.`,
 		Example: `  optcert lqr examples/plant-double-integrator.json
   optcert lqr examples/plant-unstable-mimo.json --plot regulator.png`,
 		Args: cobra.ExactArgs(1),
@@ -41,7 +40,7 @@ trace of P, which is the mean over standard normal initial states.`,
 		if err != nil {
 			return inFile(args[0], err)
 		}
-		if err := a.printRegulator(best); err != nil {
+		if err := a.answer(best); err != nil {
 			return err
 		}
 		return plots.write(func() (*figures.Figure, error) {
@@ -49,31 +48,4 @@ trace of P, which is the mean over standard normal initial states.`,
 		})
 	}
 	return cmd
-}
-
-func (a *app) printRegulator(r *control.Regulator) error {
-	const shown = 12 // Larger matrices are cut to their corners in words.
-	var poles [][]float64
-	var names []string
-	for _, pole := range r.Poles {
-		poles = append(poles, []float64{real(pole), imag(pole)})
-		if imag(pole) == 0 {
-			names = append(names, fmt.Sprintf("%.6g", real(pole)))
-		} else if imag(pole) > 0 {
-			names = append(names, fmt.Sprintf("%.6g ± %.6gi", real(pole), imag(pole)))
-		}
-	}
-	if len(names) > shown {
-		names = append(names[:shown], "…")
-	}
-	matrix := func(m mat.Matrix) fmt.Formatter {
-		return mat.Formatted(m, mat.Prefix("    "), mat.Squeeze(), mat.Excerpt(shown/2))
-	}
-	cost := mat.Trace(r.P)
-	words := fmt.Sprintf("The optimal feedback is u = −Kx, with cost tr P = %.8g.\n\nK = %.6g\n\nP = %.6g\n\nClosed-loop poles: %s",
-		cost, matrix(r.K), matrix(r.P), strings.Join(names, ", "))
-	if r.Marginal {
-		words += "\nA pole cannot be told from the boundary of stability, so P may have only half its digits."
-	}
-	return a.print(words, fields{"K": r.K, "P": r.P, "cost": cost, "poles": poles, "residual": r.Residual, "marginal": r.Marginal})
 }

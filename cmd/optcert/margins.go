@@ -2,17 +2,16 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"math"
+	"maps"
 	"math/cmplx"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 func newMarginsCommand(a *app) *cobra.Command {
@@ -56,7 +55,7 @@ Margins are computed, not proved. Frequencies are in radians per step.`,
 		if err != nil {
 			return err
 		}
-		words, values, err := describeMargins(o, *curvature)
+		d, err := describeMargins(o, *curvature)
 		if err != nil {
 			return err
 		}
@@ -69,10 +68,11 @@ Margins are computed, not proved. Frequencies are in radians per step.`,
 			if err != nil {
 				return err
 			}
-			words, files = words+"\nwrote "+p.path, append(files, p.path)
+			d.Say("wrote", "%s", p.path)
+			files = append(files, p.path)
 		}
-		values["files"] = files
-		return a.print(words, values)
+		d.Set("files", files)
+		return a.answer(d)
 	}
 	return cmd
 }
@@ -83,18 +83,19 @@ type loopPlot struct {
 	draw       func(context.Context, ...figures.Loop) (*figures.Figure, error)
 }
 
-func describeMargins(o control.Optimizer, curvature float64) (string, fields, error) {
+// describeMargins adds the optimizer and its closed loop to what the margins say.
+func describeMargins(o control.Optimizer, curvature float64) (d result.Description, err error) {
 	loop, err := o.Loop(curvature)
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
 	m, err := loop.Margins()
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
 	closed, err := control.Feedback(loop, nil)
 	if err != nil {
-		return "", nil, err
+		return d, err
 	}
 	poles, err := closed.Poles()
 	var rho float64
@@ -102,14 +103,10 @@ func describeMargins(o control.Optimizer, curvature float64) (string, fields, er
 	for i, p := range poles {
 		rho, pairs[i] = max(rho, cmplx.Abs(p)), []float64{real(p), imag(p)}
 	}
-	var words strings.Builder
-	fmt.Fprintf(&words, "%v, at curvature %g, without noise\n%v", o, curvature, m)
-	if m.Delay > 0 && !math.IsInf(m.Delay, 0) {
-		words.WriteString(" steps")
-	}
-	fmt.Fprintf(&words, "\nrate ρ        %.10g", rho)
-	return words.String(), fields{
-		"stable": m.Stable, "rho": rho, "poles": pairs, "curvature": curvature, "delay_margin": m.Delay,
-		"gain_margin": m.Gain, "gain_margin_frequency": m.GainFrequency, "phase_margin": m.Phase, "phase_margin_frequency": m.PhaseFrequency,
-	}, err
+	d = m.Describe()
+	d.Say("rate ρ", "%.10g", rho)
+	d.Say("optimizer", "%v, at curvature %g, without noise", o, curvature)
+	d.Say("units", "the delay is in steps, and frequencies are in radians per step")
+	maps.Copy(d.Values, result.Values{"rho": rho, "poles": pairs, "curvature": curvature})
+	return d, err
 }

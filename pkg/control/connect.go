@@ -176,7 +176,7 @@ func (s stateSpace) closedBy(back stateSpace) (stateSpace, bool) {
 	// The forward input is u = (I + D)⁻¹(r − Cx), with the loop's C and D.
 	lhs, solved := dense.Clone(loop.d), blocks(loop.c, dense.Identity(m), dense.New(0, n), dense.New(0, m))
 	addToDiagonal(lhs, 1)
-	if !schur.Solve(e, lhs, solved) {
+	if !dense.Solve(e, lhs, solved) {
 		return stateSpace{}, false
 	}
 	byState, byInput, c := cut(solved, 0, 0, m, n), cut(solved, 0, n, m, m), dense.New(s.d.Rows, n)

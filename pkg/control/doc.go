@@ -23,7 +23,7 @@
 //	Riccati           AᵀP + PA − PBR⁻¹BᵀP + Q = 0
 //	DiscreteRiccati   AᵀPA − P − AᵀPB(R + BᵀPB)⁻¹BᵀPA + Q = 0
 //
-// All are balanced and solved with real Schur forms. A Riccati solution is then
-// refined by Newton's method, and returned only if its residual is small and the
-// poles of A − BK are checked. [LQR] and [DiscreteLQR] also check the weights.
+// Lyapunov equations are solved with real Schur forms. Riccati equations are solved by
+// doubling, and then by Newton's method on residuals in double-double, which also
+// gives [Regulator.Error]. [LQR] and [DiscreteLQR] also check the weights.
 package control

@@ -22,9 +22,9 @@ func ExampleOptimizer_Loop() {
 	fmt.Println(margins)
 	// Output:
 	// The closed loop is stable.
-	// gain margin   2.71429 (8.673 dB) at frequency 3.14159
-	// phase margin  33.8952° at frequency 0.932143
-	// delay margin  0.634648
+	//   gain        margin 2.71429 (8.673 dB) at frequency 3.14159
+	//   phase       margin 33.8952° at frequency 0.932143
+	//   delay       margin 0.634648
 }
 
 func ExampleSystem_ZeroOrderHold() {

@@ -63,25 +63,18 @@ func expand(roots []complex128, gain float64) []float64 {
 	return p
 }
 
-// polynomial is rest·Π(s − known). Its other roots are found only when needed.
-type polynomial struct {
-	known []complex128
-	// rest runs from the highest power down, and is empty for the zero polynomial.
-	rest []float64
-}
-
-func readPolynomial(name string, coefficients []float64, discrete bool) (polynomial, error) {
+// readPolynomial returns the roots and the leading coefficient, which is 0 for the zero polynomial.
+func readPolynomial(name string, coefficients []float64, discrete bool) (roots []complex128, lead float64, err error) {
 	if len(coefficients) == 0 || len(coefficients) > MaxStates+1 {
-		return polynomial{}, fault.Input("the %s has %d coefficients; it must have 1 to %d", name, len(coefficients), MaxStates+1)
+		return nil, 0, fault.Input("the %s has %d coefficients; it must have 1 to %d", name, len(coefficients), MaxStates+1)
 	}
 	if size := dense.MaxAbs(coefficients); !valid.Finite(size) {
-		return polynomial{}, fault.Input("the %s holds %v; every coefficient must be finite", name, size)
+		return nil, 0, fault.Input("the %s holds %v; every coefficient must be finite", name, size)
 	}
 	first := slices.IndexFunc(coefficients, func(v float64) bool { return v != 0 })
 	if first < 0 {
-		return polynomial{}, nil
+		return nil, 0, nil
 	}
-	var roots []complex128
 	p := slices.Clone(coefficients[first:])
 	for p[len(p)-1] == 0 {
 		p, roots = p[:len(p)-1], append(roots, 0)
@@ -94,29 +87,17 @@ func readPolynomial(name string, coefficients []float64, discrete bool) (polynom
 		}
 	}
 	if !valid.Finite(dense.MaxAbs(p) / p[0]) {
-		return polynomial{}, fault.Input("the %s's leading coefficient %v is too small beside the others", name, p[0])
+		return nil, 0, fault.Input("the %s's leading coefficient %v is too small beside the others", name, p[0])
 	}
-	return polynomial{roots, p}, nil
-}
-
-// lead is the leading coefficient, which is 0 for the zero polynomial.
-func (p polynomial) lead() float64 {
-	if len(p.rest) == 0 {
-		return 0
-	}
-	return p.rest[0]
-}
-
-func (p polynomial) roots() ([]complex128, error) {
-	n := max(0, len(p.rest)-1)
+	n := len(p) - 1
 	companion := dense.New(n, n)
 	for i := range n {
-		if companion.Data[i] = -p.rest[i+1] / p.rest[0]; i > 0 {
+		if companion.Data[i] = -p[i+1] / p[0]; i > 0 {
 			companion.Data[i*n+i-1] = 1
 		}
 	}
 	others, err := eigenvalues(context.Background(), companion)
-	return slices.Concat(p.known, others), err
+	return append(roots, others...), p[0], err
 }
 
 // deflate divides p by z − at, for at = ±1, if the remainder is only rounding.

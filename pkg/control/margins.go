@@ -2,11 +2,9 @@ package control
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/blas/blas64"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/internal/numeric/valid"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Margins say how far a loop L under negative feedback is from instability. A
@@ -115,12 +114,7 @@ const crossingNoise = 1e-13
 
 func (m *Margins) findCrossovers(f factored, dt float64) {
 	p := newProduct(f, 0)
-	at := func(w float64) complex128 {
-		if value, ok := p.at(complex(0, w)); ok {
-			return value
-		}
-		return f.at(complex(0, w))
-	}
+	at := func(w float64) complex128 { return p.at(complex(0, w)) }
 	frequency := func(w float64) float64 {
 		if dt > 0 {
 			return 2 * math.Atan(w) / dt
@@ -284,24 +278,29 @@ func (f factored) brackets() []float64 {
 	return append(grid, 1e6*marks[len(marks)-1])
 }
 
-// String gives the margins in a few lines.
-func (m *Margins) String() string {
-	var s strings.Builder
-	if m.Stable {
-		s.WriteString("The closed loop is stable.\n")
-	} else {
-		s.WriteString("The closed loop is unstable.\n")
+// Describe says whether the closed loop is stable, and gives the three margins.
+func (m *Margins) Describe() result.Description {
+	if m == nil {
+		return result.Description{Headline: "no margins"}
 	}
-	if math.IsInf(m.Gain, 0) {
-		s.WriteString("gain margin   infinite\n")
-	} else {
-		fmt.Fprintf(&s, "gain margin   %.6g (%.4g dB) at frequency %.6g\n", m.Gain, 20*math.Log10(m.Gain), m.GainFrequency)
+	d := result.Description{Headline: "The closed loop is stable.", Values: result.Values{
+		"stable": m.Stable, "delay_margin": m.Delay,
+		"gain_margin": m.Gain, "gain_margin_frequency": m.GainFrequency, "phase_margin": m.Phase, "phase_margin_frequency": m.PhaseFrequency,
+	}}
+	if !m.Stable {
+		d.Headline, d.Tone = "The closed loop is unstable.", result.Failed
 	}
-	if math.IsInf(m.Phase, 0) {
-		s.WriteString("phase margin  infinite\n")
-	} else {
-		fmt.Fprintf(&s, "phase margin  %.6g° at frequency %.6g\n", m.Phase, m.PhaseFrequency)
+	say := func(name string, margin float64, format string, args ...any) {
+		if math.IsInf(margin, 0) {
+			format, args = "infinite", nil
+		}
+		d.Say(name, "margin "+format, args...)
 	}
-	s.WriteString(strings.Replace(fmt.Sprintf("delay margin  %.6g", m.Delay), "+Inf", "infinite", 1))
-	return s.String()
+	say("gain", m.Gain, "%.6g (%.4g dB) at frequency %.6g", m.Gain, 20*math.Log10(m.Gain), m.GainFrequency)
+	say("phase", m.Phase, "%.6g° at frequency %.6g", m.Phase, m.PhaseFrequency)
+	say("delay", m.Delay, "%.6g", m.Delay)
+	return d
 }
+
+// String is the description as text.
+func (m *Margins) String() string { return m.Describe().String() }

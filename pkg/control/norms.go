@@ -94,7 +94,7 @@ func (s stateSpace) onAxis(e *kernel.Engine) (stateSpace, bool) {
 	sum, difference, w := dense.Clone(s.a), dense.Clone(s.a), dense.Identity(n)
 	addToDiagonal(sum, 1)
 	addToDiagonal(difference, -1)
-	if !schur.Solve(e, sum, w) {
+	if !dense.Solve(e, sum, w) {
 		return s, false
 	}
 	b := dense.Product(e, plain, plain, w, s.b)

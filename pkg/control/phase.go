@@ -24,7 +24,7 @@ func (s *System) Bode(frequencies []float64) (magnitude, phase []float64, err er
 			return nil, nil, fault.Input("frequency %v is out of range; it must be from 0 to %v", w, math.Pi/s.dt)
 		}
 	}
-	values, err := s.respond(newProduct(f, origin(s.dt > 0)), frequencies)
+	values, err := s.Response(frequencies)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -65,23 +65,16 @@ func (f factored) onAxis(discrete bool) factored {
 	return factored{zeros, poles, f.gain * top / bottom}
 }
 
-// phaser gives the continuous phase of a continuous system with one arctangent. It
-// multiplies the numerator's factors and the conjugates of the denominator's, and
-// counts how often the product crosses the real axis.
+// phaser gives the continuous phase of a continuous system, as a sum over sections.
+// At iω each is positive for ω = 0, and then turns by at most half a turn. It turns
+// the way of b's sign, even where b is zero.
 type phaser struct {
-	start, gain   float64
-	tops, bottoms []arc
-}
-
-// arc is a section at iω that is positive at ω = 0 and then turns one way, by at
-// most half a turn. That is ±180, with the sign of b even where b is zero.
-type arc struct {
-	section
-	half float64
+	start    float64
+	sections []section
 }
 
 func newPhaser(f factored) phaser {
-	p := phaser{gain: math.Abs(f.gain), tops: arcs(f.zeros, 1), bottoms: arcs(f.poles, -1)}
+	p := phaser{sections: append(arcs(f.zeros, 1), arcs(f.poles, -1)...)}
 	negative := f.gain < 0
 	for _, roots := range [][]complex128{f.zeros, f.poles} {
 		for _, r := range roots {
@@ -95,10 +88,9 @@ func newPhaser(f factored) phaser {
 }
 
 // arcs turns the roots on the left in the given direction, and the others against it.
-func arcs(roots []complex128, direction float64) []arc {
-	list, mirrored := make([]arc, 0, len(roots)/2+2), make([]complex128, 0, len(roots))
+func arcs(roots []complex128, direction float64) (list []section) {
 	for _, sign := range []float64{direction, -direction} {
-		mirrored = mirrored[:0]
+		var mirrored []complex128
 		for _, r := range roots {
 			// Rounding moves a double root on the axis by √eps.
 			if right := real(r) > 1e-7*math.Abs(imag(r)); right == (sign != direction) {
@@ -106,7 +98,7 @@ func arcs(roots []complex128, direction float64) []arc {
 			}
 		}
 		for _, s := range sections(mirrored, 0) {
-			list = append(list, arc{section{s.a, math.Copysign(s.b, sign), s.c}, 180 * sign})
+			list = append(list, section{s.a, math.Copysign(s.b, sign), s.c})
 		}
 	}
 	return list
@@ -119,36 +111,17 @@ func (p *phaser) at(w, dt float64) float64 {
 		w = math.Tan(min(w*dt, math.Pi) / 2)
 	}
 	w = min(math.Abs(w), 1e150)
-	value, phase := complex(1, 0), p.start
-	for _, list := range [][]arc{p.tops, p.bottoms} {
-		for _, s := range list {
-			factor := complex(s.c-s.a*w*w, s.b*w)
-			switch {
-			case factor != 0:
-			case s.c != 0: // An undamped root has not turned yet at its own frequency.
-				continue
-			case s.b != 0: // Roots at the origin have.
-				factor = complex(0, s.b)
-			default:
-				factor = complex(-1, s.b)
-			}
-			next := moderate(value * moderate(factor))
-			if math.Signbit(imag(next)) != math.Signbit(imag(value)) {
-				phase += s.half
-			}
-			value = next
+	phase := p.start
+	for _, s := range p.sections {
+		switch re, im := s.c-s.a*w*w, s.b*w; {
+		case re != 0 || im != 0:
+			phase += math.Copysign(math.Atan2(im, re), s.b) * degrees
+		case s.c != 0: // An undamped root has not turned yet at its own frequency.
+		case s.b != 0: // Roots at the origin have.
+			phase += math.Copysign(90, s.b)
+		default:
+			phase += math.Copysign(180, s.b)
 		}
 	}
-	if math.Signbit(real(value)) != math.Signbit(imag(value)) {
-		phase += 180
-	}
-	return phase + math.Atan(imag(value)/real(value))*degrees
-}
-
-// moderate keeps the angle of z, and brings an extreme size to 1.
-func moderate(z complex128) complex128 {
-	if size := taxicab(z); size < 1e-50 || size > 1e50 {
-		return complex(real(z)/size, imag(z)/size)
-	}
-	return z
+	return phase
 }

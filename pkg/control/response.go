@@ -48,19 +48,11 @@ func (s *System) At(point complex128) (complex128, error) {
 // Response is the frequency response of a system with one input and one output:
 // G(iω), or G(exp(iω·dt)). Frequencies are in radians per unit of time.
 func (s *System) Response(frequencies []float64) ([]complex128, error) {
-	if s != nil && s.given != nil {
-		return s.respond(*s.given, frequencies)
-	}
 	f, err := s.scalarForm()
 	if err != nil {
 		return nil, err
 	}
-	return s.respond(newProduct(f, origin(s.dt > 0)), frequencies)
-}
-
-// respond evaluates p, which is a form of s.
-func (s *System) respond(p product, frequencies []float64) ([]complex128, error) {
-	values := make([]complex128, len(frequencies))
+	p, values := newProduct(f, origin(s.dt > 0)), make([]complex128, len(frequencies))
 	for i := range values {
 		x := complex(0, frequencies[i])
 		if s.dt > 0 { // z − 1, without cancellation.
@@ -70,61 +62,38 @@ func (s *System) respond(p product, frequencies []float64) ([]complex128, error)
 		if !valid.Finite(taxicab(x)) {
 			return nil, fault.Input("a frequency is %v; each must be finite, and so must its product with the sampling time", frequencies[i])
 		}
-		var ok bool
-		if values[i], ok = p.at(x); !ok {
-			f, err := s.factors()
-			if err != nil {
-				return nil, err
-			}
-			values[i] = f.at(x + complex(p.shift, 0))
-		}
+		values[i] = p.at(x)
 	}
 	return values, nil
 }
 
-// product evaluates gain·top/bottom quickly, at x = s − shift.
+// product evaluates a system quickly, at x = s − shift.
 type product struct {
-	gain, shift float64
-	top, bottom terms
+	whole       factored
+	shift       float64
+	top, bottom []section
 }
 
-// terms is a polynomial in s times sections in x. Both advance two degrees at a time.
-type terms struct {
-	// pairs holds an even number of coefficients, from the highest power down.
-	pairs    []float64
-	sections []section
+func newProduct(f factored, shift float64) *product {
+	return &product{f, shift, sections(f.zeros, shift), sections(f.poles, shift)}
 }
 
-func (p polynomial) terms(shift float64) terms {
-	pairs := make([]float64, max(2, len(p.rest)+len(p.rest)%2))
-	copy(pairs[len(pairs)-len(p.rest):], p.rest)
-	return terms{pairs, sections(p.known, shift)}
-}
-
-func newProduct(f factored, shift float64) product {
-	one := []float64{0, 1}
-	return product{f.gain, shift, terms{one, sections(f.zeros, shift)}, terms{one, sections(f.poles, shift)}}
-}
-
-// at reports false if the numerator or the denominator left the safe range.
-func (p *product) at(x complex128) (complex128, bool) {
-	s := x + complex(p.shift, 0)
-	num, den := p.top.at(s, x), p.bottom.at(s, x)
-	top, bottom := taxicab(num), real(den)*real(den)+imag(den)*imag(den)
-	ratio, scale := num*cmplx.Conj(den), 1/bottom
-	return complex(real(ratio)*scale*p.gain, imag(ratio)*scale*p.gain), 1e-140 < top && top < 1e140 && 1e-280 < bottom && bottom < 1e280
-}
-
-func (t *terms) at(s, x complex128) complex128 {
-	value := complex(t.pairs[0]*real(s)+t.pairs[1], t.pairs[0]*imag(s))
-	for i, square := 2, s*s; i < len(t.pairs); i += 2 {
-		value = value*square + complex(t.pairs[i]*real(s)+t.pairs[i+1], t.pairs[i]*imag(s))
-	}
+func (p *product) at(x complex128) complex128 {
 	square := x * x
-	for _, f := range t.sections {
-		value *= complex(f.a*real(square)+f.b*real(x)+f.c, f.a*imag(square)+f.b*imag(x))
+	multiply := func(list []section) complex128 {
+		value := complex(1, 0)
+		for _, f := range list {
+			value *= complex(f.a*real(square)+f.b*real(x)+f.c, f.a*imag(square)+f.b*imag(x))
+		}
+		return value
 	}
-	return value
+	num, den := multiply(p.top), multiply(p.bottom)
+	top, bottom := taxicab(num), real(den)*real(den)+imag(den)*imag(den)
+	if !(1e-140 < top && top < 1e140 && 1e-280 < bottom && bottom < 1e280) { // Their ratio could leave the range of float64.
+		return p.whole.at(x + complex(p.shift, 0))
+	}
+	ratio, scale := num*cmplx.Conj(den), 1/bottom
+	return complex(real(ratio)*scale*p.whole.gain, imag(ratio)*scale*p.whole.gain)
 }
 
 // Frequencies returns about n frequencies for a plot: evenly spaced in the

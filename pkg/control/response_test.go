@@ -9,7 +9,13 @@ import (
 	"github.com/optcert/optcert/pkg/control"
 )
 
-func TestCoefficientsAndRootsGiveOneResponse(t *testing.T) {
+func TestResponseIsTheRatioOfThePolynomials(t *testing.T) {
+	horner := func(p []float64, x complex128) (sum complex128) {
+		for _, c := range p {
+			sum = sum*x + complex(c, 0)
+		}
+		return sum
+	}
 	rng := rand.New(rand.NewPCG(13, 14))
 	for trial := range 200 {
 		dt := float64(trial%2) / 2
@@ -22,7 +28,6 @@ func TestCoefficientsAndRootsGiveOneResponse(t *testing.T) {
 		}
 		num, den := draw(), draw()
 		s, frequencies := ok(control.TransferFunction(num, den, dt)), make([]float64, 23)
-		clear(num) // The system has its own copy.
 		for i := range frequencies {
 			frequencies[i] = 6.28 * math.Pow(rng.Float64(), 2)
 		}
@@ -32,7 +37,7 @@ func TestCoefficientsAndRootsGiveOneResponse(t *testing.T) {
 			if dt > 0 {
 				point = cmplx.Exp(point / 2)
 			}
-			want, polar := ok(s.At(point)), cmplx.Rect(ok(magnitude, err)[i], phase[i]*math.Pi/180)
+			want, polar := horner(num, point)/horner(den, point), cmplx.Rect(ok(magnitude, err)[i], phase[i]*math.Pi/180)
 			if !(cmplx.Abs(got/want-1) < 1e-9 && cmplx.Abs(polar/want-1) < 1e-9) {
 				t.Fatalf("%v at %v: response %v and Bode %v, want %v", s, frequencies[i], got, polar, want)
 			}

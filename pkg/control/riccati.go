@@ -1,361 +1,274 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
-	"slices"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
-// ErrNotStabilizable is matched by the error for a plant with a mode that is not
-// stable and that no input reaches.
-var ErrNotStabilizable = errors.New("the plant is not stabilizable")
-
-// Regulator is the solution of a Riccati equation, with its feedback u = −Kx.
-type Regulator struct {
-	// P solves the equation. The cost from the state x is xᵀPx.
-	P *mat.SymDense
-	// K is the gain, with a row for each input.
-	K *mat.Dense
-	// Poles are the eigenvalues of A − BK.
-	Poles []complex128
-	// Residual is the equation's largest entry at P, relative to that of its terms.
-	Residual float64
-	// Marginal means that a pole cannot be told from the boundary of stability.
-	// P is then the limit of stabilizing solutions, and may have only half its digits.
-	Marginal bool
-}
-
 // Riccati returns the stabilizing solution of AᵀP + PA − PBR⁻¹BᵀP + Q = 0, and
 // K = R⁻¹BᵀP. Q is any symmetric matrix, and R is positive definite.
 func Riccati(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
-	return solveRiccati(ctx, a, b, q, r, false, (*riccati).solve)
+	return riccati{}.run(ctx, a, b, q, r)
 }
 
 // DiscreteRiccati returns the stabilizing solution of
 // AᵀPA − P − AᵀPB(R + BᵀPB)⁻¹BᵀPA + Q = 0, and K = (R + BᵀPB)⁻¹BᵀPA.
-// Q is any symmetric matrix, R is positive definite, and A may be singular.
+// Q is any symmetric matrix and R is positive semidefinite. A may be singular.
 func DiscreteRiccati(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
-	return solveRiccati(ctx, a, b, q, r, true, (*riccati).solve)
+	return riccati{discrete: true}.run(ctx, a, b, q, r)
 }
 
-// riccati is an equation whose input is scaled so that R = I, and whose state is balanced.
+// LQR returns the stabilizing feedback u = −Kx that minimises ∫ xᵀQx + uᵀRu dt
+// for dx/dt = Ax + Bu. Q is positive semidefinite up to the rounding of its
+// digits, and R is positive definite.
+func LQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	return riccati{isCost: true}.run(ctx, a, b, q, r)
+}
+
+// DiscreteLQR is [LQR] for x⁺ = Ax + Bu and the cost Σ xᵀQx + uᵀRu. R may be
+// singular, provided that R + BᵀPB is not.
+func DiscreteLQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	return riccati{discrete: true, isCost: true}.run(ctx, a, b, q, r)
+}
+
+// riccati is the caller's equation, with the state rescaled by powers of two. So
+// nothing in it is rounded, and residuals are those of the equation that was given.
 type riccati struct {
-	e        *kernel.Engine
-	a, b, q  blas64.General
-	root     blas64.General // The Cholesky factor of R.
-	scale    []float64      // The caller's state is diag(scale) times this one.
-	rough    blas64.General // The last attempt's P, if it had one.
-	drift    float64        // The last Newton step beside P, which estimates its error.
 	discrete bool
+	// isCost asks that Q be semidefinite, and that the gain truly stabilize.
+	isCost     bool
+	e          *kernel.Engine
+	a, b, q, r blas64.General
+	// g is BR⁻¹Bᵀ, or empty if R is singular.
+	g dd.Matrix
+	// scale holds the units: the caller's state is diag(scale) times this one.
+	scale []float64
 }
 
-func solveRiccati(ctx context.Context, a, b, q, r mat.Matrix, discrete bool, solve func(*riccati, context.Context) (*Regulator, error)) (*Regulator, error) {
-	p := &riccati{discrete: discrete}
-	var err error
-	if p.a, err = readSquare("A", a); err != nil {
-		return nil, err
-	}
-	if p.b, err = readMatrix("B", b, p.a.Rows, anySize); err != nil {
-		return nil, err
-	}
-	if p.q, err = readSymmetric("Q", q, p.a.Rows); err != nil {
-		return nil, err
-	}
-	if p.root, err = readSymmetric("R", r, p.b.Cols); err != nil {
+func (p riccati) run(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
+	if err := p.read(a, b, q, r); err != nil {
 		return nil, err
 	}
 	p.e = engineFor(p.a.Rows)
 	defer p.e.Close()
-	if !p.e.Cholesky(p.root) {
-		return nil, fault.Input("the input weight R must be positive definite, but its least eigenvalue is %.6g", leastEigenvalue(p.e, mat.DenseCopyOf(r).RawMatrix()))
+	least, nearest, err := p.checkWeights()
+	if err != nil {
+		return nil, err
 	}
-	p.e.Trsm(blas.Right, blas.Lower, transposed, 1, p.root, p.b)
-	p.scale = slices.Repeat([]float64{1}, p.a.Rows)
-	return solve(p, ctx)
-}
-
-func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
-	if !valid.Finite(kernel.Dot(p.b.Data, p.b.Data)) {
+	if p.setG(); !valid.Finite(p.g.Size()) {
 		return nil, fault.Input("BR⁻¹Bᵀ overflows; rescale the inputs")
 	}
-	result, err := p.search(ctx)
-	if err != nil || result != nil && !result.Marginal {
-		return result, err
+	p.balance()
+	regulator, err := p.solve(ctx)
+	moved := err != nil && least < 0
+	if moved {
+		p.q = nearest
+		rescale(p.q, p.scale, p.scale)
+		regulator, err = p.solve(ctx)
 	}
-	if err := checkStabilizable(ctx, p.e, p.a, p.b, p.discrete); err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	for _, weight := range []float64{0x1p-20, 0x1p-40} {
-		if result == nil && err == nil {
-			result, err = p.fromLighter(ctx, weight)
-		}
-	}
-	if result == nil && err == nil {
-		return nil, fault.Input("the Riccati equation has no stabilizing solution that float64 can resolve: " +
-			"Q is too negative, or the plant is too nearly unstabilizable")
-	}
-	return result, err
+	regulator.QEigenvalue, regulator.QMoved = least, moved
+	return regulator, nil
 }
 
-// search makes attempts in several scalings of the state. It returns nil if all fail.
-func (p *riccati) search(ctx context.Context) (result *Regulator, err error) {
-	// Balancing expects P near √(Q/G). With a small Q and an unstable A it is near A/G,
-	// and a failed attempt still shows roughly how large it is.
-	for _, scale := range []func() []float64{p.balancedScale, p.inputScale, p.roughScale, p.roughScale} {
-		if result == nil && err == nil {
-			p.changeState(scale())
-			result, err = p.attempt(ctx)
-		}
+func (p *riccati) read(a, b, q, r mat.Matrix) (err error) {
+	if p.a, err = readSquare("A", a); err != nil {
+		return err
 	}
-	return result, err
+	if p.b, err = readMatrix("B", b, p.a.Rows, anySize); err != nil {
+		return err
+	}
+	if p.q, err = readSymmetric("Q", q, p.a.Rows); err != nil {
+		return err
+	}
+	if p.r, err = readSymmetric("R", r, p.b.Cols); err != nil {
+		return err
+	}
+	const matrices = 60 // About thirty are held at once, in double-double.
+	return memory.Budget(0).Afford(matrices*math.Pow(float64(max(p.b.Rows, p.b.Cols)), 2), "the Riccati equation")
 }
 
-// fromLighter starts Newton's method from the solution for weight·Q. A very high
-// gain drowns A in the Hamiltonian, but the gain for any Q stabilizes.
-func (p *riccati) fromLighter(ctx context.Context, weight float64) (*Regulator, error) {
-	light := *p
-	light.a, light.b, light.q, light.scale = dense.Clone(p.a), dense.Clone(p.b), scaledCopy(weight, p.q), slices.Clone(p.scale)
-	light.changeState(reciprocals(p.scale))
-	start, err := light.search(ctx)
-	if start == nil {
-		return nil, err
+// precise is the arithmetic of every residual.
+func (p *riccati) precise() dd.Arithmetic { return dd.Arithmetic{Engine: p.e} }
+
+func (p *riccati) setG() {
+	b := dd.MatrixOf(p.b)
+	if solved, ok := p.precise().Solve(dd.MatrixOf(p.r), b.T()); ok {
+		p.g = p.precise().Mul(b, solved)
 	}
-	x := mat.DenseCopyOf(start.P).RawMatrix()
-	rescale(x, light.scale, light.scale)
-	change := reciprocals(p.scale)
-	kernel.Mul(change, light.scale, change)
-	p.changeState(change)
-	p.drift = 0
-	result, err := p.accept(ctx, x)
-	if result == nil || result.Marginal || p.drift > 1e-5 {
-		return nil, err
-	}
-	return result, nil
 }
 
-// changeState substitutes diag(d)·x for x.
-func (p *riccati) changeState(d []float64) {
-	inverse := reciprocals(d)
-	rescale(p.a, inverse, d)
-	rescale(p.b, inverse, nil)
-	rescale(p.q, d, d)
-	kernel.Mul(p.scale, d, p.scale)
-}
-
-// hamiltonian is [A −G; −Q −Aᵀ], where G = BBᵀ.
-func (p *riccati) hamiltonian(g blas64.General) blas64.General {
-	n := p.a.Rows
-	h := dense.New(2*n, 2*n)
-	for i := range n {
-		top, bottom := dense.Row(h, i), dense.Row(h, n+i)
-		for j := range n {
-			top[j], top[n+j] = p.a.Data[i*n+j], -g.Data[i*n+j]
-			bottom[j], bottom[n+j] = -p.q.Data[i*n+j], -p.a.Data[j*n+i]
-		}
+// balance chooses the units. It balances the Hamiltonian [A G; Q Aᵀ], and takes the
+// nearest scaling diag(d, 1/d), which keeps that structure.
+func (p *riccati) balance() {
+	n, g := p.a.Rows, p.g.Round()
+	if g.Rows == 0 {
+		g = dense.Product(p.e, plain, transposed, p.b, p.b)
 	}
-	return h
-}
-
-// balancedScale balances the Hamiltonian, and returns the nearest scaling diag(d, 1/d), which keeps its structure.
-func (p *riccati) balancedScale() []float64 {
-	n, h := p.a.Rows, p.hamiltonian(dense.Product(p.e, plain, transposed, p.b, p.b))
+	h := blocks(p.a, g, p.q, dense.Transposed(p.e, p.a))
 	for i := range 2 * n {
-		h.Data[i*h.Stride+i] = 0
+		dense.Row(h, i)[i] = 0
 	}
 	d := schur.Balance(h)
 	for i := range n {
 		d[i] = math.Ldexp(1, (math.Ilogb(d[i])-math.Ilogb(d[n+i]))/2)
 	}
-	return d[:n]
+	p.scale = d[:n]
+	inverse := reciprocals(p.scale)
+	rescale(p.a, inverse, p.scale)
+	rescale(p.b, inverse, nil)
+	rescale(p.q, p.scale, p.scale)
+	for i, x := range p.g.Data {
+		p.g.Data[i] = x.Scale(inverse[i/n]).Scale(inverse[i%n])
+	}
 }
 
-// inputScale is the uniform scaling that makes G as large as A.
-func (p *riccati) inputScale() []float64 {
-	d, size := make([]float64, p.a.Rows), dense.MaxAbs(p.b.Data)/math.Sqrt(dense.MaxAbs(p.a.Data))
-	for i := range d {
-		if d[i] = 1; size > 0 && valid.Finite(size) {
-			d[i] = math.Ldexp(1, math.Ilogb(size))
-		}
-	}
-	return d
-}
-
-// roughScale is the scaling that makes the diagonal of the last attempt's P near 1.
-func (p *riccati) roughScale() []float64 {
-	d := slices.Repeat([]float64{1}, p.a.Rows)
-	for i := range p.rough.Rows {
-		if size := dense.Row(p.rough, i)[i]; size != 0 {
-			d[i] = math.Ldexp(1, max(-50, min(50, -math.Ilogb(size)/2)))
-		}
-	}
-	return d
-}
-
-// cayley returns (M + L)⁻¹(M − L) for the pencil M − zL = [A 0; −Q I] − z[I G; 0 Aᵀ].
-// It has the pencil's invariant subspaces, with the unit disc mapped to the left
-// half-plane, and needs no inverse of A. Since −A has the same P as A, the sign
-// is flipped if an eigenvalue near −1 would spoil the inverse.
-func (p *riccati) cayley(g blas64.General) (best blas64.General, ok bool) {
-	n, least := p.a.Rows, math.Inf(1)
-	for _, sign := range []float64{1, -1} {
-		sum, difference := dense.New(2*n, 2*n), dense.New(2*n, 2*n)
-		set := func(i, j int, m, l float64) { sum.Data[2*n*i+j], difference.Data[2*n*i+j] = m+l, m-l }
-		for i := range n {
-			for j := range n {
-				var unit float64
-				if i == j {
-					unit = 1
-				}
-				set(i, j, sign*p.a.Data[i*n+j], unit)
-				set(i, n+j, 0, g.Data[i*n+j])
-				set(n+i, j, -p.q.Data[i*n+j], 0)
-				set(n+i, n+j, unit, sign*p.a.Data[j*n+i])
-			}
-		}
-		if schur.Solve(p.e, sum, difference) && dense.MaxAbs(difference.Data) < least {
-			best, least, ok = difference, dense.MaxAbs(difference.Data), true
-		}
-		if least < 1e4 {
-			break
-		}
-	}
-	return best, ok
-}
-
-// attempt finds P by Laub's method: the stable subspace is spanned by [I; P].
-// It returns nil if that gives no stabilizing solution.
-func (p *riccati) attempt(ctx context.Context) (*Regulator, error) {
-	n, g := p.a.Rows, dense.Product(p.e, plain, transposed, p.b, p.b)
-	var h blas64.General
-	var ok bool
-	p.rough = blas64.General{}
-	if !p.discrete {
-		h = p.hamiltonian(g)
-	} else if h, ok = p.cayley(g); !ok {
-		return nil, nil
-	}
-	form, err := schur.Decompose(ctx, p.e, h)
-	if err != nil {
-		return nil, err
-	}
-	basis, ok := form.Leftmost(n)
-	if !ok {
-		return nil, nil
-	}
-	x := dense.Clone(kernel.View(basis, 0, n, n, n))
-	if !schur.Solve(p.e, dense.Clone(kernel.View(basis, 0, 0, n, n)), x) {
-		return nil, nil
-	}
-	dense.Symmetrize(x)
-	p.rough = dense.Clone(x)
-	return p.accept(ctx, x)
-}
-
-// candidate is an approximate solution.
-type candidate struct {
-	x, gain  blas64.General
-	defect   blas64.General // The equation's left side.
-	residual float64
-}
-
-// evaluate gives an infinite residual to an x that has no finite gain. It writes
-// the equation for the closed loop F = A − BK, whose terms cancel less:
-// FᵀX + XF + Q + KᵀK, or FᵀXF − X + Q + KᵀK.
-func (p *riccati) evaluate(x blas64.General) candidate {
-	e := p.e
-	c := candidate{x: x, gain: dense.Product(e, transposed, plain, p.b, x), residual: math.Inf(1)}
+// speed is a rough size of the closed loop's fastest pole.
+func (p *riccati) speed() float64 {
 	if p.discrete {
-		weight := dense.Identity(p.b.Cols)
-		e.Gemm(plain, plain, 1, c.gain, p.b, 1, weight)
-		if c.gain = dense.Product(e, plain, plain, c.gain, p.a); !schur.Solve(e, weight, c.gain) {
-			return c
+		return 1
+	}
+	return cmp.Or(dense.MaxAbs(p.a.Data)+math.Sqrt(dense.MaxAbs(p.g.Round().Data))*math.Sqrt(dense.MaxAbs(p.q.Data)), 1)
+}
+
+// solve tries float64, and then double-double throughout.
+func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
+	// From this order up double-double takes seconds, so a plant without a solution is refused first.
+	const large = 64
+	best := p.search(ctx, dd.Float64(p.e), p.idle(ctx))
+	if !best.settled && p.a.Rows >= large {
+		if err := p.checkModes(ctx); err != nil {
+			return nil, err
 		}
 	}
-	loop := p.closedLoop(c)
-	c.defect = dense.Product(e, plain, plain, loop, x)
-	size := dense.MaxAbs(p.q.Data)
+	if best = p.search(ctx, p.precise(), best); !(best.change <= usable) {
+		return nil, cmp.Or(p.checkModes(ctx), p.unsolved())
+	}
+	regulator, err := p.regulator(ctx, best)
+	if err != nil || best.settled && !regulator.Marginal {
+		return regulator, err
+	}
+	if p.isCost && !best.settled && worstExcess(regulator.Poles, p.discrete) >= 0 {
+		err = fault.Input("no optimal gain stabilizes the plant: a mode on the boundary of stability has too little weight in Q, or too little input")
+	}
+	return regulator, cmp.Or(p.checkModes(ctx), err)
+}
+
+func (p *riccati) unsolved() error {
+	cause := "the plant is too nearly unstabilizable"
+	if !p.isCost {
+		cause = "Q is too negative, or " + cause
+	}
 	if p.discrete {
-		c.defect = dense.Product(e, plain, transposed, c.defect, loop)
-		kernel.Axpy(-1, x.Data, c.defect.Data)
-		size += dense.MaxAbs(x.Data)
-	} else {
-		kernel.Scale(2, c.defect.Data, c.defect.Data) // Symmetrizing turns 2FᵀX into FᵀX + XF.
-		size += dense.MaxAbs(c.defect.Data)
+		cause = "R + BᵀPB is singular, or " + cause
 	}
-	kernel.Axpy(1, p.q.Data, c.defect.Data)
-	e.Gemm(transposed, plain, 1, c.gain, c.gain, 1, c.defect)
-	dense.Symmetrize(c.defect)
-	if residual := dense.MaxAbs(c.defect.Data) / max(size, math.SmallestNonzeroFloat64); valid.Finite(residual) && valid.Finite(size) {
-		c.residual = residual
+	return fault.Input("the Riccati equation has no stabilizing solution that 32 digits can resolve: %s", cause)
+}
+
+// idle returns P = 0 if that is the solution: nothing costs, and no mode grows.
+// An iteration would near it without ever being right relative to it.
+func (p *riccati) idle(ctx context.Context) candidate {
+	if dense.MaxAbs(p.q.Data) != 0 {
+		return noCandidate()
 	}
+	poles, err := schur.Eigenvalues(ctx, p.e, dense.Clone(p.a))
+	c, ok := p.evaluate(dd.MatrixOf(p.q))
+	if err != nil || !ok || worstExcess(poles, p.discrete) > modeSlack(p.a) {
+		return noCandidate()
+	}
+	c.change, c.settled = 0, true
 	return c
 }
 
-// closedLoop is (A − BK)ᵀ.
-func (p *riccati) closedLoop(c candidate) blas64.General {
-	loop := dense.Transposed(p.e, p.a)
-	p.e.Gemm(transposed, transposed, -1, c.gain, p.b, 1, loop)
-	return loop
+// search improves on best from two starts, until a solution has settled.
+func (p *riccati) search(ctx context.Context, ar dd.Arithmetic, best candidate) candidate {
+	for _, start := range []func(context.Context, dd.Arithmetic) (candidate, bool){p.direct, p.anyStabilizing} {
+		if best.settled {
+			break
+		}
+		if c, ok := start(ctx, ar); ok {
+			if c = p.refine(ctx, ar, c); c.settled || c.change < best.change {
+				best = c
+			}
+		}
+	}
+	return best
 }
 
-// acceptedResidual is the largest residual of a solution.
-const acceptedResidual = 1e-7
-
-// refine takes Newton steps while they help, and returns the closed loop's poles.
-func (p *riccati) refine(ctx context.Context, c candidate) (candidate, []complex128, error) {
-	const maxSteps = 50
-	n := c.x.Rows
-	rounding, least := 16*schur.Eps*float64(n), math.Inf(1)
-	for i := range n {
-		least = min(least, math.Abs(c.x.Data[i*n+i]))
+// direct solves the equation by doubling. That fails if R is singular, if Q misses
+// a mode that is not stable, or if the gain is so high that it drowns A.
+func (p *riccati) direct(ctx context.Context, ar dd.Arithmetic) (candidate, bool) {
+	if p.g.Rows == 0 {
+		return candidate{}, false
 	}
-	// A small residual says little about entries far below the largest.
-	if c.residual <= 1e-12 && least >= 1e-3*dense.MaxAbs(c.x.Data) {
-		poles, err := schur.Eigenvalues(ctx, p.e, p.closedLoop(c))
-		return c, poles, err
+	x, ok := p.double(ctx, ar, dd.Riccati{A: dd.MatrixOf(p.a), G: p.g, H: dd.MatrixOf(p.q)})
+	if !ok {
+		return candidate{}, false
 	}
-	for step := 0; ; step++ {
-		op, err := newLyapunovOperator(ctx, p.e, p.closedLoop(c), p.discrete)
-		if err != nil {
-			return c, nil, err
-		}
-		next, singular := op.solve(p.e, c.defect)
-		if singular != nil || step == maxSteps {
-			return c, op.poles, nil //nolint:nilerr // A pole on the boundary leaves no Newton step.
-		}
-		p.drift = dense.MaxAbs(next.Data) / max(dense.MaxAbs(c.x.Data), math.SmallestNonzeroFloat64)
-		settled := p.drift <= 1e-11
-		kernel.Axpy(1, c.x.Data, next.Data)
-		better := p.evaluate(next)
-		// From a stabilizing gain Newton's method converges, though the residual may rise at first.
-		far := c.residual > acceptedResidual && valid.Finite(better.residual) && worstExcess(op.poles, p.discrete) < 0
-		if better.residual > c.residual/2 && !far && (!settled || better.residual > rounding) {
-			return c, op.poles, nil
-		}
-		if c = better; settled {
-			return c, op.poles, nil // So small a step leaves the poles where they were.
-		}
-	}
+	return p.evaluate(x)
 }
 
-// accept refines x and returns it in the caller's units, or nil if it fails the checks.
-func (p *riccati) accept(ctx context.Context, x blas64.General) (*Regulator, error) {
-	c := p.evaluate(x)
-	if math.IsInf(c.residual, 0) {
-		return nil, nil
+// anyStabilizing starts from the gain for harmless weights. Newton's method
+// converges from any gain that stabilizes, though slowly at first.
+func (p *riccati) anyStabilizing(ctx context.Context, ar dd.Arithmetic) (candidate, bool) {
+	easy, inputs := *p, dense.Transposed(p.e, p.b)
+	size := cmp.Or(dense.MaxAbs(p.a.Data), p.speed())
+	if p.discrete {
+		size = 1
 	}
-	c, poles, err := p.refine(ctx, c)
+	easy.q, easy.r = scaledCopy(size, dense.Identity(p.a.Rows)), dense.New(inputs.Rows, inputs.Rows)
+	for i := range inputs.Rows { // A, Q and G are then of one size.
+		norm := cmp.Or(floats.Norm(dense.Row(inputs, i), 2), 1)
+		dense.Row(easy.r, i)[i] = norm * norm / size
+	}
+	easy.setG()
+	c, ok := easy.direct(ctx, ar)
+	if ok { // At a fixed gain, the weights enter the equation as Q + KᵀRK.
+		extra := dd.MatrixOf(p.r).Add(-1, dd.MatrixOf(easy.r))
+		c.defect.Add(-1, dd.MatrixOf(easy.q)).Add(1, dd.MatrixOf(p.q)).Add(1, ar.Mul(c.gain.T(), ar.Mul(extra, c.gain)))
+	}
+	return c, ok
+}
+
+// double solves a Riccati or Lyapunov equation in the plant's kind of time.
+func (p *riccati) double(ctx context.Context, ar dd.Arithmetic, e dd.Riccati) (dd.Matrix, bool) {
+	// k turns resolve a pole 2^(5 − k) from the boundary. Float64 is trusted
+	// with half its digits of that distance, and double-double with all.
+	turns := 105
+	if ar.Rounded() {
+		turns = 32
+	}
+	if !p.discrete {
+		var ok bool
+		if e, ok = ar.Cayley(e, math.Sqrt(math.Pi)*p.speed()); !ok { // The factor keeps γ off the poles of a plant in round numbers.
+			return dd.Matrix{}, false
+		}
+	}
+	return ar.Double(ctx, e, turns)
+}
+
+// regulator returns the solution in the caller's units.
+func (p *riccati) regulator(ctx context.Context, c candidate) (*Regulator, error) {
+	if largest(c.loop) > 10*(p.speed()+dense.MaxAbs(p.a.Data)) { // Entries so far above the poles would drown them in float64.
+		c.loop, _, _ = p.whitened(c)
+	}
+	poles, err := schur.Eigenvalues(ctx, p.e, c.loop.Round())
 	if err != nil {
 		return nil, err
 	}
@@ -364,15 +277,22 @@ func (p *riccati) accept(ctx context.Context, x blas64.General) (*Regulator, err
 		slack *= largestModulus(poles) + dense.MaxAbs(p.a.Data)
 	}
 	worst := worstExcess(poles, p.discrete)
-	if c.residual > acceptedResidual || worst > slack {
-		return nil, nil
+	if worst > slack {
+		return nil, cmp.Or(p.checkModes(ctx), p.unsolved())
 	}
-	inverse := reciprocals(p.scale)
-	rescale(c.x, inverse, inverse)
-	rescale(c.gain, nil, inverse)
-	p.e.Trsm(blas.Left, blas.Lower, transposed, 1, p.root, c.gain)
-	if !valid.Finite(dense.MaxAbs(c.x.Data) + dense.MaxAbs(c.gain.Data)) {
+	x, gain := p.inCallersUnits(c.x), c.gain.Round()
+	rescale(gain, nil, reciprocals(p.scale))
+	if !valid.Finite(dense.MaxAbs(x.Data) + dense.MaxAbs(gain.Data)) {
 		return nil, errors.New("the solution of the Riccati equation overflows")
 	}
-	return &Regulator{P: asSymmetric(c.x), K: asDense(c.gain), Poles: sortRoots(poles), Residual: c.residual, Marginal: worst >= -slack}, nil
+	return &Regulator{
+		P: asSymmetric(x), K: asDense(gain), Poles: sortRoots(poles),
+		Error: max(caution*c.change, schur.Eps), Residual: c.residual, Marginal: worst >= -slack,
+	}, nil
+}
+
+func (p *riccati) inCallersUnits(form dd.Matrix) blas64.General {
+	x, inverse := form.Round(), reciprocals(p.scale)
+	rescale(x, inverse, inverse)
+	return x
 }

@@ -73,7 +73,7 @@ func TestCAREX(t *testing.T) {
 		"2":  {matrixOf(2, 4, 3, -4.5, -3.5), matrixOf(2, 1, -1), matrixOf(2, 9, 6, 6, 4), matrixOf(2, 9*r, 6*r, 6*r, 4*r), 1e-13},
 		"7":  {matrixOf(2, 1, 0, 0, -2), matrixOf(2, small, 0), matrixOf(2, 1, 1, 1, 1), matrixOf(2, (1+s7)/small/small, x12, x12, (1-small*small*x12*x12)/4), 1e-12},
 		"9":  {matrixOf(2, 0, large, 0, 0), matrixOf(2, 0, 1), unitMatrix(2), matrixOf(2, s9/large, 1, 1, s9), 1e-13},
-		"11": {matrixOf(2, 3, 1, 4, 2), matrixOf(2, 1, 1), matrixOf(2, -11, -5, -5, -2), matrixOf(2, 2, 1, 1, 1), 2e-7},
+		"11": {matrixOf(2, 3, 1, 4, 2), matrixOf(2, 1, 1), matrixOf(2, -11, -5, -5, -2), matrixOf(2, 2, 1, 1, 1), 1e-14},
 	} {
 		got, err := control.Riccati(t.Context(), c.a, c.b, c.q, unitMatrix(1))
 		if err != nil {
@@ -98,7 +98,7 @@ func TestScalarRiccatiAtEveryScale(t *testing.T) {
 					want = q / (root - a)
 				}
 				got, err := control.Riccati(t.Context(), matrixOf(1, a), matrixOf(1, b), matrixOf(1, q), unitMatrix(1))
-				if err != nil || math.Abs(got.P.At(0, 0)-want) > 1e-10*want {
+				if err != nil || math.Abs(got.P.At(0, 0)-want) > 1e-14*want {
 					t.Errorf("continuous a=%v b=%v q=%v: %+v, %v; want %v", a, b, q, got, err, want)
 				}
 				if a == 1 && g*q < 1e-10 {
@@ -110,7 +110,7 @@ func TestScalarRiccatiAtEveryScale(t *testing.T) {
 					want = q / (root - half)
 				}
 				got, err = control.DiscreteRiccati(t.Context(), matrixOf(1, a), matrixOf(1, b), matrixOf(1, q), unitMatrix(1))
-				if err != nil || math.Abs(got.P.At(0, 0)-want) > 1e-8*want {
+				if err != nil || math.Abs(got.P.At(0, 0)-want) > 1e-9*want {
 					t.Errorf("discrete a=%v b=%v q=%v: %+v, %v; want %v", a, b, q, got, err, want)
 				}
 			}
@@ -268,7 +268,7 @@ func TestChainOfIntegrators(t *testing.T) {
 		b.Set(n-1, 0, 1)
 		q.Set(0, 0, 1)
 		got, err := control.LQR(t.Context(), a, b, q, unitMatrix(1))
-		if err != nil || math.Abs(got.P.At(0, n-1)-1) > 1e-6 || math.Abs(cmplx.Abs(got.Poles[n-1])-1) > 1e-5 {
+		if err != nil || math.Abs(got.P.At(0, n-1)-1) > 1e-14 || math.Abs(cmplx.Abs(got.Poles[n-1])-1) > 1e-5 {
 			t.Errorf("order %d: %+v, %v", n, got, err)
 		}
 	}
@@ -291,5 +291,5 @@ func TestVeryHighGain(t *testing.T) {
 		51587713311.40039, -71757861361.19464, -24834555079.40123, 28430546305.58352,
 		-71757861361.19464, 344516312676.4398, 116442028866.93031, -143273513243.49252,
 		-24834555079.40123, 116442028866.93031, 39532257283.28439, -48408965724.425316,
-		28430546305.58352, -143273513243.49252, -48408965724.425316, 59640840079.92456), 1e-7)
+		28430546305.58352, -143273513243.49252, -48408965724.425316, 59640840079.92456), 1e-14)
 }

@@ -140,5 +140,5 @@ func singularAt(a blas64.General, at, noise float64) bool {
 	for i := range x.Data {
 		x.Data[i] = math.Cos(float64(i * i))
 	}
-	return !schur.Solve(kernel.New(1), a, x) || 10*noise*dense.MaxAbs(x.Data) >= 1
+	return !dense.Solve(kernel.New(1), a, x) || 10*noise*dense.MaxAbs(x.Data) >= 1
 }

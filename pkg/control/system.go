@@ -30,8 +30,6 @@ type System struct {
 	hasStates bool
 	states    func() (stateSpace, error)
 	factors   func() (factored, error)
-	// given is set if the caller gave coefficients, whose response needs no roots.
-	given *product
 }
 
 // stateSpace holds matrices that nothing may overwrite. A static gain has no states.
@@ -49,28 +47,15 @@ func fromFactors(f factored, dt float64) (*System, error) {
 	if n := max(len(f.zeros), len(f.poles)); n > MaxStates {
 		return nil, fault.Input("the system has order %d; at most %d is allowed", n, MaxStates)
 	}
-	return fromRoots(f.gain, dt, func() (zeros, poles []complex128, err error) { return f.zeros, f.poles, nil })
-}
-
-// fromRoots calls roots when they are first needed.
-func fromRoots(gain, dt float64, roots func() (zeros, poles []complex128, err error)) (*System, error) {
-	if !valid.Finite(gain) {
-		return nil, fault.Input("the system's gain is %v; it must be finite", gain)
+	if !valid.Finite(f.gain) {
+		return nil, fault.Input("the system's gain is %v; it must be finite", f.gain)
 	}
-	factors := sync.OnceValues(func() (factored, error) {
-		zeros, poles, err := roots()
-		if gain == 0 {
-			zeros = nil
-		}
-		return factored{zeros, poles, gain}, err
-	})
+	if f.gain == 0 {
+		f.zeros = nil
+	}
 	return &System{
-		dt: dt, inputs: 1, outputs: 1, factors: factors,
+		dt: dt, inputs: 1, outputs: 1, factors: func() (factored, error) { return f, nil },
 		states: sync.OnceValues(func() (stateSpace, error) {
-			f, err := factors()
-			if err != nil {
-				return stateSpace{}, err
-			}
 			if len(f.zeros) > len(f.poles) {
 				return stateSpace{}, fault.Input("the system has %d zeros and %d poles; one with more zeros than poles has no state-space form", len(f.zeros), len(f.poles))
 			}
@@ -126,29 +111,18 @@ func TransferFunction(num, den []float64, dt float64) (*System, error) {
 	if err := checkSampling(dt); err != nil {
 		return nil, err
 	}
-	top, err := readPolynomial("numerator", num, dt > 0)
+	zeros, top, err := readPolynomial("numerator", num, dt > 0)
 	if err != nil {
 		return nil, err
 	}
-	bottom, err := readPolynomial("denominator", den, dt > 0)
+	poles, bottom, err := readPolynomial("denominator", den, dt > 0)
 	if err != nil {
 		return nil, err
 	}
-	if bottom.lead() == 0 {
+	if bottom == 0 {
 		return nil, fault.Input("the denominator is zero; it needs a nonzero coefficient")
 	}
-	s, err := fromRoots(top.lead()/bottom.lead(), dt, func() (zeros, poles []complex128, err error) {
-		if zeros, err = top.roots(); err == nil {
-			poles, err = bottom.roots()
-		}
-		return zeros, poles, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	shift := origin(dt > 0)
-	s.given = &product{gain: 1, shift: shift, top: top.terms(shift), bottom: bottom.terms(shift)}
-	return s, nil
+	return fromFactors(factored{zeros, poles, top / bottom}, dt)
 }
 
 // ZeroPoleGain is gain·Π(s − zeros)/Π(s − poles), or the same in z if dt is

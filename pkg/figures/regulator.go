@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/plot"
@@ -85,12 +86,12 @@ func regulatorResponse(ctx context.Context, a, f mat.Matrix, r *control.Regulato
 	state, input := chart.Line{Label: "state |x|", Color: chart.Blue}, chart.Line{Label: "input |u|", Color: chart.Green, Dash: chart.Dashed}
 	engine := kernel.New(0)
 	defer engine.Close()
-	x, gain := schur.Identity(n), mat.DenseCopyOf(r.K).RawMatrix()
+	x, gain := dense.Identity(n), mat.DenseCopyOf(r.K).RawMatrix()
 	norm := func(data []float64) float64 { return math.Sqrt(kernel.Dot(data, data)) }
 	for k := 0.0; k <= points && ctx.Err() == nil; k++ {
 		state.X, state.Y = append(state.X, k*step), append(state.Y, norm(x.Data))
-		input.X, input.Y = append(input.X, k*step), append(input.Y, norm(schur.Product(engine, blas.NoTrans, blas.NoTrans, gain, x).Data))
-		x = schur.Product(engine, blas.NoTrans, blas.NoTrans, jump.RawMatrix(), x)
+		input.X, input.Y = append(input.X, k*step), append(input.Y, norm(dense.Product(engine, blas.NoTrans, blas.NoTrans, gain, x).Data))
+		x = dense.Product(engine, blas.NoTrans, blas.NoTrans, jump.RawMatrix(), x)
 	}
 	return chart.Panel{X: chart.Axis{Label: label}, Y: chart.Axis{Label: "root mean square"}, Lines: []chart.Line{state, input}}, ctx.Err()
 }

@@ -1,6 +1,7 @@
 package smooth
 
 import (
+	"context"
 	"math/bits"
 
 	"github.com/optcert/optcert/internal/numeric/dd"
@@ -8,6 +9,11 @@ import (
 
 // maxDoublings reaches a horizon of 2¹⁰⁰ steps.
 const maxDoublings = 100
+
+// double needs no context, because its matrices are tiny.
+func double(e dd.Riccati, turns int) (dd.Matrix, bool) {
+	return dd.Arithmetic{}.Double(context.Background(), e, turns)
+}
 
 // closeLoop splits step = [A B], and returns A + BK and B, where u = Kz is the
 // stationary point of the quadratic form m of (z, u).
@@ -33,22 +39,22 @@ func riccati(step, m dd.Matrix) (dd.Matrix, bool) {
 		copy(h.Row(i), m.Row(i))
 		h.Row(i).AddScaled(m.At(i, n).Div(m.At(n, n)).Neg(), m.Row(n)[:n])
 	}
-	return h, dd.Doubling(a, g, h, maxDoublings)
+	return double(dd.Riccati{A: a, G: g, H: h}, maxDoublings)
 }
 
 // inverseGramian returns an X ≻ 0 with (Az + Bv)ᵀX(Az + Bv) < zᵀXz + v². It is
 // W⁻¹ for W = AWAᵀ + BBᵀ + D, where the diagonal D has the size of each state.
 func inverseGramian(a dd.Matrix, b dd.Vector) (dd.Matrix, bool) {
 	n := a.Rows
-	w, x := dd.NewMatrix(n, n), dd.NewMatrix(n, n)
+	w := dd.NewMatrix(n, n)
 	addProduct(w, dd.Of(1), b, b)
-	early := w.Clone() // The sum over the first n steps or so, which reaches every state that any step does.
-	dd.Doubling(a.T(), dd.Matrix{}, early, bits.Len(uint(n-1)))
+	// The sum over the first n steps or so reaches every state that any step does.
+	early, _ := double(dd.Riccati{A: a.T(), H: w}, bits.Len(uint(n-1)))
 	for i := range n {
 		w.Set(i, i, w.At(i, i).Add(dd.Of(early.At(i, i).Hi+1e-6*early.Size()/float64(n)+1e-12)))
 	}
-	x.SetIdentity()
-	ok := dd.Doubling(a.T(), dd.Matrix{}, w, maxDoublings) && w.Solve(x)
+	w, stable := double(dd.Riccati{A: a.T(), H: w}, maxDoublings)
+	x, regular := dd.Arithmetic{}.Inverse(w)
 	x.Symmetrize()
-	return x, ok
+	return x, stable && regular
 }

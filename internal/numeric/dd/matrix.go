@@ -116,6 +116,22 @@ func (m Matrix) Transpose() {
 	}
 }
 
+// Add adds alpha·b to m, and returns m.
+func (m Matrix) Add(alpha float64, b Matrix) Matrix {
+	for i, x := range b.Data {
+		m.Data[i] = m.Data[i].Add(x.Scale(alpha))
+	}
+	return m
+}
+
+// Shift adds alpha·I to a square matrix, and returns it.
+func (m Matrix) Shift(alpha float64) Matrix {
+	for i := range m.Rows {
+		m.Set(i, i, m.At(i, i).Add(Of(alpha)))
+	}
+	return m
+}
+
 // Symmetrize sets a square matrix to (m + mᵀ)/2.
 func (m Matrix) Symmetrize() {
 	for i := range m.Rows {

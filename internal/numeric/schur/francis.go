@@ -7,23 +7,13 @@ import (
 	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/optcert/optcert/internal/numeric/dense"
-	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // iterate runs Francis's double-shift QR iteration on the Hessenberg T, and
-// applies it to the rows of Zt unless that is empty. In the result only the
-// diagonal blocks of T, and the zeros below them, are meaningful.
-func (w *workspace) iterate(ctx context.Context) (Form, error) {
-	norm := dense.MaxAbs(w.t.Data)
-	if !(norm <= math.MaxFloat64) {
-		return Form{}, ErrConvergence
-	}
-	t, stride := w.t.Data, w.t.Stride
-	// With the largest entry near 1, no square overflows.
-	_, exponent := math.Frexp(norm)
-	unit := math.Ldexp(1, max(-1000, min(1000, exponent)))
-	kernel.Scale(1/unit, t, t)
-	for hi, sweeps := w.t.Rows-1, 0; hi > 0; {
+// applies it to the rows of Zt unless that is empty. It updates only the active window of T.
+func (f *Form) iterate(ctx context.Context) error {
+	t, stride := f.T.Data, f.T.Stride
+	for hi, sweeps := f.T.Rows-1, 0; hi > 0; {
 		floor := 1e-300
 		if sweeps > 30 { // The iteration has stalled, so small eigenvalues give up their relative accuracy.
 			floor = Eps
@@ -37,21 +27,20 @@ func (w *workspace) iterate(ctx context.Context) (Form, error) {
 		}
 		if lo >= hi-1 {
 			if lo < hi {
-				w.standardize(lo)
+				f.standardize(lo)
 			}
 			hi, sweeps = lo-1, 0
 			continue
 		}
-		if sweeps++; sweeps > 30*max(10, w.t.Rows) {
-			return Form{}, ErrConvergence
+		if sweeps++; sweeps > 30*max(10, f.T.Rows) {
+			return ErrConvergence
 		}
 		if hi-lo > 50 && ctx.Err() != nil {
-			return Form{}, ctx.Err()
+			return ctx.Err()
 		}
-		w.sweep(lo, hi, sweeps)
+		f.sweep(lo, hi, sweeps)
 	}
-	kernel.Scale(unit, t, t)
-	return Form{w.t, w.zt}, nil
+	return nil
 }
 
 // negligible reports whether the subdiagonal entry of the 2×2 block at t may be
@@ -63,12 +52,12 @@ func negligible(t []float64, stride int, floor float64) bool {
 
 // standardize rotates the 2×2 block at row k to triangular form, or to equal
 // diagonal entries if its eigenvalues are complex. It leaves the rest of T alone.
-func (w *workspace) standardize(k int) {
-	top, bottom := dense.Row(w.t, k)[k:], dense.Row(w.t, k+1)[k:]
+func (f *Form) standardize(k int) {
+	top, bottom := dense.Row(f.T, k)[k:], dense.Row(f.T, k+1)[k:]
 	var c, s float64
 	top[0], top[1], bottom[0], bottom[1], _, _, _, _, c, s = gonum.Implementation{}.Dlanv2(top[0], top[1], bottom[0], bottom[1])
-	if w.zt.Rows > 0 {
-		x, y := dense.Row(w.zt, k), dense.Row(w.zt, k+1)
+	if f.Zt.Rows > 0 {
+		x, y := dense.Row(f.Zt, k), dense.Row(f.Zt, k+1)
 		for j := range x {
 			x[j], y[j] = c*x[j]+s*y[j], c*y[j]-s*x[j]
 		}
@@ -97,17 +86,24 @@ func firstColumn(t []float64, n, lo, hi, sweeps int) (x, y, z float64) {
 }
 
 // sweep chases one bulge through rows lo to hi.
-func (w *workspace) sweep(lo, hi, sweeps int) {
-	t, n := w.t.Data, w.t.Stride
+func (f *Form) sweep(lo, hi, sweeps int) {
+	t, n := f.T.Data, f.T.Stride
 	x, y, z := firstColumn(t, n, lo, hi, sweeps)
-	var r reflector
 	for k := lo; k < hi; k++ {
-		beta := r.set(x, y, z)
-		w.apply(&r, k, k, hi, lo, min(k+3, hi))
-		if k > lo {
-			t[k*n+k-1], t[(k+1)*n+k-1], t[(k+2)*n+k-1] = beta, 0, 0
+		last := min(k+2, hi)
+		r, beta := newReflector(x, y, z)
+		r.rows(t[k*n+k:k*n+hi+1], t[(k+1)*n+k:], t[last*n+k:])
+		if zt := f.Zt.Data; len(zt) > 0 {
+			r.rows(zt[k*n:(k+1)*n], zt[(k+1)*n:], zt[last*n:])
 		}
-		x, y, z = t[(k+1)*n+k], t[(k+2)*n+k], 0
+		r.columns(t[lo*n+k:min(k+3, hi)*n+k+1], t[lo*n+k+1:], t[lo*n+last:], n)
+		if k > lo {
+			t[last*n+k-1], t[(k+1)*n+k-1], t[k*n+k-1] = 0, 0, beta
+		}
+		x, y, z = t[(k+1)*n+k], 0, 0
+		if k+2 <= hi {
+			y = t[(k+2)*n+k]
+		}
 		if k+3 <= hi {
 			z = t[(k+3)*n+k]
 		}

@@ -11,13 +11,6 @@ import (
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
-// reduce returns the Hessenberg form of a, which it leaves unchanged, and Qᵀ if basis is set.
-func reduce(e *kernel.Engine, a blas64.General, basis bool) workspace {
-	w := workspace{t: padded(a)}
-	w.zt = padded(Hessenberg(e, w.t, basis))
-	return w
-}
-
 // takeColumn clears column k − 1 of a from row k down, and finds the reflector
 // I − tau·vvᵀ that maps that part to (beta, 0, …). It extends v's leading zeros by one.
 func takeColumn(a blas64.General, k int, v []float64) (beta, tau float64) {

@@ -1,9 +1,7 @@
-// Package schur computes real Schur forms A = Z T Zᵀ, reorders them, and solves
-// Lyapunov equations with them.
+// Package schur computes real Schur forms A = Z T Zᵀ, and solves Lyapunov equations with them.
 //
-// The QR iteration updates only its active window and Z, which is stored
-// transposed so that it is updated by rows. The rest of T comes from one product
-// at the end. That halves the scalar work and is backward stable in norm.
+// Small matrices go to Gonum's LAPACK. On larger ones that is slower than SciPy and
+// cannot be cancelled, so they have a QR iteration of their own (francis.go).
 package schur
 
 import (
@@ -13,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
@@ -30,13 +29,16 @@ type Form struct {
 	T, Zt blas64.General
 }
 
+// lapackOrder is the largest order at which bench/control finds Gonum's LAPACK well ahead of the peers.
+const lapackOrder = 16
+
 // Decompose returns the Schur form of a, which it leaves unchanged.
 func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, error) {
-	w := reduce(e, a, true)
-	f, err := w.iterate(ctx)
+	f, err := diagonalBlocks(ctx, e, a, true)
 	if err != nil {
 		return Form{}, err
 	}
+	// Finding the rest of T by products halves the scalar work, and is backward stable in norm.
 	h := dense.Product(e, blas.NoTrans, blas.Trans, dense.Product(e, blas.NoTrans, blas.NoTrans, f.Zt, a), f.Zt)
 	for i := range a.Rows {
 		end := i + f.blockAt(i)
@@ -48,9 +50,41 @@ func Decompose(ctx context.Context, e *kernel.Engine, a blas64.General) (Form, e
 // Eigenvalues returns the eigenvalues of a, which it overwrites.
 func Eigenvalues(ctx context.Context, e *kernel.Engine, a blas64.General) ([]complex128, error) {
 	Balance(a)
-	w := reduce(e, a, false)
-	f, err := w.iterate(ctx)
+	f, err := diagonalBlocks(ctx, e, a, false)
 	return f.Values(), err
+}
+
+// diagonalBlocks returns a form in which only the diagonal blocks of T and the zeros
+// below them are meaningful. It has Zt if basis is set.
+func diagonalBlocks(ctx context.Context, e *kernel.Engine, a blas64.General, basis bool) (Form, error) {
+	norm := dense.MaxAbs(a.Data)
+	if !(norm <= math.MaxFloat64) {
+		return Form{}, ErrConvergence
+	}
+	// With the largest entry near 1, no square overflows.
+	_, exponent := math.Frexp(norm)
+	unit := math.Ldexp(1, max(-1000, min(1000, exponent)))
+	f := Form{T: dense.Clone(a)}
+	kernel.Scale(1/unit, f.T.Data, f.T.Data)
+	f.Zt = Hessenberg(e, f.T, basis)
+	if a.Rows > lapackOrder || !f.byLAPACK(e) {
+		if err := f.iterate(ctx); err != nil {
+			return Form{}, err
+		}
+	}
+	kernel.Scale(unit, f.T.Data, f.T.Data)
+	return f, nil
+}
+
+// byLAPACK runs the QR iteration on the Hessenberg T. If that stalls it leaves f unchanged, and reports false.
+func (f *Form) byLAPACK(e *kernel.Engine) bool {
+	n, t, z := f.T.Rows, dense.Clone(f.T), dense.Transposed(e, f.Zt)
+	parts := make([]float64, 2*n)
+	if (gonum.Implementation{}).Dlahqr(false, z.Rows > 0, n, 0, n-1, t.Data, max(1, n), parts[:n], parts[n:], 0, n-1, z.Data, max(1, n)) > 0 {
+		return false
+	}
+	f.T, f.Zt = t, dense.Transposed(e, z)
+	return true
 }
 
 // Values returns the eigenvalues in the order of T's diagonal.

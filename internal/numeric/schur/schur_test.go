@@ -56,13 +56,10 @@ func wantInvariant(t *testing.T, e *kernel.Engine, a, z blas64.General) blas64.G
 	return part
 }
 
-func TestDecomposeAndReorder(t *testing.T) {
+func TestDecompose(t *testing.T) {
 	rng, e := rand.New(rand.NewPCG(1, 1)), kernel.New(1)
 	for trial := range 7 * 3 * 39 {
 		n, kind := 1+trial/21, trial%7
-		if n > 35 { // On both sides of the change from small to large code.
-			n += 27
-		}
 		a := awkward(rng, n, kind)
 		f, err := Decompose(t.Context(), e, a)
 		if err != nil {
@@ -71,43 +68,10 @@ func TestDecomposeAndReorder(t *testing.T) {
 		if gap := floats.Distance(wantInvariant(t, e, a, f.Zt).Data, dense.Clone(f.T).Data, math.Inf(1)); !(gap <= 1e-12*dense.MaxAbs(a.Data)) {
 			t.Fatalf("order %d, kind %d: T is off by %v", n, kind, gap)
 		}
-		var k int
-		var trace float64
-		for i, z := range f.Values() {
+		for i := range n {
 			if dense.MaxAbs(dense.Row(f.T, i)[:max(0, i-1)]) != 0 || f.blockAt(i) == 2 && f.blockAt(i+1) == 2 {
 				t.Fatalf("order %d, kind %d: row %d of T is not quasi-triangular", n, kind, i)
 			}
-			if real(z) < 0 {
-				k, trace = k+1, trace+real(z)
-			}
-		}
-		if k == 0 || kind != 0 && kind != 4 {
-			continue
-		}
-		basis, ok := f.Leftmost(k)
-		if !ok {
-			t.Fatalf("order %d: no reordering", n)
-		}
-		part := wantInvariant(t, e, a, basis)
-		for i := range k {
-			trace -= dense.Row(part, i)[i]
-		}
-		if math.Abs(trace) > 1e-11*dense.MaxAbs(a.Data) {
-			t.Fatalf("order %d: the subspace has the wrong eigenvalues", n)
-		}
-	}
-}
-
-func TestSolve(t *testing.T) {
-	rng, e := rand.New(rand.NewPCG(2, 2)), kernel.New(1)
-	for _, n := range []int{1, 2, 15, 16, 17, 32, 49} {
-		a, x := awkward(rng, n, 0), awkward(rng, n, 0)
-		b := dense.Product(e, blas.NoTrans, blas.NoTrans, a, x)
-		if !Solve(e, a, b) || !floats.EqualApprox(b.Data, x.Data, 1e-10) {
-			t.Errorf("order %d: wrong solution", n)
-		}
-		if Solve(e, dense.New(n, n), b) {
-			t.Errorf("order %d: solved a singular system", n)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package schur
+package dense
 
 import (
 	"math"
@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
-	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -15,7 +14,7 @@ import (
 func Solve(e *kernel.Engine, a, b blas64.General) bool {
 	n := a.Rows
 	const panel = 16
-	lower := dense.Identity(min(n, panel))
+	lower := Identity(min(n, panel))
 	for first := 0; first < n; first += panel {
 		width := min(panel, n-first)
 		end := first + width
@@ -23,7 +22,7 @@ func Solve(e *kernel.Engine, a, b blas64.General) bool {
 			return false
 		}
 		for i := range width {
-			copy(dense.Row(lower, i)[:i], dense.Row(a, first+i)[first:])
+			copy(Row(lower, i)[:i], Row(a, first+i)[first:])
 		}
 		update := func(m blas64.General) {
 			top := kernel.View(m, first, 0, width, m.Cols)
@@ -37,7 +36,7 @@ func Solve(e *kernel.Engine, a, b blas64.General) bool {
 		}
 	}
 	e.Trsm(blas.Left, blas.Upper, blas.NoTrans, 1, a, b)
-	return dense.MaxAbs(b.Data) <= math.MaxFloat64
+	return MaxAbs(b.Data) <= math.MaxFloat64
 }
 
 // eliminate factors columns first to end of a in place, and swaps the rows of b along with a's.
@@ -54,8 +53,8 @@ func eliminate(a, b blas64.General, first, end int) bool {
 			return false
 		}
 		if p != k {
-			exchange(dense.Row(a, k)[first:], dense.Row(a, p)[first:])
-			exchange(dense.Row(b, k), dense.Row(b, p))
+			exchange(Row(a, k)[first:], Row(a, p)[first:])
+			exchange(Row(b, k), Row(b, p))
 		}
 		pivot, rest := a.Data[k*n+k], a.Data[k*n+k+1:k*n+end]
 		for i := k + 1; i < n; i++ {

@@ -3,13 +3,13 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"math/cmplx"
 	"slices"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/dense"
@@ -17,60 +17,25 @@ import (
 	"github.com/optcert/optcert/internal/numeric/schur"
 )
 
-// LQR returns the stabilizing feedback u = −Kx that minimises ∫ xᵀQx + uᵀRu dt
-// for dx/dt = Ax + Bu. Q is positive semidefinite up to rounding, and R is
-// positive definite.
-func LQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
-	return solveRiccati(ctx, a, b, q, r, false, (*riccati).regulate)
-}
+// ErrNotStabilizable is matched by the error for a plant with a mode that is not
+// stable and that no input reaches.
+var ErrNotStabilizable = errors.New("the plant is not stabilizable")
 
-// DiscreteLQR is [LQR] for x⁺ = Ax + Bu and the cost Σ xᵀQx + uᵀRu.
-func DiscreteLQR(ctx context.Context, a, b, q, r mat.Matrix) (*Regulator, error) {
-	return solveRiccati(ctx, a, b, q, r, true, (*riccati).regulate)
-}
-
-func (p *riccati) regulate(ctx context.Context) (*Regulator, error) {
-	n := p.a.Rows
-	shifted, size := dense.Clone(p.q), dense.MaxAbs(p.q.Data)
-	for i := range n {
-		shifted.Data[i*n+i] += 100 * schur.Eps * float64(n) * size
-	}
-	if size > 0 && !p.e.Cholesky(shifted) {
-		return nil, fault.Input("the state weight Q is indefinite: its least eigenvalue is %.6g, and LQR needs Q positive semidefinite", leastEigenvalue(p.e, dense.Clone(p.q)))
-	}
-	result, err := p.solve(ctx)
-	if err != nil || !result.Marginal {
-		return result, err
-	}
-	unseen, err := unreachedModes(ctx, p.e, dense.Transposed(p.e, p.a), p.q)
-	if err != nil {
-		return nil, err
-	}
-	for _, mode := range unseen {
-		if math.Abs(excess(mode, p.discrete)) <= modeSlack(p.a) {
-			return nil, fault.Input("no optimal gain stabilizes the plant: the mode at %s is on the boundary of stability and is not detectable through Q; give it some weight", formatRoot(mode))
+// checkModes names a mode that leaves the equation without a stabilizing solution, if there is one.
+func (p *riccati) checkModes(ctx context.Context) error {
+	unreached, err := unreachedModes(ctx, p.e, p.a, dense.Transposed(p.e, p.b))
+	for _, mode := range unreached {
+		if excess(mode, p.discrete) >= -modeSlack(p.a) {
+			return fault.Input("%w: the mode at %s is not stable, and no input reaches it by more than rounding", ErrNotStabilizable, formatRoot(mode))
 		}
 	}
-	if worstExcess(result.Poles, p.discrete) >= 0 {
-		return nil, fault.Input("no optimal gain stabilizes the plant: a mode on the boundary of stability has too little weight in Q, or too little input")
+	if err != nil || !p.isCost {
+		return err
 	}
-	return result, nil
-}
-
-// leastEigenvalue overwrites the symmetric g.
-func leastEigenvalue(e *kernel.Engine, g blas64.General) float64 {
-	values := make([]float64, g.Rows)
-	if !e.SymEigen(g, values, false) {
-		return math.NaN()
-	}
-	return values[0]
-}
-
-func checkStabilizable(ctx context.Context, e *kernel.Engine, a, b blas64.General, discrete bool) error {
-	modes, err := unreachedModes(ctx, e, a, dense.Transposed(e, b))
-	for _, mode := range modes {
-		if excess(mode, discrete) >= -modeSlack(a) {
-			return fault.Input("%w: the mode at %s is not stable, and no input reaches it by more than rounding", ErrNotStabilizable, formatRoot(mode))
+	unseen, err := unreachedModes(ctx, p.e, dense.Transposed(p.e, p.a), p.q)
+	for _, mode := range unseen {
+		if math.Abs(excess(mode, p.discrete)) <= modeSlack(p.a) {
+			return fault.Input("no optimal gain stabilizes the plant: the mode at %s is on the boundary of stability and is not detectable through Q; give it some weight", formatRoot(mode))
 		}
 	}
 	return err
