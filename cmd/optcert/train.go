@@ -1,11 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -14,11 +14,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
 	"github.com/optcert/optcert/pkg/objective"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/simulate"
 	"github.com/optcert/optcert/pkg/train"
 )
@@ -46,10 +48,10 @@ func newTrainCommand(a *app) *cobra.Command {
 		Short: "Train a linear model or a ReLU network, over a grid of settings",
 		Long: `Train on squared error, on MNIST or your own data, and report the final loss.
 
-Each of --lr, --batch, --momentum, --nu and --lookahead takes a list such as 8,32,128
-or a log range from:to:count. Every combination is a cell, which is saved when it is
-finished: run the same command again to resume, or to merge shards.`,
-		Example: `  optcert train --data table.csv --target y --optimizer hb,nag --momentum 0.99 --lr 1e-4:1:9 --batch 2,8,32 --plot loss.png --predict
+Each of --lr, --batch, --momentum, --weight-decay, --nu and --lookahead takes a list such
+as 8,32,128 or a log range from:to:count. Every combination is a cell, which is saved when
+it is finished: run the same command again to resume, or to merge shards.`,
+		Example: `  optcert train --data table.csv --label y --optimizer hb,nag --momentum 0.99 --lr 1e-4:1:9 --batch 2,8,32 --plot loss.png --predict
   optcert train --hidden 1000,1000 --optimizer nag --momentum 0.999 --lr 1e-3:0.1:5 --batch 8,32 --shard 1/4 --cache cells`,
 		Args: cobra.NoArgs,
 	}
@@ -66,8 +68,10 @@ finished: run the same command again to resume, or to merge shards.`,
 	f.problem.add(flags, certify.Nu, "weight ν of the momentum in qhm")
 	f.problem.add(flags, certify.Lookahead, "look-ahead γ of the optimizer lookahead")
 	flags.StringVar(&f.problem.system, "system", "", "JSON `FILE` with the matrices A, B and C of a custom optimizer")
+	f.problem.add(flags, certify.WeightDecay, "add this multiple of the parameters to each gradient, as PyTorch's SGD does (default 0)")
 	f.problem.add(flags, certify.Batch, "batch size (default: the full batch)")
 	flags.StringVar((*string)(&f.config.Sampling), "sampling", string(simulate.Bernoulli), "how batches are drawn, `bernoulli|fixed|shuffled`")
+	flags.BoolVar(&f.config.DropLast, "drop-last", false, "leave out the short last batch of a shuffled epoch")
 	flags.IntVar(&f.config.Steps, "steps", train.DefaultSteps, "`N` steps in each run")
 	flags.Uint64Var(&f.config.Seed, "seed", 0, "seed `N` of the initial weights and the batches")
 
@@ -96,20 +100,20 @@ func (f *trainFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	x, y, err := f.set.read(ctx, a)
+	m, err := f.set.load(ctx)
 	if err != nil {
 		return err
 	}
-	data, err := train.NewData(x, y)
+	data, err := train.NewData(m, m.Y)
 	if err != nil {
 		return err
 	}
 	if f.jacobian != "" {
-		return f.export(ctx, a, data, grid)
+		return f.export(ctx, a, data, grid, m.Source)
 	}
 	var loss *certify.Loss
 	if f.predict {
-		if loss, err = linearLoss(ctx, x, f.config.Model.Intercept); err != nil {
+		if loss, err = linearLoss(ctx, m.X, f.config.Model.Intercept); err != nil {
 			return err
 		}
 	}
@@ -117,7 +121,7 @@ func (f *trainFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(a.printTraining(table, f.out), f.plots.write(func() (*figures.Figure, error) {
+	err = errors.Join(f.answer(a, table), f.plots.write(func() (*figures.Figure, error) {
 		bar := a.progress("plot")
 		bar.keepAlive()
 		defer bar.clear()
@@ -129,7 +133,17 @@ func (f *trainFlags) run(ctx context.Context, a *app) error {
 	return err
 }
 
-// check refuses flags that make no sense together, and outputs that cannot be written.
+// answer gives one run in words, and several as a table.
+func (f *trainFlags) answer(a *app, table *train.Table) error {
+	d := table.Describe()
+	if f.out != "" || len(table.Cells) > 1 {
+		return a.answerTable(d, f.out)
+	}
+	d.Table = result.Table{}
+	return a.answer(d)
+}
+
+// check refuses flags that make no sense together.
 func (f *trainFlags) check() error {
 	when := func(condition bool, why string, names ...string) error {
 		if !condition {
@@ -137,7 +151,7 @@ func (f *trainFlags) check() error {
 		}
 		return refuse(f.flags, why, names...)
 	}
-	for _, name := range []string{"data", "targets", "mnist", "system", "cache", "shard", "jacobian", "out"} {
+	for _, name := range []string{"data", "mnist", "system", "cache", "shard", "jacobian", "out"} {
 		if err := when(f.flags.Lookup(name).Value.String() == "", "is empty; give it a value or leave it out", name); err != nil {
 			return err
 		}
@@ -151,7 +165,7 @@ func (f *trainFlags) check() error {
 		when(f.jacobian == "", "needs --jacobian", "jacobian-samples"),
 		when(f.jacobian == "" && f.config.Steps == 0, "is 0; a run needs at least 1, unless it is for --jacobian", "steps"),
 		when(f.jacobian != "", "cannot be given with --jacobian, which makes one run and saves no cell", "out", "plot", "cache", "shard", "merge"),
-		when(f.config.Steps == 0, "has no effect with --steps 0", "optimizer", "lr", "momentum", "nu", "lookahead", "system", "batch", "sampling"),
+		when(f.config.Steps == 0, "has no effect with --steps 0", "optimizer", "lr", "momentum", "nu", "lookahead", "system", "weight-decay", "batch", "sampling", "drop-last"),
 	)
 	if err == nil && f.shard != "" {
 		index, count, _ := strings.Cut(f.shard, "/")
@@ -191,6 +205,8 @@ func (f *trainFlags) grid() (g train.Grid, err error) {
 		switch axis.Parameter {
 		case certify.LR:
 			g.LRs = axis.Values
+		case certify.WeightDecay:
+			g.WeightDecays = axis.Values
 		case certify.Batch:
 			g.Batches, err = batchSizes(axis.Values)
 		default:
@@ -263,7 +279,7 @@ func linearLoss(ctx context.Context, x *mat.Dense, intercept bool) (*certify.Los
 }
 
 // export makes one run, and writes the Jacobian at its end.
-func (f *trainFlags) export(ctx context.Context, a *app, data *train.Data, grid train.Grid) error {
+func (f *trainFlags) export(ctx context.Context, a *app, data *train.Data, grid train.Grid, source result.Source) error {
 	configs, err := grid.Configs()
 	if err != nil {
 		return err
@@ -285,23 +301,36 @@ func (f *trainFlags) export(ctx context.Context, a *app, data *train.Data, grid 
 	if err := network.CheckJacobian(head); err != nil {
 		return fmt.Errorf("%w (--jacobian-samples)", err)
 	}
+	const npyHeader = 128
+	content, err := memory.Make[byte](npyHeader+4*samples*outputs*network.Size(), "the Jacobian")
+	if err != nil {
+		return fmt.Errorf("%w (--jacobian-samples)", err)
+	}
 	if c.Steps != 0 {
 		bar := a.progress("train")
 		s.Progress = bar.update
-		result, err := train.Run(ctx, data, c, s)
+		run, err := train.Run(ctx, data, c, s)
 		if bar.clear(); err != nil {
 			return err
 		}
-		if network = result.Network; result.Diverged {
-			return fault.Input("the run diverged after %d steps, so it has no Jacobian; lower --lr or --steps", result.Steps)
+		if network = run.Network; run.Diverged {
+			return fault.Input("the run diverged after %d steps, so it has no Jacobian; lower --lr or --steps", run.Steps)
 		}
 	}
 	bar := a.progress("Jacobian")
 	s.Progress = bar.update
-	err = safefile.Write(f.jacobian, func(w io.Writer) error { return network.WriteJacobian(ctx, w, head, s) })
+	file := bytes.NewBuffer(content[:0])
+	err = network.WriteJacobian(ctx, file, head, s)
 	if bar.clear(); err != nil {
 		return err
 	}
-	return a.print(fmt.Sprintf("wrote %s: %d samples × %d outputs × %d parameters, after %d steps", f.jacobian, samples, outputs, network.Size(), c.Steps),
-		fields{"file": f.jacobian, "samples": samples, "outputs": outputs, "parameters": network.Size(), "steps": c.Steps})
+	if err := safefile.WriteFile(f.jacobian, file.Bytes()); err != nil {
+		return err
+	}
+	d := result.Description{
+		Headline: fmt.Sprintf("wrote %s: %d samples × %d outputs × %d parameters, after %d steps", f.jacobian, samples, outputs, network.Size(), c.Steps),
+		Values:   result.Values{"file": f.jacobian, "samples": samples, "outputs": outputs, "parameters": network.Size(), "steps": c.Steps},
+	}
+	d.About(source)
+	return a.answer(d)
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-const trainOnLine = "train --data line.csv --target y "
+const trainOnLine = "train --data line.csv --label y "
 
 // inTrainingFolder has the samples of y = 2x, whose Hessian is 2.5, and a cache of its own.
 func inTrainingFolder(t *testing.T) {
@@ -31,8 +31,8 @@ func TestTrainMatchesAClosedForm(t *testing.T) {
 	for line, want := range map[string]float64{
 		trainOnLine:                         5.0 / 16,
 		"train --data words.csv --classes ": 0.25 + 0.25/16,
-		"train --data x.csv --divide-by 10 --targets y.csv ":           5.0 / 16,
-		"train --data x.csv --divide-by 10 --targets y.csv --classes ": 0.25 + 0.25/16,
+		"train --data x.csv --divide-by 10 --labels y.csv ":           5.0 / 16,
+		"train --data x.csv --divide-by 10 --labels y.csv --classes ": 0.25 + 0.25/16,
 	} {
 		cell := answer(t, strings.Fields(line+"--lr 0.2 --steps 2")...)["cells"].([]any)[0].(map[string]any)
 		if got := cell["loss"].(float64); math.Abs(got-want) > 1e-6 {
@@ -81,10 +81,10 @@ func TestTrainExportsAJacobianThatTuneReads(t *testing.T) {
 func TestTrainRefusesBadInput(t *testing.T) {
 	inTrainingFolder(t)
 	for line, want := range map[string]string{
-		"train --data line.csv --lr 1":            "needs either --target",
-		"train --mnist . --lr 1":                  "has no MNIST file",
-		"train --mnist . --target y --lr 1":       "applies to --data only",
-		"train --data line.csv --target z --lr 1": `"z"`,
+		"train --data line.csv --lr 1":                      "with --label",
+		"train --mnist . --lr 1":                            "has no MNIST file",
+		"train --mnist . --label y --lr 1":                  "applies to --data only",
+		"train --data line.csv --label z --lr 1":            `"z"`,
 		trainOnLine:                                         "--lr is missing",
 		trainOnLine + "--lr 1 --side 14":                    "applies to MNIST",
 		trainOnLine + "--lr 1,-1":                           "learning rate is -1",

@@ -11,12 +11,14 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/valid"
+	"github.com/optcert/optcert/pkg/result"
 )
 
-// MaxClasses is the most distinct labels that [OneHot] takes.
-const MaxClasses = 1 << 12
+// maxClasses is the most distinct labels that [OneHot] takes.
+const maxClasses = 1 << 12
 
 // largestValue keeps the product of two values finite in float32.
 const largestValue = 1e18
@@ -25,6 +27,7 @@ const largestValue = 1e18
 type Data struct {
 	samples, inputs, outputs int
 	x, y                     []float32
+	source                   result.Source
 	// nullLoss is the loss of a model that always answers zero.
 	nullLoss float64
 	// digest names the content in the keys of saved cells.
@@ -32,11 +35,12 @@ type Data struct {
 }
 
 // NewData copies the inputs x and the targets y, which have one sample a row.
+// If x is a dataset.Matrix, every result names its columns and label.
 func NewData(x, y mat.Matrix) (*Data, error) {
 	if valid.Nil(x) || valid.Nil(y) {
 		return nil, fault.Input("training needs both inputs and targets")
 	}
-	d := &Data{}
+	d := &Data{source: result.SourceOf(x)}
 	var targets int
 	d.samples, d.inputs = x.Dims()
 	if targets, d.outputs = y.Dims(); targets != d.samples {
@@ -60,7 +64,7 @@ func (d *Data) First(n int) (*Data, error) {
 	if n < 1 || n > d.samples {
 		return nil, fault.Input("cannot take the first %d samples; the data has 1 to %d", n, d.samples)
 	}
-	head := &Data{samples: n, inputs: d.inputs, outputs: d.outputs, x: d.x[:n*d.inputs], y: d.y[:n*d.outputs]}
+	head := &Data{source: d.source, samples: n, inputs: d.inputs, outputs: d.outputs, x: d.x[:n*d.inputs], y: d.y[:n*d.outputs]}
 	return head.summarized(), nil
 }
 
@@ -88,7 +92,11 @@ func toSingle(what string, m mat.Matrix) ([]float32, error) {
 	if rows == 0 || cols == 0 {
 		return nil, fault.Input("the %s are %d×%d; they need a row and a column", what, rows, cols)
 	}
-	values, row, largest := make([]float32, rows*cols), make([]float64, cols), 0.0
+	values, err := memory.Make[float32](rows*cols, "the "+what)
+	if err != nil {
+		return nil, err
+	}
+	row, largest := make([]float64, cols), 0.0
 	for i := range rows {
 		for j, v := range mat.Row(row, i, m) {
 			size := math.Abs(v)
@@ -108,7 +116,12 @@ func toSingle(what string, m mat.Matrix) ([]float32, error) {
 }
 
 // Dims returns the numbers of samples, inputs and outputs.
-func (d *Data) Dims() (samples, inputs, outputs int) { return d.samples, d.inputs, d.outputs }
+func (d *Data) Dims() (samples, inputs, outputs int) {
+	if d == nil {
+		return 0, 0, 0
+	}
+	return d.samples, d.inputs, d.outputs
+}
 
 func (d *Data) check() error {
 	if d == nil || d.samples == 0 {
@@ -126,10 +139,14 @@ func OneHot(labels []float64) (*mat.Dense, error) {
 		}
 	}
 	classes := slices.Compact(slices.Sorted(slices.Values(labels)))
-	if len(classes) < 2 || len(classes) > MaxClasses {
-		return nil, fault.Input("the labels have %d distinct values; there must be 2 to %d classes", len(classes), MaxClasses)
+	if len(classes) < 2 || len(classes) > maxClasses {
+		return nil, fault.Input("the labels have %d distinct values; there must be 2 to %d classes", len(classes), maxClasses)
 	}
-	y := mat.NewDense(len(labels), len(classes), nil)
+	values, err := memory.Make[float64](len(labels)*len(classes), "the targets")
+	if err != nil {
+		return nil, err
+	}
+	y := mat.NewDense(len(labels), len(classes), values)
 	for i, label := range labels {
 		class, _ := slices.BinarySearch(classes, label)
 		y.Set(i, class, 1)

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -10,25 +11,27 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/pkg/dataset"
 )
 
-// with runs work on a pass over the data.
-func (n *Network) with(d *Data, s Settings, work func(*pass) error) error {
+// with runs work on a pass of width samples at a time. The work may hold so many copies of the weights.
+func (n *Network) with(d *Data, s Settings, width, copies int, work func(*pass) error) error {
 	if err := n.fits(d); err != nil {
 		return err
 	}
-	if err := s.check(); err != nil {
+	width = min(width, d.samples)
+	if err := cmp.Or(s.check(), afford(n.passTiles(width)+copies*n.tiles, "a pass through the network")); err != nil {
 		return err
 	}
-	p := newPass(n, d, s.Threads)
+	p := newPass(n, d, width, s.Threads, new(arena))
 	defer p.engine.Close()
 	return work(p)
 }
 
 // Loss returns the mean over the samples of ½‖f(x) − y‖².
 func (n *Network) Loss(ctx context.Context, d *Data) (loss float64, err error) {
-	err = n.with(d, Settings{}, func(p *pass) error {
+	err = n.with(d, Settings{}, lossSlab, 0, func(p *pass) error {
 		loss, err = p.loss(ctx)
 		return err
 	})
@@ -38,8 +41,12 @@ func (n *Network) Loss(ctx context.Context, d *Data) (loss float64, err error) {
 // Predict returns the outputs for the data's inputs, one sample a row.
 func (n *Network) Predict(ctx context.Context, d *Data) (*mat.Dense, error) {
 	var f *mat.Dense
-	err := n.with(d, Settings{}, func(p *pass) error {
-		f = mat.NewDense(d.samples, d.outputs, nil)
+	err := n.with(d, Settings{}, slab, 0, func(p *pass) error {
+		values, err := memory.Make[float64](d.samples*d.outputs, "the outputs")
+		if err != nil {
+			return err
+		}
+		f = mat.NewDense(d.samples, d.outputs, values)
 		return p.sweep(ctx, slab, func(int) error {
 			for i, sample := range p.indices {
 				for j := range d.outputs {
@@ -54,7 +61,8 @@ func (n *Network) Predict(ctx context.Context, d *Data) (*mat.Dense, error) {
 
 // Gradient returns the gradient of [Network.Loss], in the order of [Network.Parameters].
 func (n *Network) Gradient(ctx context.Context, d *Data) (gradient []float64, err error) {
-	err = n.with(d, Settings{}, func(p *pass) error {
+	const copies = 3 // One in float32, and one in float64.
+	err = n.with(d, Settings{}, slab, copies, func(p *pass) error {
 		err := p.sweep(ctx, slab, func(first int) error {
 			p.residuals()
 			p.backward(nil, first > 0)
@@ -77,8 +85,12 @@ func (n *Network) Jacobian(ctx context.Context, d *Data, s Settings) (*mat.Dense
 	if err := n.CheckJacobian(d); err != nil {
 		return nil, err
 	}
-	values := make([]float64, 0, d.samples*d.outputs*n.Size())
-	err := n.jacobianRows(ctx, d, s, func(row []float32) error {
+	values, err := memory.Make[float64](d.samples*d.outputs*n.Size(), "the Jacobian")
+	if err != nil {
+		return nil, err
+	}
+	values = values[:0]
+	err = n.jacobianRows(ctx, d, s, func(row []float32) error {
 		for _, v := range row {
 			values = append(values, float64(v))
 		}
@@ -101,7 +113,13 @@ func (n *Network) WriteJacobian(ctx context.Context, w io.Writer, d *Data, s Set
 	if _, err := fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", shape); err != nil {
 		return err
 	}
-	return n.jacobianRows(ctx, d, s, func(row []float32) error { return binary.Write(w, binary.LittleEndian, row) })
+	var encoded []byte
+	return n.jacobianRows(ctx, d, s, func(row []float32) (err error) {
+		if encoded, err = binary.Append(encoded[:0], binary.LittleEndian, row); err == nil {
+			_, err = w.Write(encoded)
+		}
+		return err
+	})
 }
 
 // CheckJacobian reports whether the Jacobian on d is small enough for the
@@ -118,8 +136,9 @@ func (n *Network) CheckJacobian(d *Data) error {
 }
 
 func (n *Network) jacobianRows(ctx context.Context, d *Data, s Settings, use func(row []float32) error) error {
-	row := make([]float32, n.Size())
-	return n.with(d, s, func(p *pass) error {
+	const copies = 3 // The gradient, the row, and the row's bytes for a file.
+	return n.with(d, s, 1, copies, func(p *pass) error {
+		row := make([]float32, n.Size())
 		return p.sweep(ctx, 1, func(sample int) error {
 			for output := range d.outputs {
 				for block := range blocks(d.outputs) {

@@ -22,15 +22,13 @@ const (
 	// SP is the standard one, PyTorch's default: weights and biases start uniform
 	// within ±1/√fan-in, and all have the same learning rate.
 	SP Parameterization = "sp"
-	// MuP is the maximal-update one for SGD, of Yang et al. (2022). The learning
-	// rate is multiplied by the layer's width for the input weights and hidden
-	// biases, and divided by the fan-in for the output weights, which start within
-	// ±1/fan-in. The output biases start as those do.
+	// MuP is the maximal-update one for SGD, of Yang et al. (2022), as their package
+	// mup sets it up from base width 1. See [newLayer].
 	MuP Parameterization = "mup"
 )
 
-// MaxParameters limits a network's size, with each layer's sides rounded up to 64.
-const MaxParameters = 1 << 28
+// maxWidth keeps the count of a network's tiles within an int.
+const maxWidth = 1 << 28
 
 // Model is a network's shape. The zero value is the linear model f(x) = Wx,
 // which starts from W = 0.
@@ -61,27 +59,25 @@ func (m Model) String() string {
 	return fmt.Sprintf("ReLU network %s, %s", strings.Join(widths, "-"), kind)
 }
 
-// widths checks the model, and returns the sizes of its layers from the input on.
-func (m Model) widths(inputs, outputs int) ([]int, error) {
+// layOut checks the model, and returns its network without the weights.
+func (m Model) layOut(inputs, outputs int) (*Network, error) {
 	switch p := m.Parameterization; {
 	case p != "" && p != SP && p != MuP:
 		return nil, fault.Input("parameterization %q is unknown; choose sp or mup", p)
 	case p == MuP && len(m.Hidden) == 0:
 		return nil, fault.Input("parameterization mup needs hidden layers; the linear model has none")
 	}
-	widths, size := slices.Concat([]int{inputs}, m.Hidden, []int{outputs}), 0.0
-	for i, w := range widths {
-		if w < 1 || w > MaxParameters {
-			return nil, fault.Input("a layer has width %d; it must be from 1 to %d", w, MaxParameters)
-		}
-		if i > 0 {
-			size += float64(blocks(widths[i-1])+1) * float64(blocks(w)) * side * side
-		}
+	widths := slices.Concat([]int{inputs}, m.Hidden, []int{outputs})
+	if i := slices.IndexFunc(widths, func(w int) bool { return w < 1 || w > maxWidth }); i >= 0 {
+		return nil, fault.Input("a layer has width %d; it must be from 1 to %d", widths[i], maxWidth)
 	}
-	if size > MaxParameters {
-		return nil, fault.Input("the network takes room for %.3g parameters; the limit is %d", size, MaxParameters)
+	n := &Network{}
+	for k := range len(widths) - 1 {
+		l := newLayer(m, k, widths[k], widths[k+1])
+		l.first = n.tiles
+		n.layers, n.tiles = append(n.layers, l), l.tile(l.rowBlocks(), 0)
 	}
-	return widths, nil
+	return n, nil
 }
 
 const side = kernel.TileSize
@@ -97,10 +93,40 @@ func extent(n, block int) int { return min(side, n-block*side) }
 type layer struct {
 	in, out int
 	bias    bool
-	// weightRate and biasRate multiply the learning rate.
-	weightRate, biasRate float64
+	// ofWeights and ofBiases say how each kind of parameter starts and learns.
+	ofWeights, ofBiases scaling
 	// first is the index of the layer's first tile among the network's.
 	first int
+}
+
+// A scaling starts parameters uniform within ±bound, and multiplies their gradient by rate.
+type scaling struct{ bound, rate float64 }
+
+// newLayer returns layer k of a model. μP changes PyTorch's bound 1/√in, and the rate 1, to:
+//
+//	          weights          biases
+//	          bound  rate      bound  rate
+//	input     1/√in  out       1/√in  out
+//	hidden    1/√in  out/in    1      out
+//	output    1/in   1/in      1      1
+//
+// The package mup stores the output weights times in, gives them the rate in, and divides
+// the layer's input by in, which is the same. It divides each weight decay by the rate,
+// so here the rate multiplies the gradient of the loss alone.
+func newLayer(m Model, k, in, out int) layer {
+	fanIn, fanOut := float64(in), float64(out)
+	standard := scaling{bound: 1 / math.Sqrt(fanIn), rate: 1}
+	l := layer{in: in, out: out, bias: len(m.Hidden) > 0 || m.Intercept, ofWeights: standard, ofBiases: standard}
+	switch {
+	case m.Parameterization != MuP:
+	case k == 0:
+		l.ofWeights.rate, l.ofBiases.rate = fanOut, fanOut
+	case k < len(m.Hidden):
+		l.ofWeights.rate, l.ofBiases = fanOut/fanIn, scaling{bound: 1, rate: fanOut}
+	default:
+		l.ofWeights, l.ofBiases.bound = scaling{bound: 1 / fanIn, rate: 1 / fanIn}, 1
+	}
+	return l
 }
 
 // rowBlocks counts the layer's rows of tiles, the bias's included.
@@ -117,65 +143,59 @@ func (l *layer) tile(i, j int) int { return l.first + i*blocks(l.out) + j }
 // Network is a model with values for its parameters. Its methods may be called
 // from several goroutines, as long as none trains it or sets its parameters.
 type Network struct {
-	layers  []layer
+	layers []layer
+	// tiles is the length of weights.
+	tiles   int
 	weights []kernel.Tile
 }
 
 // NewNetwork returns the model at the start of training.
 func NewNetwork(m Model, inputs, outputs int, seed uint64) (*Network, error) {
-	widths, err := m.widths(inputs, outputs)
+	n, err := m.layOut(inputs, outputs)
 	if err != nil {
 		return nil, err
 	}
-	n, tiles, last := &Network{}, 0, len(m.Hidden)
-	bounds := make([]float64, last+1)
-	for i := range bounds {
-		l := layer{in: widths[i], out: widths[i+1], bias: last > 0 || m.Intercept, weightRate: 1, biasRate: 1, first: tiles}
-		bounds[i] = 1 / math.Sqrt(float64(l.in))
-		switch {
-		case m.Parameterization != MuP:
-		case i == last:
-			l.weightRate, bounds[i] = 1/float64(l.in), 1/float64(l.in)
-		case i == 0:
-			l.weightRate, l.biasRate = float64(l.out), float64(l.out)
-		default:
-			l.biasRate = float64(l.out)
-		}
-		n.layers, tiles = append(n.layers, l), l.tile(l.rowBlocks(), 0)
+	if err := afford(n.tiles, "the network"); err != nil {
+		return nil, err
 	}
-	n.weights = kernel.NewTiles(tiles)
-	if last > 0 {
-		var key [32]byte
-		binary.LittleEndian.PutUint64(key[:], seed)
-		random := rand.New(rand.NewChaCha8(key))
-		for w, at := range n.entries(n.weights) {
-			*w = float32(bounds[at.layer] * (2*random.Float64() - 1))
-		}
-	}
+	n.start(seed, new(arena))
 	return n, nil
+}
+
+// start gives the network its initial weights, which for the linear model are zero.
+func (n *Network) start(seed uint64, a *arena) {
+	if n.weights = a.take(n.tiles); len(n.layers) == 1 {
+		return
+	}
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], seed)
+	random := rand.New(rand.NewChaCha8(key))
+	for w, at := range n.entries(n.weights) {
+		*w = float32(at.bound * (2*random.Float64() - 1))
+	}
 }
 
 // A place says where a parameter stands.
 type place struct {
-	index, layer int
-	rate         float64
+	index int
+	scaling
 }
 
 // entries visits tiles that are laid out as the weights, in the order of [Network.Parameters].
 func (n *Network) entries(tiles []kernel.Tile) iter.Seq2[*float32, place] {
 	return func(yield func(*float32, place) bool) {
 		index := 0
-		for k, l := range n.layers {
+		for _, l := range n.layers {
 			for j := range l.out {
 				for i := range l.in {
-					if !yield(&tiles[l.tile(i/side, j/side)][i%side][j%side], place{index, k, l.weightRate}) {
+					if !yield(&tiles[l.tile(i/side, j/side)][i%side][j%side], place{index, l.ofWeights}) {
 						return
 					}
 					index++
 				}
 			}
 			for j := 0; l.bias && j < l.out; j++ {
-				if !yield(&tiles[l.tile(blocks(l.in), j/side)][0][j%side], place{index, k, l.biasRate}) {
+				if !yield(&tiles[l.tile(blocks(l.in), j/side)][0][j%side], place{index, l.ofBiases}) {
 					return
 				}
 				index++
@@ -186,6 +206,9 @@ func (n *Network) entries(tiles []kernel.Tile) iter.Seq2[*float32, place] {
 
 // Size is the number of parameters.
 func (n *Network) Size() int {
+	if n == nil {
+		return 0
+	}
 	size := 0
 	for _, l := range n.layers {
 		if size += l.in * l.out; l.bias {
@@ -197,7 +220,12 @@ func (n *Network) Size() int {
 
 // Parameters returns the parameters in the order of PyTorch's
 // parameters_to_vector: for each layer, its outputs×inputs weights by rows, then its biases.
-func (n *Network) Parameters() []float64 { return n.flatten(n.weights, 1) }
+func (n *Network) Parameters() []float64 {
+	if n == nil {
+		return nil
+	}
+	return n.flatten(n.weights, 1)
+}
 
 func (n *Network) flatten(tiles []kernel.Tile, scale float64) []float64 {
 	values := make([]float64, n.Size())
@@ -209,7 +237,7 @@ func (n *Network) flatten(tiles []kernel.Tile, scale float64) []float64 {
 
 // SetParameters is the inverse of [Network.Parameters].
 func (n *Network) SetParameters(values []float64) error {
-	if len(values) != n.Size() {
+	if len(values) != n.Size() || len(values) == 0 {
 		return fault.Input("got %d parameters; the network has %d", len(values), n.Size())
 	}
 	if i := slices.IndexFunc(values, func(v float64) bool { return !(math.Abs(v) <= largestValue) }); i >= 0 {

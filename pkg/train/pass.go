@@ -10,6 +10,9 @@ import (
 // the memory of a large batch. They are cut into chunks of one tile's rows.
 const slab = 16 * side
 
+// lossSlab is the slab on which the loss is evaluated, small enough to stay in the cache.
+const lossSlab = 4 * side
+
 // minParallel is the least work, in rows of tile products, that repays threads.
 const minParallel = 512
 
@@ -23,9 +26,10 @@ type sheet struct {
 
 func (s *sheet) at(chunk, block int) int { return chunk*s.blocks + block }
 
-func (s *sheet) reserve(chunks, width int) {
-	if n := chunks * blocks(width); n > len(s.tiles) {
-		*s = sheet{blocks(width), kernel.NewTiles(n), make([]kernel.Masks, n), make([]kernel.Masks, n)}
+// reserve makes room for so many samples of the given width.
+func (s *sheet) reserve(samples, width int, a *arena) {
+	if n := max(1, blocks(samples)) * blocks(width); n > len(s.tiles) {
+		*s = sheet{blocks(width), a.take(n), make([]kernel.Masks, n), make([]kernel.Masks, n)}
 	}
 }
 
@@ -35,6 +39,7 @@ func (s *sheet) reserve(chunks, width int) {
 type pass struct {
 	net    *Network
 	data   *Data
+	arena  *arena
 	engine *kernel.Engine
 	// values[k] is the input of layer k, and errors[k] the loss's gradient at its output.
 	values, errors []sheet
@@ -64,17 +69,26 @@ const (
 	scratchState
 )
 
-func newPass(n *Network, d *Data, threads int) *pass {
+// newPass has room for width samples at once, and grows if it must.
+func newPass(n *Network, d *Data, width, threads int, a *arena) *pass {
 	p := &pass{
-		net: n, data: d, engine: kernel.New(threads), ones: &kernel.NewTiles(1)[0],
+		net: n, data: d, arena: a, engine: kernel.New(threads), ones: &kernel.NewTiles(1)[0],
 		values: make([]sheet, len(n.layers)), errors: make([]sheet, len(n.layers)),
 	}
 	for i := range side {
 		p.ones[i][0], p.onesMasks[i] = 1, 1
 	}
+	p.reserve(min(width, slab))
 	p.reserveScratch(0)
 	p.loadBody, p.forwardBody, p.backwardBody, p.inputBody = p.loadChunk, p.forwardTile, p.backwardRow, p.inputColumn
 	return p
+}
+
+func (p *pass) reserve(samples int) {
+	for k, l := range p.net.layers {
+		p.values[k].reserve(samples, l.in, p.arena)
+		p.errors[k].reserve(samples, l.out, p.arena)
+	}
 }
 
 func (p *pass) reserveScratch(states int) {
@@ -105,10 +119,7 @@ func (p *pass) forward(indices []int) {
 	for chunk := range p.chunks {
 		p.members[chunk] = 1<<p.rows(chunk) - 1
 	}
-	for k, l := range p.net.layers {
-		p.values[k].reserve(p.chunks, l.in)
-		p.errors[k].reserve(p.chunks, l.out)
-	}
+	p.reserve(len(indices))
 	p.each(p.chunks, blocks(p.data.inputs), p.loadBody)
 	for k, l := range p.net.layers {
 		p.layer = k
@@ -187,7 +198,7 @@ func (p *pass) residuals() float64 {
 // what p.gradient holds already.
 func (p *pass) backward(u *update, carried bool) {
 	if p.update, p.carried = u, carried; u == nil && p.gradient == nil {
-		p.gradient = kernel.NewTiles(len(p.net.weights))
+		p.gradient = p.arena.take(p.net.tiles)
 	}
 	top := &p.errors[len(p.errors)-1]
 	for t := range p.chunks * top.blocks {
@@ -248,10 +259,10 @@ func (p *pass) learn(e *kernel.Engine, i, j int) {
 		g = &p.gradient[t]
 	}
 	for chunk := range p.chunks {
-		x, masks, rate := p.ones, p.members[chunk:chunk+1], l.biasRate
+		x, masks, rate := p.ones, p.members[chunk:chunk+1], l.ofBiases.rate
 		if i < in.blocks {
 			at := in.at(chunk, i)
-			x, masks, rate = &in.tiles[at], in.byColumn[at][:extent(l.in, i)], l.weightRate
+			x, masks, rate = &in.tiles[at], in.byColumn[at][:extent(l.in, i)], l.ofWeights.rate
 		}
 		errors, add := &above.tiles[above.at(chunk, j)], p.carried || chunk > 0
 		u := p.update
@@ -288,7 +299,7 @@ func (p *pass) sweep(ctx context.Context, size int, use func(first int) error) e
 // loss is the mean loss over all of the data.
 func (p *pass) loss(ctx context.Context) (float64, error) {
 	sum := 0.0
-	err := p.sweep(ctx, 4*side, func(int) error {
+	err := p.sweep(ctx, lossSlab, func(int) error {
 		sum += p.residuals()
 		return nil
 	})

@@ -1,6 +1,8 @@
 package train
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -24,6 +26,10 @@ func newRule(o control.Optimizer) (rule, error) {
 	u := rule{Gain: o.LR * r.B[0], Carry: r.A[1:k]}
 	for i := 1; i < k; i++ {
 		u.Push, u.Decay = append(u.Push, o.LR*r.B[i]), append(u.Decay, r.A[i*k+1:(i+1)*k])
+	}
+	if s, _ := o.Realize(); k == 2 && o.Kind != control.KindCustom {
+		// The keys of saved cells print these, so their rounding must never change.
+		u.Gain, u.Carry[0], u.Push[0] = floats.Dot(s.C, s.B), floats.Dot(s.C, []float64{s.A[1] - s.C[1], s.A[3]}), s.B[1]
 	}
 	return u, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/optcert/optcert/internal/host/store"
 	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // MaxCells is the most runs in one sweep.
@@ -22,13 +23,14 @@ const MaxCells = 1_000_000
 // cellVersion is part of every key. Raise it with any change that alters a run's outcome.
 const cellVersion = 1
 
-// Grid is every combination of a model, an optimizer, a batch size and a
-// learning rate. An empty list means the value in Config.
+// Grid is every combination of a model, an optimizer, a weight decay, a batch size
+// and a learning rate. An empty list means the value in Config.
 type Grid struct {
 	Config
-	Models     []Model
-	Optimizers []control.Optimizer
-	Batches    []int
+	Models       []Model
+	Optimizers   []control.Optimizer
+	WeightDecays []float64
+	Batches      []int
 	// LRs replace each optimizer's learning rate.
 	LRs []float64
 }
@@ -36,17 +38,20 @@ type Grid struct {
 // Configs lists the runs, with the learning rate changing fastest and the model slowest.
 func (g Grid) Configs() ([]Config, error) {
 	models, optimizers, batches := listOr(g.Models, g.Model), listOr(g.Optimizers, g.Optimizer), listOr(g.Batches, g.Batch)
-	if n := float64(len(models)) * float64(len(optimizers)) * float64(len(batches)) * float64(max(1, len(g.LRs))); n > MaxCells {
+	decays := listOr(g.WeightDecays, g.WeightDecay)
+	if n := float64(len(models)) * float64(len(optimizers)) * float64(len(decays)) * float64(len(batches)) * float64(max(1, len(g.LRs))); n > MaxCells {
 		return nil, fault.Input("the sweep has %.0f cells; the limit is %d", n, MaxCells)
 	}
 	var configs []Config
 	c := g.Config
 	for _, c.Model = range models {
 		for _, o := range optimizers {
-			for _, c.Batch = range batches {
-				c.Optimizer = o
-				for _, c.Optimizer.LR = range listOr(g.LRs, o.LR) {
-					configs = append(configs, c)
+			c.Optimizer = o
+			for _, c.WeightDecay = range decays {
+				for _, c.Batch = range batches {
+					for _, c.Optimizer.LR = range listOr(g.LRs, o.LR) {
+						configs = append(configs, c)
+					}
 				}
 			}
 		}
@@ -109,7 +114,8 @@ type Cell struct {
 // Table is the result of a sweep.
 type Table struct {
 	// Cells are in the order of [Grid.Configs].
-	Cells []Cell
+	Cells  []Cell
+	Source result.Source
 	// Damaged counts the saved cells that were unreadable, and so were not used.
 	Damaged int
 	// SaveErr is the first failure to save a cell, such as a full disk. The sweep
@@ -127,25 +133,37 @@ func Sweep(ctx context.Context, d *Data, g Grid, s SweepSettings) (*Table, error
 	}
 	w := &sweeper{data: d, settings: s, table: Table{Cells: make([]Cell, len(configs))}, initial: map[string]func() (float64, error){}}
 	for i, c := range configs {
-		if w.table.Cells[i].Config, _, err = c.resolve(d); err != nil {
+		p, err := c.check(d)
+		if err != nil {
 			return nil, err
 		}
+		w.table.Cells[i].Config = p.Config
 	}
+	w.table.Source = d.source
 	// A fixed shuffle balances the shards, and makes the time so far a fair guide to the time left.
 	var todo []*Cell
+	tiles := 0
 	for turn, i := range rand.New(rand.NewPCG(0, 0)).Perm(len(configs)) {
 		if err := ctx.Err(); err != nil {
 			return &w.table, err
 		}
 		cell := &w.table.Cells[i]
-		if !w.load(cell) && (s.Shard.Count == 0 || turn%s.Shard.Count == s.Shard.Index-1) {
-			todo = append(todo, cell)
+		if p := w.plan(cell); !w.load(cell, p) && (s.Shard.Count == 0 || turn%s.Shard.Count == s.Shard.Index-1) {
+			todo, tiles = append(todo, cell), max(tiles, p.tiles())
 		}
 	}
 
-	atOnce, each := jobs.Share(s.Threads, len(todo))
-	w.total, w.threads = len(todo), each
-	return &w.table, jobs.Run(ctx, len(todo), atOnce, nil, func(ctx context.Context, i int) error { return w.compute(ctx, todo[i]) })
+	threads, _ := jobs.Share(s.Threads, 1)
+	arenas, err := newArenas(min(threads, len(todo)), tiles)
+	if err != nil {
+		return nil, err
+	}
+	w.total, w.threads = len(todo), max(1, threads/cap(arenas))
+	return &w.table, jobs.Run(ctx, len(todo), cap(arenas), nil, func(ctx context.Context, i int) error {
+		memory := <-arenas
+		defer func() { arenas <- memory }()
+		return w.compute(ctx, todo[i], memory)
+	})
 }
 
 // A sweeper is a sweep at work.
@@ -161,27 +179,40 @@ type sweeper struct {
 	initial map[string]func() (float64, error)
 }
 
-// key names everything that decides a cell's outcome.
-func (w *sweeper) key(c Config) string {
-	r, _ := newRule(c.Optimizer) // The configuration has been checked.
-	return fmt.Sprintf("train %d\ndata %s\n%s\nrule %v\nbatch %d %s\nsteps %d\nseed %d",
-		cellVersion, w.data.digest(), c.Model, r, c.Batch, c.Sampling, c.Steps, c.Seed)
+// plan makes a cell's plan again, since a million of them are too large to keep.
+func (w *sweeper) plan(cell *Cell) plan {
+	p, _ := cell.Config.plan(w.data) // The configuration has been checked.
+	return p
+}
+
+// key names everything that decides a cell's outcome. Cells of μP saved without
+// the last line followed another rule, so they are left alone.
+func (p plan) key(d *Data) string {
+	key := fmt.Sprintf("train %d\ndata %s\n%s\nrule %v\nbatch %d %s\nsteps %d\nseed %d",
+		cellVersion, d.digest(), p.Model, p.rule, p.Batch, p.Sampling, p.Steps, p.Seed)
+	if p.WeightDecay > 0 || p.DropLast {
+		key += fmt.Sprintf("\nweight decay %v\ndrop last %v", p.WeightDecay, p.DropLast)
+	}
+	if p.Model.Parameterization == MuP {
+		key += "\nas the package mup"
+	}
+	return key
 }
 
 // load fills in a cell if it is saved.
-func (w *sweeper) load(cell *Cell) bool {
+func (w *sweeper) load(cell *Cell, p plan) bool {
 	for i, dir := range slices.Concat([]string{w.settings.Cache}, w.settings.Merge) {
 		if dir == "" {
 			continue
 		}
-		outcome, err := store.Get[Outcome](store.Store(dir), w.key(cell.Config))
+		outcome, err := store.Get[Outcome](store.Store(dir), p.key(w.data))
 		if errors.Is(err, store.ErrDamaged) {
 			w.table.Damaged++
 		}
 		if err == nil {
 			cell.Outcome, cell.Done, cell.Reused = outcome, true, true
 			if i > 0 {
-				w.save(cell)
+				w.save(cell, p)
 			}
 			return true
 		}
@@ -189,24 +220,22 @@ func (w *sweeper) load(cell *Cell) bool {
 	return false
 }
 
-func (w *sweeper) save(cell *Cell) {
+func (w *sweeper) save(cell *Cell, p plan) {
 	if w.settings.Cache == "" {
 		return
 	}
-	err := store.Store(w.settings.Cache).Put(w.key(cell.Config), cell.Outcome)
+	err := store.Store(w.settings.Cache).Put(p.key(w.data), cell.Outcome)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.table.SaveErr = cmp.Or(w.table.SaveErr, err)
 }
 
-func (w *sweeper) compute(ctx context.Context, cell *Cell) error {
+func (w *sweeper) compute(ctx context.Context, cell *Cell, a arena) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	t, err := NewTrainer(w.data, cell.Config, Settings{Threads: w.threads})
-	if err != nil {
-		return err
-	}
+	p := w.plan(cell)
+	t := p.start(w.data, w.threads, &a)
 	defer t.Close()
 	initial, err := w.initialLoss(ctx, t)
 	if err != nil {
@@ -221,7 +250,7 @@ func (w *sweeper) compute(ctx context.Context, cell *Cell) error {
 		return err
 	}
 	cell.Outcome, cell.Done = outcome, true
-	w.save(cell)
+	w.save(cell, p)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.done++; w.total > 1 {

@@ -5,9 +5,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/control"
@@ -146,6 +151,9 @@ func TestEverySettingIsInTheKey(t *testing.T) {
 		func(c *Config) { c.Optimizer.Momentum = 0.91 },
 		func(c *Config) { c.Batch++ },
 		func(c *Config) { c.Sampling = simulate.Shuffled },
+		func(c *Config) { c.Sampling, c.DropLast = simulate.Shuffled, true },
+		func(c *Config) { c.WeightDecay = 0.1 },
+		func(c *Config) { c.WeightDecay = 0.2 },
 		func(c *Config) { c.Steps++ },
 		func(c *Config) { c.Seed++ },
 	} {
@@ -180,5 +188,50 @@ func TestBadSweepsAreRefusedBeforeAnyWork(t *testing.T) {
 	}
 	if files := must(os.ReadDir(cache)); len(files) > 0 {
 		t.Errorf("%d cells were run", len(files))
+	}
+}
+
+// The cells in testdata/released were saved by the first release, whose μP followed another rule.
+func TestReleasedCellsAreReusedUnlessTheRuleChanged(t *testing.T) {
+	d := must(NewData(mat.NewDense(2, 1, []float64{1, 2}), mat.NewDense(2, 1, []float64{2, 4})))
+	g := Grid{
+		Config:     Config{Batch: 1, Steps: 5},
+		Models:     []Model{{Hidden: []int{3, 2}}, {Hidden: []int{3, 2}, Parameterization: MuP}},
+		Optimizers: []control.Optimizer{control.HeavyBall(0.013, 0.93), control.Nesterov(0.013, 0.93), control.TripleMomentum(0.013, 0.93)},
+	}
+	saved, fresh := must(Sweep(t.Context(), d, g, SweepSettings{Merge: []string{"testdata/released"}})), must(Sweep(t.Context(), d, g, SweepSettings{}))
+	for i, cell := range saved.Cells {
+		if cell.Reused == (cell.Config.Model.Parameterization == MuP) || saved.Damaged > 0 {
+			t.Errorf("%v, %v: reused %v", cell.Config.Model, cell.Config.Optimizer, cell.Reused)
+		}
+		near(t, "the loss", []float64{cell.Loss}, []float64{fresh.Cells[i].Loss}, 1e-5)
+	}
+}
+
+// Runs that diverge leave infinities in the memory that the next run takes over.
+func TestRunsOfASweepShareMemoryButNoState(t *testing.T) {
+	p := newProblem(slab+70, 5, 2, Model{})
+	g := Grid{
+		Config: Config{Optimizer: control.Nesterov(1, 0.9), Steps: 6}, Models: []Model{{}, {Hidden: []int{70, 3}}},
+		WeightDecays: []float64{0, 0.1}, Batches: []int{3, 0}, LRs: []float64{0.01, 1e30},
+	}
+	for _, cell := range must(Sweep(t.Context(), p.data, g, SweepSettings{Settings: Settings{Threads: 1}})).Cells {
+		if alone := must(Run(t.Context(), p.data, cell.Config, Settings{})); alone.Outcome != cell.Outcome {
+			t.Errorf("%+v in the sweep, but alone\n%v", cell.Outcome, alone)
+		}
+	}
+}
+
+func TestFewerRunsGoSideBySideWhenMemoryIsShort(t *testing.T) {
+	const tiles, bytes = 6000, 100e6
+	runtime.GC()
+	var held runtime.MemStats
+	runtime.ReadMemStats(&held)
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(held.HeapAlloc + 2.5*bytes)))
+	if runs := cap(must(newArenas(8, tiles))); runs != 2 {
+		t.Errorf("%d runs of 0.1 GB go side by side in 0.25 GB", runs)
+	}
+	if _, err := newArenas(8, 3*tiles); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), "0.313 GB") {
+		t.Errorf("a run of 0.3 GB: %v", err)
 	}
 }

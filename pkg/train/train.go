@@ -5,50 +5,89 @@ import (
 	"context"
 	"math"
 
+	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/simulate"
 )
 
 const (
 	// DefaultSteps is the length of a run that states none.
 	DefaultSteps = 3000
-	// MaxSteps is the length of the longest run.
-	MaxSteps = 1_000_000_000
-	// MaxThreads is the most threads that a call takes.
-	MaxThreads = 4096
-	// BlowUp is how many times its starting level the loss must reach for the run
+	// maxSteps is the length of the longest run.
+	maxSteps = 1_000_000_000
+	// maxThreads is the most threads that a call takes.
+	maxThreads = 4096
+	// blowUp is how many times its starting level the loss must reach for the run
 	// to stop as diverged.
-	BlowUp = 1e6
+	blowUp = 1e6
 )
 
 // Config is everything that decides a run's outcome, except the data.
 type Config struct {
 	Model     Model
 	Optimizer control.Optimizer
+	// WeightDecay times the parameters is added to each gradient, as in PyTorch's SGD.
+	// It is no part of the loss.
+	WeightDecay float64
 	// Batch is the batch size. Zero means all samples.
 	Batch int
-	// Sampling says how batches are drawn. Zero means Bernoulli, which predictions assume.
+	// Sampling says how batches are drawn. Zero means Bernoulli.
 	Sampling simulate.Sampling
+	// DropLast leaves out the short last batch of a shuffled epoch.
+	DropLast bool
 	// Steps is the length of the run. Zero means DefaultSteps.
 	Steps int
 	// Seed decides the initial weights and the batches.
 	Seed uint64
 }
 
-// resolve checks c and fills in its defaults.
-func (c Config) resolve(d *Data) (Config, rule, error) {
+// A plan is a checked configuration, with its defaults filled in.
+type plan struct {
+	Config
+	rule rule
+	// net has no weights yet.
+	net *Network
+	// width is the most samples in a batch, or in a slab of the loss.
+	width int
+}
+
+func (c Config) plan(d *Data) (plan, error) {
 	if err := d.check(); err != nil {
-		return c, rule{}, err
+		return plan{}, err
 	}
 	c.Batch, c.Steps, c.Sampling = cmp.Or(c.Batch, d.samples), cmp.Or(c.Steps, DefaultSteps), cmp.Or(c.Sampling, simulate.Bernoulli)
-	if c.Steps < 0 || c.Steps > MaxSteps {
-		return c, rule{}, fault.Input("the run has %d steps; it must have 1 to %d", c.Steps, MaxSteps)
+	switch {
+	case c.Steps < 0 || c.Steps > maxSteps:
+		return plan{}, fault.Input("the run has %d steps; it must have 1 to %d", c.Steps, maxSteps)
+	case !(c.WeightDecay >= 0 && c.WeightDecay <= largestValue):
+		return plan{}, fault.Input("the weight decay is %v; it must be from 0 to %g", c.WeightDecay, largestValue)
 	}
-	_, badModel := c.Model.widths(d.inputs, d.outputs)
-	r, err := newRule(c.Optimizer)
-	_, badBatch := simulate.NewSampler(c.Sampling, d.samples, c.Batch, 0, 0)
-	return c, r, cmp.Or(badModel, err, badBatch)
+	net, badModel := c.Model.layOut(d.inputs, d.outputs)
+	rule, badOptimizer := newRule(c.Optimizer)
+	// A Bernoulli batch passes its mean by this many standard deviations less than once in 10¹² steps.
+	const deviations = 8
+	width := max(lossSlab, c.Batch+int(deviations*math.Sqrt(float64(max(c.Batch, 0)))))
+	return plan{c, rule, net, min(width, d.samples)}, cmp.Or(badModel, badOptimizer)
+}
+
+// check is plan, with the check of the batches that costs a pass over the samples.
+func (c Config) check(d *Data) (plan, error) {
+	p, err := c.plan(d)
+	if err == nil {
+		_, err = p.sampler(d)
+	}
+	return p, err
+}
+
+func (c Config) sampler(d *Data) (*minibatch.Sampler, error) {
+	s, err := minibatch.NewSampler(c.Sampling, d.samples, c.Batch, c.Seed, 0)
+	if err != nil {
+		return nil, err
+	}
+	s.DropLast = c.DropLast
+	return s, c.Sampling.Validate(c.DropLast)
 }
 
 // Settings say how work is done, and do not change its result. The zero value works.
@@ -58,12 +97,12 @@ type Settings struct {
 	// Progress, if set, hears how much is done: steps of a run, samples of a
 	// Jacobian, or the cells that a sweep has to compute (steps, if that is one).
 	// Calls never overlap.
-	Progress func(done, total int)
+	Progress result.Progress
 }
 
 func (s Settings) check() error {
-	if s.Threads < 0 || s.Threads > MaxThreads {
-		return fault.Input("the number of threads is %d; it must be from 1 to %d, or 0 for all cores", s.Threads, MaxThreads)
+	if s.Threads < 0 || s.Threads > maxThreads {
+		return fault.Input("the number of threads is %d; it must be from 1 to %d, or 0 for all cores", s.Threads, maxThreads)
 	}
 	return nil
 }
@@ -81,14 +120,17 @@ type Outcome struct {
 	InitialLoss, Loss float64
 	// Steps is the number of steps taken.
 	Steps int
-	// Diverged says that the loss blew up; see [BlowUp]. A run that grows slowly
-	// ends without this, but with a Loss above its InitialLoss.
+	// Diverged says that the loss passed a million times its starting level. A run that
+	// grows slowly ends without this, but with a Loss above its InitialLoss.
 	Diverged bool
 }
 
 // Result is a finished run.
 type Result struct {
 	Outcome
+	// Config has its defaults filled in.
+	Config Config
+	Source result.Source
 	// Network has the weights at which the next gradient would be taken.
 	Network *Network
 }
@@ -108,7 +150,7 @@ func Run(ctx context.Context, d *Data, c Config, s Settings) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{outcome, t.Network()}, nil
+	return &Result{Outcome: outcome, Config: t.config, Source: d.source, Network: t.Network()}, nil
 }
 
 // A Trainer takes the steps of a run one at a time. It serves one goroutine.
@@ -116,37 +158,54 @@ type Trainer struct {
 	config  Config
 	pass    *pass
 	update  *update
-	sampler *simulate.Sampler
+	sampler *minibatch.Sampler
 }
 
 // NewTrainer returns a run at its start, at rest. Close it when done.
 func NewTrainer(d *Data, c Config, s Settings) (*Trainer, error) {
-	c, r, err := c.resolve(d)
+	p, err := c.check(d)
 	if err = cmp.Or(err, s.check()); err != nil {
 		return nil, err
 	}
-	n, err := NewNetwork(c.Model, d.inputs, d.outputs, c.Seed)
-	if err != nil {
+	if err := afford(p.tiles(), "training"); err != nil {
 		return nil, err
 	}
-	sampler, err := simulate.NewSampler(c.Sampling, d.samples, c.Batch, c.Seed, 0)
-	if err != nil {
-		return nil, err
-	}
-	p := newPass(n, d, s.Threads)
-	p.reserveScratch(max(1, len(r.Push)))
-	return &Trainer{config: c, pass: p, update: newUpdate(r, len(n.weights), p.engine.Threads()), sampler: sampler}, nil
+	return p.start(d, s.Threads, new(arena)), nil
 }
 
+func (p plan) start(d *Data, threads int, a *arena) *Trainer {
+	net := *p.net
+	net.start(p.Seed, a)
+	t := &Trainer{config: p.Config, pass: newPass(&net, d, p.width, threads, a)}
+	t.pass.reserveScratch(max(1, len(p.rule.Push)))
+	t.update = newUpdate(p, t.pass.engine.Threads(), a)
+	t.sampler, _ = p.sampler(d) // The plan has been checked.
+	return t
+}
+
+func (t *Trainer) unmade() bool { return t == nil || t.pass == nil }
+
 // Network returns the network that is being trained, not a copy.
-func (t *Trainer) Network() *Network { return t.pass.net }
+func (t *Trainer) Network() *Network {
+	if t.unmade() {
+		return nil
+	}
+	return t.pass.net
+}
 
 // Close stops the trainer's threads.
-func (t *Trainer) Close() { t.pass.engine.Close() }
+func (t *Trainer) Close() {
+	if !t.unmade() {
+		t.pass.engine.Close()
+	}
+}
 
 // Step draws a batch and updates the weights. It returns the batch's estimate
-// of the loss before the update.
+// of the loss before the update, or NaN for a trainer that [NewTrainer] did not make.
 func (t *Trainer) Step() float64 {
+	if t.unmade() {
+		return math.NaN()
+	}
 	indices, scale := t.sampler.Next()
 	t.update.scale = scale
 	sum := 0.0
@@ -168,9 +227,9 @@ func (t *Trainer) run(ctx context.Context, initial float64, s Settings) (Outcome
 	if !(initial <= math.MaxFloat32) {
 		return o, fault.Input("the loss is %g before training, beyond float32; scale the data down", initial)
 	}
-	limit := BlowUp * max(initial, d.nullLoss)
+	limit := blowUp * max(initial, d.nullLoss)
 	// A batch that holds all of the loss shows N/b times its mean, which in a very large set is no blow-up.
-	batchLimit := limit * max(1, 1e3*float64(d.samples)/float64(t.config.Batch)/BlowUp)
+	batchLimit := limit * max(1, 1e3*float64(d.samples)/float64(t.config.Batch)/blowUp)
 	for o.Steps < t.config.Steps {
 		if err := ctx.Err(); err != nil {
 			return o, err

@@ -47,20 +47,48 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	}
 }
 
-// The answers come from bench/train/reference.py.
-func TestFirstStepsMatchPyTorch(t *testing.T) {
-	var ref struct {
-		Samples, Inputs, Outputs, Stride int
-		Cases                            []struct {
-			Model
-			Optimizer          control.Kind
-			LR, Momentum       float64
-			Losses, Parameters []float64
-		}
+// reference holds the answers of bench/train/reference.py.
+type reference struct {
+	Samples, Inputs, Outputs, Stride int
+	Cases                            []struct {
+		Model
+		Optimizer           control.Kind
+		LR, Momentum, Decay float64
+		Losses, Parameters  []float64
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/pytorch.json")), &ref); err != nil || len(ref.Cases) == 0 {
+	Starts []struct {
+		Widths           []int
+		Parameterization Parameterization
+		Sizes            []float64
+	}
+}
+
+func pytorch(t *testing.T) (ref reference) {
+	t.Helper()
+	if err := json.Unmarshal(must(os.ReadFile("testdata/pytorch.json")), &ref); err != nil || len(ref.Cases) == 0 || len(ref.Starts) == 0 {
 		t.Fatal("no cases: ", err)
 	}
+	return ref
+}
+
+func TestNetworksStartAsInPyTorch(t *testing.T) {
+	for _, c := range pytorch(t).Starts {
+		last := len(c.Widths) - 1
+		rest := must(NewNetwork(Model{Hidden: c.Widths[1:last], Parameterization: c.Parameterization}, c.Widths[0], c.Widths[last], 1)).Parameters()
+		for i, want := range c.Sizes {
+			n := c.Widths[i/2+1]
+			if i%2 == 0 {
+				n *= c.Widths[i/2]
+			}
+			// Both sides are estimates from at least 300 draws, each with a standard error under 3%.
+			near(t, fmt.Sprint(c.Parameterization, ", tensor ", i), []float64{floats.Norm(rest[:n], 2) / math.Sqrt(float64(n))}, []float64{want}, 0.12)
+			rest = rest[n:]
+		}
+	}
+}
+
+func TestFirstStepsMatchPyTorch(t *testing.T) {
+	ref := pytorch(t)
 	pattern := func(count, start int, scale float64) (values []float64) {
 		for i := start; i < start+count; i++ {
 			values = append(values, scale*(float64((i*i*31+i*17)%1021)/512-1))
@@ -71,7 +99,7 @@ func TestFirstStepsMatchPyTorch(t *testing.T) {
 		mat.NewDense(ref.Samples, ref.Outputs, pattern(ref.Samples*ref.Outputs, 300, 1))))
 	for _, c := range ref.Cases {
 		o := control.Optimizer{Kind: c.Optimizer, LR: c.LR, Momentum: c.Momentum}
-		trainer := must(NewTrainer(data, Config{Model: c.Model, Optimizer: o}, Settings{}))
+		trainer := must(NewTrainer(data, Config{Model: c.Model, Optimizer: o, WeightDecay: c.Decay}, Settings{}))
 		defer trainer.Close()
 		n := trainer.Network()
 		if err := n.SetParameters(pattern(n.Size(), 700, 0.125)); err != nil {
@@ -247,7 +275,7 @@ func TestDivergedRunsStopEarly(t *testing.T) {
 	}
 }
 
-func TestOneOutlierIsNoBlowUp(t *testing.T) {
+func TestOneOutlierIsNoblowUp(t *testing.T) {
 	const samples = 3_000_000
 	y := mat.NewDense(samples, 1, nil)
 	sampler := must(simulate.NewSampler(simulate.FixedSize, samples, 1, 0, 0))
@@ -312,8 +340,11 @@ func TestBadInputIsRefused(t *testing.T) {
 		"batch size is 5":        run(Config{Optimizer: gd, Batch: 5}),
 		"-1 steps":               run(Config{Optimizer: gd, Steps: -1}),
 		`"epochs"`:               run(Config{Optimizer: gd, Sampling: "epochs"}),
+		"weight decay is -1":     run(Config{Optimizer: gd, WeightDecay: -1}),
+		"only shuffled":          run(Config{Optimizer: gd, DropLast: true}),
 		"width 0":                run(Config{Optimizer: gd, Model: Model{Hidden: []int{0}}}),
-		"the limit is":           run(Config{Optimizer: gd, Model: Model{Hidden: []int{1e6, 1e6}}}),
+		"memory for training":    run(Config{Optimizer: gd, Model: Model{Hidden: []int{1e7, 1e7}}}),
+		"memory for the network": second(NewNetwork(Model{Hidden: []int{1e7, 1e7}}, 1, 1, 0)),
 		`"ntk"`:                  run(Config{Optimizer: gd, Model: Model{Parameterization: "ntk"}}),
 		"needs hidden layers":    run(Config{Optimizer: gd, Model: Model{Parameterization: MuP}}),
 		"the data has 3 inputs":  second(wide.Loss(t.Context(), p.data)),
@@ -337,5 +368,43 @@ func TestRunCanBeCancelled(t *testing.T) {
 	}})
 	if !errors.Is(err, context.Canceled) || steps != 5 {
 		t.Errorf("got %v after %d steps", err, steps)
+	}
+}
+
+// Each sample has a weight of its own, which moves only when the sample is in the batch.
+func TestDropLastSkipsTheShortBatch(t *testing.T) {
+	x := mat.NewDense(3, 3, []float64{1, 0, 0, 0, 1, 0, 0, 0, 1})
+	data := must(NewData(x, mat.NewDense(3, 1, []float64{1, 1, 1})))
+	for dropLast, visits := range map[bool]float64{false: 3, true: 4} {
+		c := Config{Optimizer: control.GD(1), Batch: 2, Sampling: simulate.Shuffled, DropLast: dropLast}
+		trainer, got := must(NewTrainer(data, c, Settings{})), 0.0
+		defer trainer.Close()
+		for range 2 {
+			trainer.Step()
+			got += float64(floats.Count(func(w float64) bool { return w != 0 }, trainer.Network().Parameters()))
+			_ = trainer.Network().SetParameters(make([]float64, 3))
+		}
+		if got != visits {
+			t.Errorf("drop last %v: two steps visit %v samples, want %v", dropLast, got, visits)
+		}
+	}
+}
+
+func TestZeroValuesDoNotPanic(t *testing.T) {
+	for _, n := range []*Network{nil, {}} {
+		_, err := n.Gradient(t.Context(), nil)
+		if n.Size() != 0 || len(n.Parameters()) != 0 || n.SetParameters(nil) == nil || n.CheckJacobian(nil) == nil || err == nil {
+			t.Error("a missing network has parameters")
+		}
+	}
+	for _, trainer := range []*Trainer{nil, {}} {
+		if trainer.Close(); trainer.Network() != nil || !math.IsNaN(trainer.Step()) {
+			t.Error("a missing trainer takes a step")
+		}
+	}
+	for _, s := range []fmt.Stringer{(*Table)(nil), &Table{}, (*Result)(nil), &Result{}} {
+		if samples, _, _ := (*Data)(nil).Dims(); s.String() == "" || samples != 0 {
+			t.Errorf("%T has no description", s)
+		}
 	}
 }

@@ -8,22 +8,23 @@ import (
 type update struct {
 	rule
 	// scale turns a batch's summed gradient into its mean.
-	scale  float64
-	states [][]kernel.Tile
+	scale       float64
+	weightDecay float64
+	states      [][]kernel.Tile
 	// unused takes each thread's masks of the states.
 	unused []kernel.Masks
 }
 
-func newUpdate(r rule, tiles, threads int) *update {
-	u := &update{rule: r, states: make([][]kernel.Tile, len(r.Push)), unused: make([]kernel.Masks, threads)}
+func newUpdate(p plan, threads int, a *arena) *update {
+	u := &update{rule: p.rule, weightDecay: p.WeightDecay, states: make([][]kernel.Tile, len(p.rule.Push)), unused: make([]kernel.Masks, threads)}
 	for i := range u.states {
-		u.states[i] = kernel.NewTiles(tiles)
+		u.states[i] = a.take(p.net.tiles)
 	}
 	return u
 }
 
 // fused reports whether the kernel that forms the gradient can take the step too.
-func (u *update) fused() bool { return len(u.states) <= 1 }
+func (u *update) fused() bool { return len(u.states) <= 1 && u.weightDecay == 0 }
 
 // velocity returns tile t of the one state. Without one, a scratch tile stands in and stays zero.
 func (u *update) velocity(t int, scratch []kernel.Tile) *kernel.Tile {
@@ -50,8 +51,14 @@ func (u *update) apply(e *kernel.Engine, w *kernel.Tile, t int, rate float64, g 
 			kernel.Axpy(float32(c), u.states[i][t].Values(rows), into.Values(rows))
 		}
 	}
+	if u.weightDecay > 0 { // Neither factor on the gradient applies to the decay.
+		kernel.Axpy(float32(u.weightDecay/(rate*u.scale)), w.Values(rows), g.Values(rows))
+	}
 	combine(&next[0], u.Gain, u.Carry)
 	kernel.Axpy(1, next[0].Values(rows), w.Values(rows))
+	if u.weightDecay > 0 { // A weight without a gradient would decay into the subnormal range.
+		e.TileGate(w, nil, u.unused[e.Worker()][:rows])
+	}
 	for i := range u.states {
 		combine(&next[i], u.Push[i], u.Decay[i])
 	}

@@ -12,13 +12,15 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/train"
 )
 
-// A LossMap is the part of a training sweep that has one model and one optimizer.
+// A LossMap is the part of a training sweep that has one model, one optimizer and one weight decay.
 type LossMap struct {
 	Model     train.Model
 	optimizer control.Optimizer
+	source    result.Source
 	Cells     []train.Cell
 	// Batches are distinct and increasing, and Edges has the predicted largest stable lr of each, or is nil.
 	Batches, Edges []float64
@@ -42,9 +44,9 @@ func LossMaps(ctx context.Context, t *train.Table, loss *certify.Loss, s certify
 	for _, c := range t.Cells {
 		o := c.Config.Optimizer
 		o.LR = 1
-		name := fmt.Sprintf("%s %#v", c.Config.Model, o)
+		name := fmt.Sprintf("%s %#v %v", c.Config.Model, o, c.Config.WeightDecay)
 		if byName[name] == nil {
-			byName[name] = &LossMap{Model: c.Config.Model, optimizer: o}
+			byName[name] = &LossMap{Model: c.Config.Model, optimizer: o, source: t.Source}
 			maps = append(maps, byName[name])
 		}
 		m := byName[name]
@@ -55,7 +57,9 @@ func LossMaps(ctx context.Context, t *train.Table, loss *certify.Loss, s certify
 		if loss == nil {
 			continue
 		}
-		edges, err := Study{Optimizers: []control.Optimizer{m.optimizer}, Loss: loss, Settings: s}.edges(ctx, m.Batches)
+		run := m.Cells[0].Config
+		p := certify.Problem{WeightDecay: run.WeightDecay, Sampling: run.Sampling, DropLast: run.DropLast}
+		edges, err := Study{Optimizers: []control.Optimizer{m.optimizer}, Loss: loss, Problem: p, Settings: s}.edges(ctx, m.Batches)
 		if err != nil {
 			return nil, err
 		}
@@ -65,34 +69,47 @@ func LossMaps(ctx context.Context, t *train.Table, loss *certify.Loss, s certify
 }
 
 // LossCap is where the colour scale ends: the power of ten nearest to 200 times
-// the starting loss. On MNIST that is the paper's 100.
+// the smallest starting loss. On MNIST that is the paper's 100.
 func LossCap(maps []*LossMap) float64 {
 	initial := 0.0
 	for _, m := range maps {
 		for _, c := range m.Cells {
-			initial = max(initial, c.InitialLoss)
+			if c.InitialLoss > 0 {
+				initial = min(cmp.Or(initial, c.InitialLoss), c.InitialLoss)
+			}
 		}
 	}
 	return math.Pow10(int(math.Round(math.Log10(200 * cmp.Or(initial, 1)))))
 }
 
+// DrawLossMaps gives each map a panel, on one colour scale.
 func DrawLossMaps(maps []*LossMap) *plot.Figure {
 	limit, run := LossCap(maps), maps[0].Cells[0].Config
 	settings := fmt.Sprintf("%d steps, %s batches, seed %d", run.Steps, samplingName(run.Sampling), run.Seed)
+	if run.DropLast {
+		settings += ", no short last batch"
+	}
 	f := &plot.Figure{
-		Name: "training", Title: "Training loss over batch size and learning rate",
+		Source: maps[0].source, Name: "training", Title: "Training loss over batch size and learning rate",
 		Caption: fmt.Sprintf("Each cell is one run (%s), coloured by its final mean of ½‖f(x) − y‖² over all samples, capped at %s. A cross marks a run that blew up and was stopped.", settings, chart.Number(limit)),
 		Table:   plot.Table{Columns: []string{"model", "optimizer", "momentum", "batch", "lr", "steps_taken", "initial_loss", "loss", "capped_loss"}},
 		Picture: chart.Picture{Footnote: settings, ShareX: true, ShareY: true},
 	}
 	if maps[0].Edges != nil {
-		f.Caption += " The line is the largest learning rate that is stable in mean square under Bernoulli batches, computed from the data without training, and not proved."
+		f.Caption += " The line is the largest learning rate that converges " + edgeWords(run.Sampling) + " from the data. It is not proved."
 		f.Table.Columns = append(f.Table.Columns, "predicted_max_lr")
+	}
+	decays := slices.ContainsFunc(maps, func(m *LossMap) bool { return m.Cells[0].Config.WeightDecay > 0 })
+	if decays {
+		f.Table.Columns = append(f.Table.Columns, "weight_decay")
 	}
 	lowest := limit / 100
 	for i, m := range maps {
 		panel := m.panel(limit)
-		if panel.Title = optimizerTitle(m.optimizer, certify.LR); len(m.Model.Hidden) > 0 || m.Model.Intercept {
+		if panel.Title = optimizerTitle(m.optimizer, certify.LR); decays {
+			panel.Title += ", " + setting(certify.WeightDecay, m.Cells[0].Config.WeightDecay)
+		}
+		if len(m.Model.Hidden) > 0 || m.Model.Intercept {
 			panel.Title += "\n" + m.Model.String()
 		}
 		if len(maps) > 1 {
@@ -107,8 +124,11 @@ func DrawLossMaps(maps []*LossMap) *plot.Figure {
 			if lowest = min(lowest, loss); c.Diverged {
 				loss = math.NaN()
 			}
-			row := []any{m.Model, m.optimizer.Kind, m.optimizer.Momentum, c.Config.Batch, c.Config.Optimizer.LR, c.Steps, c.InitialLoss, loss, min(c.Loss, limit), m.Edge(c)}
-			f.Table.Add(row[:len(f.Table.Columns)]...)
+			f.Table.AddValues(result.Values{
+				"model": m.Model, "optimizer": m.optimizer.Kind, "momentum": m.optimizer.Momentum, "batch": c.Config.Batch, "lr": c.Config.Optimizer.LR,
+				"steps_taken": c.Steps, "initial_loss": c.InitialLoss, "loss": loss, "capped_loss": min(c.Loss, limit),
+				"predicted_max_lr": m.Edge(c), "weight_decay": c.Config.WeightDecay,
+			})
 		}
 	}
 	f.Picture.ColorBar = chart.Axis{Label: "training loss, capped at " + chart.Number(limit), Log: true, Min: max(lowest, limit*lossRange), Max: limit}
