@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 func newFiguresCommand(a *app) *cobra.Command {
@@ -23,11 +25,12 @@ func newFiguresCommand(a *app) *cobra.Command {
 		Use:   "figures [NAME...]",
 		Short: "Compute the papers' figures and check their claims",
 		Long: "Figures writes NAME.png, NAME.csv and index.html, a page that sets each figure beside the\n" +
-			"paper's claims. Without names it writes all. One failing figure does not lose the others.",
+			"paper's claims. Without names it writes all. One failing figure does not lose the others.\n" +
+			"A file that optcert did not write is never replaced.",
 		Example: "  optcert figures\n  optcert figures fig02 fig06 --format png,pdf --out paper",
 		RunE: func(cmd *cobra.Command, names []string) (err error) {
 			if list {
-				return printCatalogue(a)
+				return a.answer(catalogue())
 			}
 			if o.Backend, err = solver.open(); err != nil {
 				return err
@@ -47,11 +50,7 @@ func newFiguresCommand(a *app) *cobra.Command {
 			report, err := figures.WriteReport(cmd.Context(), out, o)
 			bar.clear()
 			if report != nil && report.Index != "" {
-				values := reportFields(report)
-				values["backend"] = o.Backend.Name()
-				if err := a.print("backend: "+o.Backend.Name()+"\nreport: "+report.Index, values); err != nil {
-					return err
-				}
+				return errors.Join(err, a.answer(report))
 			}
 			return err
 		},
@@ -66,30 +65,15 @@ func newFiguresCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func printCatalogue(a *app) error {
-	var words strings.Builder
-	var list []fields
+func catalogue() result.Description {
+	var d result.Description
+	var list []result.Values
 	for _, f := range figures.Catalogue() {
-		fmt.Fprintf(&words, "%-22s %s\n", f.Name, f.Title)
-		list = append(list, fields{"name": f.Name, "title": f.Title})
+		d.Details += fmt.Sprintf("%-22s %s\n", f.Name, f.Title)
+		list = append(list, result.Values{"name": f.Name, "title": f.Title})
 	}
-	return a.print(words.String(), fields{"figures": list})
-}
-
-func reportFields(r *figures.Report) fields {
-	var list []fields
-	for _, out := range r.Outcomes {
-		claims := []figures.Claim{}
-		if out.Figure != nil {
-			claims = append(claims, out.Figure.Claims...)
-		}
-		entry := fields{"name": out.Name, "title": out.Title, "files": append([]string{}, out.Files...), "claims": claims}
-		if out.Err != nil {
-			entry["error"] = out.Err.Error()
-		}
-		list = append(list, entry)
-	}
-	return fields{"index": r.Index, "figures": list}
+	d.Set("figures", list)
+	return d
 }
 
 // outcomeLine says what was written for a figure, and how its claims fared.

@@ -25,15 +25,29 @@ func TestFiguresWritesTheReport(t *testing.T) {
 	}
 }
 
-func TestFiguresGoesOnPastAFailedWrite(t *testing.T) {
-	dir := t.TempDir()
-	if err := os.Mkdir(filepath.Join(dir, "fig01.png"), 0o700); err != nil {
-		t.Fatal(err)
+func TestDefaultNamesSpareTheUsersFiles(t *testing.T) {
+	for name, line := range map[string]string{"spectrum.png": "plot spectrum", "index.html": "figures 1 --out .", "fig01.png": "figures 1 --out ."} {
+		t.Chdir(t.TempDir())
+		answer(t, strings.Fields(line)...)
+		answer(t, strings.Fields(line)...)
+		if err := os.WriteFile(name, []byte("mine"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if code, _, stderr := optcert(t, strings.Fields(line)...); code != exitBadInput || !strings.Contains(stderr, name) {
+			t.Errorf("%s: exit code %d: %s", line, code, stderr)
+		}
+		requireStart(t, name, "mine")
 	}
-	if code, _, stderr := optcert(t, "figures", "1", "9", "--out", dir); code != exitFailed || !strings.Contains(stderr, "fig01.png") {
-		t.Errorf("exit code %d: %s", code, stderr)
+}
+
+func TestPlotsNameTheirColumnsAndAssumptions(t *testing.T) {
+	inTrainingFolder(t)
+	for _, line := range []string{"sweep --lr 0.1,0.2 --batch 1 --sampling fixed", "region --batch 1,2 --sampling fixed", "spectrum"} {
+		values := answer(t, strings.Fields("plot "+line+" --data line.csv --label y --out a.csv")...)
+		if values["label"] != "y" || values["columns"] == nil || strings.Contains(line, "fixed") != strings.Contains(values["caption"].(string), "fixed-size") {
+			t.Errorf("%s: got %v", line, values)
+		}
 	}
-	requireStart(t, filepath.Join(dir, "fig09.png"), "\x89PNG")
 }
 
 func TestPlotWritesPictureAndTable(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
 )
@@ -51,6 +53,11 @@ func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.C
 		if err := refuse(flags, "has no use in "+cmd.CommandPath(), unused...); err != nil {
 			return err
 		}
+		if !flags.Changed("out") {
+			if err := checkDefaultPicture(p.paths[0]); err != nil {
+				return err
+			}
+		}
 		if p.swept {
 			names := strings.Split(p.optimizer, ",")
 			p.optimizer, p.rivals = names[0], names[1:]
@@ -64,9 +71,23 @@ func newPlotter(a *app, cmd *cobra.Command, unused []string, draw func(context.C
 		if err := p.paths.write(func() (*figures.Figure, error) { return f, nil }); err != nil {
 			return err
 		}
-		return a.print(f.String()+"\nwrote "+strings.Join(p.paths, ", "), fields{"title": f.Title, "caption": f.Caption, "files": p.paths})
+		d := f.Describe()
+		d.Say("wrote", "%s", strings.Join(p.paths, ", "))
+		d.Set("files", p.paths)
+		return a.answer(d)
 	}
 	return p
+}
+
+// checkDefaultPicture refuses to replace, under a name that the user never typed, a file that is not our picture.
+func checkDefaultPicture(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil //nolint:nilerr // There is nothing to lose.
+	}
+	if content, err := os.ReadFile(path); err != nil || !chart.Drew(content) {
+		return fault.Input("the picture would replace %s, which does not bear optcert's mark; name another file with --out, or that one to replace it", path)
+	}
+	return nil
 }
 
 // optimizers returns the problem's optimizer and its rivals.

@@ -147,16 +147,16 @@ func bestRateClaims(hb, nag *certify.Grid) []plot.Claim {
 	slices.Reverse(reversed)
 	return []plot.Claim{plot.PaperA.Claim("Insight 1. Heavy ball is inefficient at small batch sizes.", plot.Judge(slower...),
 		"The test is whether for every β > 0 and b ≤ %d, its best gap is below Nesterov's and below its own at full batch. That holds at %d of %d points.",
-		tinyBatch, plot.Count(slower), len(slower)), plot.PaperA.Claim("Insight 1. Larger momentum makes that worse.", plot.Judge(rises(reversed), rises(shortfall)),
-		"Two tests, at b = %v and β = %s. Does heavy ball's best gap fall? It is %s: %s. Does it fall further behind its own full-batch gap? The factor is %s: %s.",
-		batches[0], plot.Numbers(betas...), plot.Numbers(smallest...), yesNo(rises(reversed)), plot.Numbers(shortfall...), yesNo(rises(shortfall)))}
+		tinyBatch, plot.Count(slower), len(slower)), plot.PaperA.Claim("Insight 1. Larger momentum makes heavy ball's inefficiency at small batch sizes worse.", plot.Judge(rises(reversed), rises(shortfall)),
+		"Two tests, at b = %v and β = %s. Does heavy ball's best gap fall? %s: it is %s. Does it fall further behind its own full-batch gap? %s: the factor is %s.",
+		batches[0], plot.Numbers(betas...), yesNo(rises(reversed)), plot.Numbers(smallest...), yesNo(rises(shortfall)), plot.Numbers(shortfall...))}
 }
 
 func yesNo(ok bool) string {
 	if ok {
-		return "yes"
+		return "Yes"
 	}
-	return "no"
+	return "No"
 }
 
 // uncertaintyClaim compares tuned sweeps over (δ₁, δ₂) cell by cell.

@@ -74,7 +74,7 @@ func uncertaintyFigures(batch int) (lrs, gaps builder) {
 		return rateplot.TuneByUncertainty(ctx, s)
 	}, func(grids []*certify.Grid, q rateplot.Quantity) *plot.Figure {
 		f := rateplot.UncertaintyMap(grids, q)
-		f.Caption += " " + paperModelNote + " Nor does it give the momentum, so two are shown."
+		f.Caption += " The bounds are ‖M + Mᵀ‖ ≤ δ₁ and ‖N‖ ≤ δ₂ in (I + M)J(I + N)ᵀ, anew at each step. " + paperModelNote + " Nor does it give the momentum, so two are shown."
 		f.Claims = []plot.Claim{uncertaintyClaim(grids[0], grids[1], q), uncertaintyClaim(grids[2], grids[3], q)}
 		return f
 	})

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/nativesdp"
+	"github.com/optcert/optcert/pkg/result"
+	"github.com/optcert/optcert/pkg/sdp"
 )
 
 // ReportOptions control [WriteReport]. The zero value writes every figure as PNG.
@@ -45,34 +44,35 @@ type Outcome struct {
 // Report is a folder of figures.
 type Report struct {
 	// Index is the path of the page that shows them all, or empty if none was written.
-	Index    string
+	Index string
+	// Backend names the solver of the semidefinite programs.
+	Backend  string
 	Outcomes []Outcome
 }
 
-// WriteReport computes figures of the catalogue and writes NAME.png, NAME.csv
-// and a self-contained index.html to the folder dir, which it creates. The page
-// keeps the other figures that earlier calls left there, as listed in index.json.
-//
-// A figure that fails does not stop the others, and cancellation keeps those
-// that are finished. In both cases the report is returned with the error.
+// WriteReport is described in pkg/figures.
 func WriteReport(ctx context.Context, dir string, o ReportOptions) (*Report, error) {
-	return writeReport(ctx, recipes(), dir, o)
+	return writeReport(ctx, recipes(), folder(dir), o)
 }
 
-func writeReport(ctx context.Context, all []recipe, dir string, o ReportOptions) (*Report, error) {
-	chosen, err := choose(all, o.Names)
-	if err = cmp.Or(err, o.validate()); err != nil {
+func writeReport(ctx context.Context, all []recipe, dir folder, o ReportOptions) (*Report, error) {
+	chosen, badName := choose(all, o.Names)
+	formats, badFormat := parseFormats(o.Formats)
+	if err := cmp.Or(badName, o.validate(), badFormat); err != nil {
 		return nil, err
 	}
-	formats, err := parseFormats(o.Formats)
-	if err != nil {
-		return nil, err
+	var names []string
+	for _, r := range chosen {
+		for _, format := range formats {
+			names = append(names, r.name+"."+string(format))
+		}
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, fault.Input("cannot make the folder %q: %w", dir, err)
+	if err := dir.prepare(names); err != nil {
+		return nil, err
 	}
 
-	report := &Report{}
+	report := &Report{Backend: cmp.Or[sdp.Backend](o.Backend, nativesdp.Backend{}).Name()}
+	var sections []section
 	var failures []error
 	for _, r := range chosen {
 		out := Outcome{Info: Info{r.name, r.title}}
@@ -88,23 +88,26 @@ func writeReport(ctx context.Context, all []recipe, dir string, o ReportOptions)
 		if out.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.name, out.Err))
 		}
-		report.Outcomes = append(report.Outcomes, out)
+		report.Outcomes, sections = append(report.Outcomes, out), append(sections, newSection(out, o.Preset, report.Backend))
 		if o.Done != nil {
 			o.Done(out)
 		}
 	}
-	if len(report.Outcomes) > 0 {
-		report.Index, err = writeIndex(dir, all, report.Outcomes, o.Options)
-		failures = append(failures, err)
+	if len(sections) > 0 {
+		err := dir.writePage(all, sections)
+		if failures = append(failures, err); err == nil {
+			report.Index = dir.path(pageName)
+		}
 	}
 	return report, errors.Join(failures...)
 }
 
+// parseFormats returns the formats of a figure's files, from its table on.
 func parseFormats(names []chart.Format) ([]chart.Format, error) {
+	formats := []chart.Format{plot.CSV}
 	if len(names) == 0 {
-		return []chart.Format{chart.PNG}, nil
+		return append(formats, chart.PNG), nil
 	}
-	var formats []chart.Format
 	for _, name := range names {
 		format, err := chart.ParseFormat(string(name))
 		if err != nil {
@@ -117,30 +120,56 @@ func parseFormats(names []chart.Format) ([]chart.Format, error) {
 	return formats, nil
 }
 
-// write saves as many of the figure's files as it can.
-func (out *Outcome) write(dir string, formats []chart.Format) error {
-	var failures []error
-	save := func(extension string, write func(path string) error) {
-		name := out.Name + "." + extension
-		if err := write(filepath.Join(dir, name)); err != nil {
-			failures = append(failures, err)
-		} else {
-			out.Files = append(out.Files, name)
-		}
-	}
-	if len(out.Figure.Table.Columns) > 0 {
-		save("csv", out.Figure.Save)
-	}
-	var err error
+// write saves the figure's files, up to the first that fails.
+func (out *Outcome) write(dir folder, formats []chart.Format) (err error) {
 	if out.png, err = out.Figure.Render(chart.PNG); err != nil {
-		return errors.Join(append(failures, err)...)
+		return err
+	}
+	x, err := dir.index()
+	if err != nil {
+		return err
 	}
 	for _, format := range formats {
-		if format == chart.PNG {
-			save("png", func(path string) error { return safefile.WriteFile(path, out.png) })
-		} else {
-			save(string(format), out.Figure.Save)
+		if format == plot.CSV && len(out.Figure.Table.Columns) == 0 {
+			continue
 		}
+		name, content := out.Name+"."+string(format), out.png
+		if format != chart.PNG {
+			if content, err = out.Figure.Render(format); err != nil {
+				return err
+			}
+		}
+		if err := dir.write(x, name, content); err != nil {
+			return err
+		}
+		out.Files = append(out.Files, name)
 	}
-	return errors.Join(failures...)
+	return nil
 }
+
+// Describe names the page, and lists each figure's files and verdicts.
+func (r *Report) Describe() result.Description {
+	if r == nil || r.Index == "" {
+		return result.Description{Headline: "no report was written"}
+	}
+	var list []result.Values
+	var claims []plot.Claim
+	for _, out := range r.Outcomes {
+		entry := result.Values{"name": out.Name, "title": out.Title, "files": append([]string{}, out.Files...), "claims": []plot.Claim{}}
+		if out.Figure != nil && len(out.Figure.Claims) > 0 {
+			entry["claims"], claims = out.Figure.Claims, append(claims, out.Figure.Claims...)
+		}
+		if out.Err != nil {
+			entry["error"] = out.Err.Error()
+		}
+		list = append(list, entry)
+	}
+	d := result.Description{Headline: "report: " + r.Index, Values: result.Values{"index": r.Index, "backend": r.Backend, "figures": list}}
+	d.Say("backend", "%s", r.Backend)
+	if len(claims) > 0 {
+		d.Say("claims", "%s", plot.Tally(claims))
+	}
+	return d
+}
+
+func (r *Report) String() string { return r.Describe().String() }

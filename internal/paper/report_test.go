@@ -3,6 +3,7 @@ package paper
 import (
 	"context"
 	"errors"
+	"html"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,7 @@ func tinyRecipe(name string) recipe {
 	}}
 }
 
-func folder(t *testing.T, dir string) (files, page string) {
+func contents(t *testing.T, dir string) (files, page string) {
 	t.Helper()
 	var names []string
 	for _, entry := range must(os.ReadDir(dir)) {
@@ -52,11 +53,11 @@ func TestFailingFiguresDoNotLoseTheOthers(t *testing.T) {
 		tinyRecipe("good"),
 	}
 	dir := filepath.Join(t.TempDir(), "new folder")
-	report, err := writeReport(t.Context(), all, dir, ReportOptions{Formats: []chart.Format{"PNG", "svg", "pdf", "png"}})
+	report, err := writeReport(t.Context(), all, folder(dir), ReportOptions{Formats: []chart.Format{"PNG", "svg", "pdf", "png"}})
 	if !errors.Is(err, failure) || !strings.Contains(err.Error(), "panics: internal error: broken") || len(report.Outcomes) != 4 {
 		t.Errorf("got %d outcomes and the error %v", len(report.Outcomes), err)
 	}
-	files, page := folder(t, dir)
+	files, page := contents(t, dir)
 	if want := "good.csv good.pdf good.png good.svg index.html index.json"; files != want {
 		t.Errorf("got %s, want %s", files, want)
 	}
@@ -73,26 +74,22 @@ func TestFailingFiguresDoNotLoseTheOthers(t *testing.T) {
 func TestCancellationKeepsFinishedFigures(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	dir := t.TempDir()
-	_, err := writeReport(ctx, []recipe{tinyRecipe("a"), tinyRecipe("b")}, dir, ReportOptions{Done: func(Outcome) { cancel() }})
-	if files, _ := folder(t, dir); !errors.Is(err, context.Canceled) || files != "a.csv a.png index.html index.json" {
+	_, err := writeReport(ctx, []recipe{tinyRecipe("a"), tinyRecipe("b")}, folder(dir), ReportOptions{Done: func(Outcome) { cancel() }})
+	if files, _ := contents(t, dir); !errors.Is(err, context.Canceled) || files != "a.csv a.png index.html index.json" {
 		t.Errorf("got %s and the error %v", files, err)
 	}
 }
 
 func TestRedrawingOneFigureKeepsTheRestOfThePage(t *testing.T) {
 	all, dir := []recipe{tinyRecipe("a"), tinyRecipe("b"), tinyRecipe("c")}, t.TempDir()
-	must(writeReport(t.Context(), all, dir, ReportOptions{}))
-	_, before := folder(t, dir)
-	must(writeReport(t.Context(), all, dir, ReportOptions{Names: []string{"b"}}))
-	if _, after := folder(t, dir); after != before {
+	must(writeReport(t.Context(), all, folder(dir), ReportOptions{}))
+	_, before := contents(t, dir)
+	must(writeReport(t.Context(), all, folder(dir), ReportOptions{Names: []string{"b"}}))
+	if _, after := contents(t, dir); after != before {
 		t.Error("the page changed")
 	}
-	if err := os.WriteFile(filepath.Join(dir, "index.json"), []byte("{"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	must(writeReport(t.Context(), all, dir, ReportOptions{Names: []string{"b"}}))
-	if _, page := folder(t, dir); strings.Count(page, "<section") != 1 {
-		t.Error("a damaged list of figures was not replaced")
+	if strings.Count(before, `class="narrow"`) != 3 {
+		t.Error("a figure has no picture for a phone")
 	}
 }
 
@@ -136,5 +133,29 @@ func TestSharedWorkIsDoneOnce(t *testing.T) {
 		func(_ []*certify.Grid, q rateplot.Quantity) *plot.Figure { return &plot.Figure{Name: string(q)} })
 	if a, b := must(lrs(t.Context(), Options{})), must(gaps(t.Context(), Options{})); a.Name != "lr" || b.Name != "gap" || searches != 1 {
 		t.Errorf("got %s and %s from %d searches", a.Name, b.Name, searches)
+	}
+}
+
+func TestThePageOpensWithWhatIsInDoubt(t *testing.T) {
+	all := []recipe{tinyRecipe("a"), {"b", "title of b", func(ctx context.Context, o Options) (*plot.Figure, error) {
+		f := must(tinyRecipe("b").build(ctx, o))
+		f.Claims = []plot.Claim{
+			plot.Project.Claim("ours, false", plot.NotSupported, ""), plot.PaperB.Claim("B's, half true", plot.Partly, "its evidence"),
+			plot.PaperA.Claim("A's, open", plot.Untested, ""),
+		}
+		return f, nil
+	}}}
+	dir := t.TempDir()
+	must(writeReport(t.Context(), all, folder(dir), ReportOptions{}))
+	_, page := contents(t, dir)
+	page, _, _ = strings.Cut(html.UnescapeString(page), "All claims")
+	for _, next := range []string{
+		"not, or only partly, borne out", "Paper B's claims", "B's, half true", "its evidence", `href="#b"`,
+		"optcert's own claims", "ours, false", "do not decide", "Paper A's claims", "A's, open",
+	} {
+		before, after, found := strings.Cut(page, next)
+		if page = after; !found || strings.Contains(before, markup) {
+			t.Fatalf("%q is missing, or comes after a claim that holds", next)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -31,51 +32,74 @@ type Figure struct {
 	Title string
 	// Caption says what is shown, and with which settings.
 	Caption string
+	// Source names the columns of the data, if it came from a file.
+	Source result.Source
 	// Table holds what is plotted. A diagram has none.
 	Table   Table
 	Picture chart.Picture
 	Claims  []Claim
 }
 
-// Render returns the picture as the contents of a PNG, SVG or PDF file.
-func (f *Figure) Render(format chart.Format) ([]byte, error) { return f.Picture.Render(format) }
+// CSV is the format of a figure's table.
+const CSV chart.Format = "csv"
+
+// Render returns the picture as the contents of a PNG, SVG or PDF file, or the table as those of a CSV file.
+func (f *Figure) Render(format chart.Format) ([]byte, error) {
+	switch {
+	case f == nil:
+		return nil, fault.Input("there is no figure")
+	case format != CSV:
+		return f.Picture.Render(format)
+	}
+	var file bytes.Buffer
+	err := f.Table.WriteCSV(&file)
+	return file.Bytes(), err
+}
 
 // Save writes the picture to a .png, .svg or .pdf file, or the table to a .csv
 // file. A failure leaves an existing file whole.
 func (f *Figure) Save(path string) error {
-	if err := CheckPath(path); err != nil {
+	format, err := FormatOf(path)
+	if err != nil {
 		return err
 	}
-	extension := filepath.Ext(path)
-	if strings.EqualFold(extension, ".csv") {
-		return safefile.Write(path, f.Table.WriteCSV)
-	}
-	file, err := f.Render(chart.Format(extension))
+	file, err := f.Render(format)
 	if err != nil {
 		return err
 	}
 	return safefile.WriteFile(path, file)
 }
 
-// CheckPath reports whether [Figure.Save] knows the path's extension, so that a
-// wrong one can be refused before the figure is computed.
-func CheckPath(path string) error {
+// FormatOf returns the format that [Figure.Save] gives a path.
+func FormatOf(path string) (chart.Format, error) {
 	extension := filepath.Ext(path)
-	if _, err := chart.ParseFormat(extension); err != nil && !strings.EqualFold(extension, ".csv") {
-		return fault.Input("cannot tell the format of %q; the name must end in .png, .svg, .pdf or .csv", path)
+	if strings.EqualFold(extension, ".csv") {
+		return CSV, nil
 	}
-	return nil
+	format, err := chart.ParseFormat(extension)
+	if err != nil {
+		return "", fault.Input("cannot tell the format of %q; the name must end in .png, .svg, .pdf or .csv", path)
+	}
+	return format, nil
 }
 
-// String gives the title, the caption and the claims.
-func (f *Figure) String() string {
-	var s strings.Builder
-	fmt.Fprintf(&s, "%s\n%s", f.Title, f.Caption)
-	for _, c := range f.Claims {
-		fmt.Fprintf(&s, "\n[%s] %s %s", c.Verdict, c.Statement, c.Evidence)
+// Describe gives the title, the source of the data, the caption and the claims.
+func (f *Figure) Describe() result.Description {
+	if f == nil {
+		return result.Description{Headline: "no figure"}
 	}
-	return s.String()
+	d := result.Description{Headline: f.Title, Details: f.Caption, Values: result.Values{"title": f.Title, "caption": f.Caption}}
+	d.About(f.Source)
+	for _, c := range f.Claims {
+		d.Details += fmt.Sprintf("\n[%s] %s %s", c.Verdict, c.Statement, c.Evidence)
+	}
+	if len(f.Claims) > 0 {
+		d.Set("claims", f.Claims)
+	}
+	return d
 }
+
+func (f *Figure) String() string { return f.Describe().String() }
 
 // Letter numbers the panels of a figure: "(a) title" for panel 0.
 func Letter(panel int, title string) string {
@@ -102,3 +126,6 @@ type Table = result.Table
 
 // Cell is one entry of a [Table].
 type Cell = result.Cell
+
+// Capital starts a sentence with words that begin with an ASCII letter.
+func Capital(words string) string { return strings.ToUpper(words[:1]) + words[1:] }

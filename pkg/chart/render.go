@@ -82,6 +82,9 @@ func (p *Picture) Render(format Format) ([]byte, error) {
 	if err = errors.Join(err, pg.err); err != nil {
 		return nil, err
 	}
+	if format == PNG {
+		return marked(file.Bytes()), nil
+	}
 	return file.Bytes(), nil
 }
 

@@ -40,7 +40,8 @@ func Build(ctx context.Context, name string, o Options) (*Figure, error) {
 
 // WriteReport computes figures of the catalogue, and writes NAME.png, NAME.csv and
 // a self-contained index.html to the folder dir, which it creates. The page keeps
-// the other figures that earlier calls left there.
+// the other figures that earlier calls left there. If that would replace a file that
+// optcert did not write, the call is refused before any work.
 //
 // A figure that fails does not stop the others, and cancellation keeps those
 // that are finished. In both cases the report is returned with the error.

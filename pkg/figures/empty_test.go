@@ -1,6 +1,7 @@
 package figures_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/optcert/optcert/pkg/chart"
@@ -14,7 +15,14 @@ func TestResultsOfFailedCallsDrawNothing(t *testing.T) {
 			t.Error("an ensemble without a record was drawn")
 		}
 	}
-	if table, counts := figures.SweepTable(nil), figures.CountStatuses(nil); len(table.Columns) > 0 || counts != "" {
-		t.Errorf("no sweep gave %v and %q", table, counts)
+	for _, f := range []*figures.Figure{nil, {}} {
+		if err := f.Save(filepath.Join(t.TempDir(), "a.png")); err == nil || len(f.Describe().Facts) > 0 {
+			t.Error("a missing figure was saved")
+		}
+	}
+	for _, r := range []*figures.Report{nil, {}} {
+		if r.String() != "no report was written" {
+			t.Errorf("got %q", r)
+		}
 	}
 }

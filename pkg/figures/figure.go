@@ -26,4 +26,7 @@ const (
 )
 
 // CheckPath reports whether Figure.Save knows the path's extension.
-func CheckPath(path string) error { return plot.CheckPath(path) }
+func CheckPath(path string) error {
+	_, err := plot.FormatOf(path)
+	return err
+}

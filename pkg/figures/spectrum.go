@@ -5,6 +5,7 @@ import (
 
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // SpectrumPlot draws the Hessian's eigenvalues by rank, and the share of the
@@ -14,7 +15,15 @@ func SpectrumPlot(loss *certify.Loss) *Figure {
 		loss = certify.PaperSpectrum()
 	}
 	values, counts := loss.Eigenvalues()
-	f := &Figure{Name: "spectrum", Title: "Spectrum of the Hessian", Table: Table{Columns: []string{"eigenvalue", "count", "last_rank", "share_of_trace"}}}
+	f := &Figure{Source: result.SourceOf(loss), Name: "spectrum", Title: "Spectrum of the Hessian", Table: Table{Columns: []string{"eigenvalue", "count", "last_rank", "share_of_trace"}}}
+	if smallest, largest := loss.Curvature(); len(values) == 0 && largest > 0 {
+		f.Caption = fmt.Sprintf("Loss: %s. It has no one spectrum: the curvature may be anywhere in the band, and change from place to place.", loss)
+		band := chart.Band{X: []float64{smallest, largest}, Low: []float64{0, 0}, High: []float64{1, 1}}
+		f.Picture = chart.Picture{PanelHeight: 30, Panels: []chart.Panel{{
+			X: chart.Axis{Label: "curvature", Log: true, Min: smallest / 2, Max: 2 * largest}, Y: chart.Axis{Max: 1, Ticks: []chart.Tick{{}}}, Bands: []chart.Band{band},
+		}}}
+		return f
+	}
 	var trace float64
 	for i, h := range values {
 		trace += counts[i] * h
@@ -29,7 +38,7 @@ func SpectrumPlot(loss *certify.Loss) *Figure {
 		rank, sum = rank+counts[i], sum+counts[i]*h
 		spectrum.X, spectrum.Y = append(spectrum.X, rank), append(spectrum.Y, h)
 		share.Y = append(share.Y, sum/trace)
-		f.Table.Rows = append(f.Table.Rows, []Cell{{Number: h}, {Number: counts[i]}, {Number: rank}, {Number: sum / trace}})
+		f.Table.Add(h, counts[i], rank, sum/trace)
 	}
 	if share.X = spectrum.X; len(spectrum.X) <= 40 {
 		spectrum.Marker, share.Marker = chart.Circle, chart.Circle

@@ -53,10 +53,3 @@ func FrontPlot(front *certify.Front) (*Figure, error) { return rateplot.FrontPlo
 func ConditionPlot(ctx context.Context, conditions []float64, history int, s certify.Settings) (*Figure, error) {
 	return rateplot.ConditionPlot(ctx, conditions, history, s)
 }
-
-// SweepTable is the table of [SweepPlot] without the picture, for a sweep over
-// any number of parameters.
-func SweepTable(grid *certify.Grid) Table { return rateplot.SweepTable(grid) }
-
-// CountStatuses says how many points of the sweeps have each status, as in "7 certified, 2 unstable".
-func CountStatuses(grids ...*certify.Grid) string { return rateplot.CountStatuses(grids...) }

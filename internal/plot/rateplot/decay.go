@@ -70,7 +70,7 @@ func MeasuredDecay(ctx context.Context, s DecayStudy) (*plot.Figure, error) {
 		return nil, err
 	}
 	f := &plot.Figure{
-		Name: "measured-decay", Title: "Measured decay against the certified rate", Claims: decayClaims(columns, s.Steps),
+		Source: result.SourceOf(s.Data), Name: "measured-decay", Title: "Measured decay against the certified rate", Claims: decayClaims(columns, s.Steps),
 		Table:   plot.Table{Columns: []string{"optimizer", "momentum", "lr", "source", "status", "gap"}},
 		Picture: chart.Picture{Columns: len(columns), PanelHeight: 165, Panels: make([]chart.Panel, 2*len(columns))},
 		Caption: fmt.Sprintf("Top: the gap 1 − ρ, which is negative where training diverges. Markers are fitted to the second half of %d steps of real training at batch size %d "+
@@ -263,7 +263,7 @@ func decayClaims(columns []decayColumn, steps int) []plot.Claim {
 			agrees = append(agrees, measured*predicted > 0)
 			largest, worst = max(largest, math.Abs(measured)), max(worst, math.Abs(measured-predicted))
 			if len(c.predicted) > 1 && c.prediction(1, i).Converges() && measured < 0 {
-				refuted = append(refuted, fmt.Sprintf("%s at η = %.3g (certified %s, measured %s)", c.optimizer.Name(), c.lrs[i], chart.Number(c.prediction(1, i).Gap), chart.Number(measured)))
+				refuted = append(refuted, fmt.Sprintf("; %s at η = %.3g (certified gap %s, measured %s)", c.optimizer.Name(), c.lrs[i], chart.Number(c.prediction(1, i).Gap), chart.Number(measured)))
 			}
 		}
 	}
@@ -272,7 +272,7 @@ func decayClaims(columns []decayColumn, steps int) []plot.Claim {
 		plot.Count(agrees), len(agrees), chart.Number(worst), chart.Number(largest))}
 	if len(columns[0].predicted) > 1 {
 		claims = append(claims, plot.PaperA.Claim("A rate that the paper's ten-bin model certifies holds for real training on the spectrum that it stands for.", plot.Judge(len(refuted) == 0),
-			"It certifies %d runs that diverge. %s", len(refuted), strings.Join(refuted, "; ")))
+			"It certifies %d runs that diverge%s.", len(refuted), strings.Replace(strings.Join(refuted, ""), ";", ":", 1)))
 	}
 	return claims
 }

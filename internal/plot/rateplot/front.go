@@ -17,10 +17,13 @@ func FrontPlot(front *certify.Front) (*plot.Figure, error) {
 	}
 	m := front.Choices[0].Model
 	f := &plot.Figure{
-		Name: "design", Title: "Rate against steady-state risk",
+		Source: m.Source, Name: "design", Title: "Rate against steady-state risk",
 		Caption: fmt.Sprintf("Each point is the best gap found under a cap on the risk, over the learning rate, the momentum and, for the design, the look-ahead. "+
-			"The rightmost point of each curve has no cap. Loss: %s. %s, label noise %g, δ₁ = %g, δ₂ = %g.", m.Loss, m.Batches, m.LabelNoise, m.Delta1, m.Delta2),
+			"The rightmost point of each curve has no cap. Loss: %s. Sampling: %s.", m.Loss, m.Batches),
 		Table: plot.Table{Columns: []string{"family", "max_risk", "status", "risk", "gap", "optimizer", "lr", "momentum", "lookahead"}},
+	}
+	for _, caveat := range m.Caveats {
+		f.Caption += fmt.Sprintf(" %s: %s.", plot.Capital(caveat.Name), caveat.Text)
 	}
 	lines := []chart.Line{
 		{Label: "heavy ball", Color: chart.Series(0), Marker: chart.SeriesMarker(0)},

@@ -12,6 +12,7 @@ import (
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // StableRegion is described in pkg/figures.
@@ -28,18 +29,26 @@ func StableRegion(ctx context.Context, s Study) (*plot.Figure, error) {
 	if err != nil {
 		return nil, err
 	}
+	p := s.Problem
 	f := &plot.Figure{
-		Name: "stable-region", Title: "Stable region over batch size and learning rate",
-		Caption: fmt.Sprintf("Training converges in mean square in the shaded region below each curve, and diverges above it. The edge is computed, not proved, at %s. Loss: %s. Batches are Bernoulli.", span(batches), s.Loss),
+		Source: result.SourceOf(s.Loss), Name: "stable-region", Title: "Stable region over batch size and learning rate",
+		Caption: fmt.Sprintf("Training converges in the shaded region below each curve, and diverges above it. That holds %s at %s, and is not proved.", edgeWords(p.Sampling), span(batches)),
 		Table:   plot.Table{Columns: []string{"optimizer", "momentum", "batch", "max_lr"}},
 	}
 	x := newRuler(batches)
 	panel := chart.Panel{Title: "converges below each curve", X: x.Axis, Y: chart.Axis{Label: "learning rate η", Log: true}}
-	uncertain := s.Problem.Delta1 > 0 || s.Problem.Delta2 > 0
+	uncertain := p.Delta1 > 0 || p.Delta2 > 0
 	if uncertain {
-		panel.Title = "largest η with a certificate at " + setting(certify.Delta1, s.Problem.Delta1) + ", " + setting(certify.Delta2, s.Problem.Delta2)
-		f.Caption = fmt.Sprintf("Each curve is the %s, computed from below at %s. Training may converge above it too, and some smaller rates may have no certificate. Loss: %s. Batches are Bernoulli.", panel.Title, span(batches), s.Loss)
+		panel.Title = "largest η with a certificate at " + setting(certify.Delta1, p.Delta1) + ", " + setting(certify.Delta2, p.Delta2)
+		f.Caption = fmt.Sprintf("Each curve is the %s, computed from below at %s. Training may converge above it too, and some smaller rates may have no certificate.", panel.Title, span(batches))
 	}
+	if uncertain && p.FirstOrder {
+		f.Caption += " The certificates are for Theorem 3's first-order model."
+	}
+	if p.WeightDecay > 0 {
+		panel.Title += ", " + setting(certify.WeightDecay, p.WeightDecay)
+	}
+	f.Caption += fmt.Sprintf(" Loss: %s. Sampling: %s.", s.Loss, p.Sampling.Words(0, s.Loss.Samples(), p.DropLast))
 	lowest := math.Inf(1)
 	for n, o := range s.Optimizers {
 		line := chart.Line{Label: optimizerTitle(o, certify.LR), X: x.places, Marker: chart.SeriesMarker(n)}

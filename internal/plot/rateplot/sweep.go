@@ -64,9 +64,6 @@ func (q Quantity) inGrid(g *certify.Grid) bool {
 	return q == Gap || q == Ceiling || g.Tuned && (q == BestLR || q == MaxLR)
 }
 
-// statusCategories gives each status the same look in every figure.
-func statusCategories() []string { return []string{"unstable", "no certificate", "undecided"} }
-
 // SweepPlot is described in pkg/figures.
 func SweepPlot(grids ...*certify.Grid) (*plot.Figure, error) {
 	if err := checkGrids(grids); err != nil {
@@ -130,7 +127,7 @@ func plotSweeps(grids []*certify.Grid, quantities ...Quantity) *plot.Figure {
 		spans, names = append(spans, span(a)), append(names, label)
 	}
 	what, _, _ := strings.Cut(quantities[0].axis(grids[0].Tuned).Label, " (")
-	f := sweepFigure("sweep", strings.ToUpper(what[:1])+what[1:]+" against "+strings.Join(names, " and "),
+	f := sweepFigure("sweep", plot.Capital(what)+" against "+strings.Join(names, " and "),
 		"The sweep has "+strings.Join(spans, " and ")+".", grids)
 	switch {
 	case isMap(grids[0]):
@@ -153,16 +150,18 @@ func plotSweeps(grids []*certify.Grid, quantities ...Quantity) *plot.Figure {
 
 // sweepFigure starts a figure of sweeps: all but its panels.
 func sweepFigure(name, title, caption string, grids []*certify.Grid) *plot.Figure {
-	f := &plot.Figure{
-		Name: name, Title: title, Caption: caption + " " + assumptions(grids),
-		Table: sweepTable(grids), Picture: chart.Picture{Categories: statusCategories()},
-	}
+	table := sweepTable(grids)
 	rates, estimated := 0, 0
 	for _, g := range grids {
 		for _, p := range g.Points {
 			rates += plot.Count([]bool{p.Converges()})
 			estimated += plot.Count([]bool{p.Status == certify.Estimated})
 		}
+	}
+	f := &plot.Figure{
+		Name: name, Title: title, Table: table, Source: grids[0].Points[0].Model.Source,
+		Caption: fmt.Sprintf("%s %s Of the %d points, %d have a certified rate.", caption, assumptions(grids), len(table.Rows), rates-estimated),
+		Picture: chart.Picture{Categories: []string{"unstable", "no certificate", "undecided"}}, // Each status has one look in every figure.
 	}
 	if estimated > 0 {
 		f.Picture.Footnote = fmt.Sprintf("%d of the %d rates are estimated, not proved.", estimated, rates)

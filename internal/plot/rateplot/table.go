@@ -2,22 +2,12 @@ package rateplot
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/certify"
 )
-
-// SweepTable is described in pkg/figures.
-func SweepTable(grid *certify.Grid) plot.Table {
-	if grid == nil {
-		return plot.Table{}
-	}
-	return sweepTable([]*certify.Grid{grid})
-}
 
 // sweepTable has a row for each point. The columns that only some sweeps need come last.
 func sweepTable(grids []*certify.Grid) plot.Table {
@@ -26,6 +16,9 @@ func sweepTable(grids []*certify.Grid) plot.Table {
 		value func(*certify.Point) any
 	}
 	some := func(has func(*certify.Grid) bool) bool { return slices.ContainsFunc(grids, has) }
+	somePoint := func(has func(certify.Point) bool) bool {
+		return some(func(g *certify.Grid) bool { return slices.ContainsFunc(g.Points, has) })
+	}
 	quantity := func(q Quantity) func(*certify.Point) any {
 		return func(p *certify.Point) any { v, _ := ValueAt(q, p); return v }
 	}
@@ -45,12 +38,16 @@ func sweepTable(grids []*certify.Grid) plot.Table {
 	if some(SteadyRisk.inGrid) {
 		columns = append(columns, column{"label_noise", func(p *certify.Point) any { return p.Model.LabelNoise }}, column{"risk", quantity(SteadyRisk)})
 	}
-	if some(func(g *certify.Grid) bool {
-		return slices.ContainsFunc(g.Points, func(p certify.Point) bool { return p.Model.Optimizer.Lookahead != 0 || p.Model.Optimizer.Nu != 0 })
-	}) {
+	if somePoint(func(p certify.Point) bool { return p.Model.Optimizer.Lookahead != 0 || p.Model.Optimizer.Nu != 0 }) {
 		columns = append(columns,
 			column{"lookahead", func(p *certify.Point) any { return p.Model.Optimizer.Lookahead }},
 			column{"nu", func(p *certify.Point) any { return p.Model.Optimizer.Nu }})
+	}
+	if somePoint(func(p certify.Point) bool { return p.Model.WeightDecay > 0 }) {
+		columns = append(columns, column{"weight_decay", func(p *certify.Point) any { return p.Model.WeightDecay }})
+	}
+	if somePoint(func(p certify.Point) bool { return p.StdErr > 0 }) {
+		columns = append(columns, column{"gap_stderr", func(p *certify.Point) any { return p.StdErr }})
 	}
 	t := plot.Table{Columns: []string{"sweep"}}
 	for _, c := range columns {
@@ -66,24 +63,4 @@ func sweepTable(grids []*certify.Grid) plot.Table {
 		}
 	}
 	return t
-}
-
-// CountStatuses is described in pkg/figures.
-func CountStatuses(grids ...*certify.Grid) string {
-	counts := map[certify.Status]int{}
-	for _, g := range grids {
-		if g == nil {
-			continue
-		}
-		for _, p := range g.Points {
-			counts[p.Status]++
-		}
-	}
-	var parts []string
-	for _, status := range []certify.Status{certify.Certified, certify.Estimated, certify.Unstable, certify.NoCertificate, certify.Undecided} {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprint(counts[status], " ", status))
-		}
-	}
-	return strings.Join(parts, ", ")
 }

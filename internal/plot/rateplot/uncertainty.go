@@ -22,12 +22,12 @@ func UncertaintyAxes(n int) (delta1s, delta2s []float64) {
 }
 
 func UncertaintyMap(grids []*certify.Grid, q Quantity) *plot.Figure {
-	name, title, shows := "uncertainty-rates", "Best rate under Jacobian uncertainty", "the largest gap 1 − ρ that Theorem 3 gives at any learning rate"
+	name, title, shows := "uncertainty-rates", "Best rate under Jacobian uncertainty", "the largest gap 1 − ρ that is certified at any learning rate"
 	if q == BestLR {
-		name, title, shows = "uncertainty-lrs", "Best learning rate under Jacobian uncertainty", "the learning rate at which Theorem 3 gives the largest gap (the smallest, of several that tie)"
+		name, title, shows = "uncertainty-lrs", "Best learning rate under Jacobian uncertainty", "the learning rate with the largest certified gap (the smallest, of several that tie)"
 	}
-	f := sweepFigure(name, title, fmt.Sprintf("Each cell is %s, for %s and %s. The Jacobian may be (I + M)J(I + N)ᵀ, anew at each step, with ‖M + Mᵀ‖ ≤ δ₁ and ‖N‖ ≤ δ₂. "+
-		"The theorem is a sufficient condition, so a cell with no certificate may still converge.", shows, span(grids[0].Axes[0]), span(grids[0].Axes[1])), grids)
+	f := sweepFigure(name, title, fmt.Sprintf("Each cell is %s, for %s and %s. "+
+		"A certificate is a sufficient condition, so a cell with no certificate may still converge.", shows, span(grids[0].Axes[0]), span(grids[0].Axes[1])), grids)
 	addMaps(f, grids, q)
 	return f
 }

@@ -41,21 +41,23 @@ func sweepTitle(g *certify.Grid) string {
 	if m.Batch == m.Samples && !slices.Contains(varied, certify.Batch) {
 		parts, varied = append(parts, "full batch"), append(varied, certify.Batch)
 	}
-	rest := fixed(varied, []certify.Parameter{certify.Batch, certify.Delta1, certify.Delta2, certify.LabelNoise}, float64(m.Batch), m.Delta1, m.Delta2, m.LabelNoise)
+	rest := fixed(varied, []certify.Parameter{certify.WeightDecay, certify.Batch, certify.Delta1, certify.Delta2, certify.LabelNoise},
+		m.WeightDecay, float64(m.Batch), m.Delta1, m.Delta2, m.LabelNoise)
 	return strings.Join(append(parts, rest...), ", ")
 }
 
 // parameterNames gives a parameter's symbol and its axis label.
 func parameterNames(p certify.Parameter) (symbol, label string) {
 	names, ok := map[certify.Parameter][2]string{
-		certify.LR:         {"η", "learning rate η"},
-		certify.Momentum:   {"β", "momentum β"},
-		certify.Lookahead:  {"γ", "look-ahead γ"},
-		certify.Nu:         {"ν", "weight ν"},
-		certify.Batch:      {"b", "batch size b"},
-		certify.Delta1:     {"δ₁", "output-side uncertainty δ₁"},
-		certify.Delta2:     {"δ₂", "weight-side uncertainty δ₂"},
-		certify.LabelNoise: {"V", "label noise V"},
+		certify.LR:          {"η", "learning rate η"},
+		certify.Momentum:    {"β", "momentum β"},
+		certify.Lookahead:   {"γ", "look-ahead γ"},
+		certify.Nu:          {"ν", "weight ν"},
+		certify.WeightDecay: {"λ", "weight decay λ"},
+		certify.Batch:       {"b", "batch size b"},
+		certify.Delta1:      {"δ₁", "output-side uncertainty δ₁"},
+		certify.Delta2:      {"δ₂", "weight-side uncertainty δ₂"},
+		certify.LabelNoise:  {"V", "label noise V"},
 	}[p]
 	if !ok {
 		return string(p), string(p)
@@ -83,27 +85,36 @@ func span(a certify.Axis) string {
 		valueText(a.Parameter, slices.Min(a.Values)), valueText(a.Parameter, slices.Max(a.Values)))
 }
 
-// assumptions ends a caption with the model and with how much was proved.
+// assumptions ends a caption with the losses, the batches and the Jacobians of the points.
 func assumptions(grids []*certify.Grid) string {
-	var losses []string
-	minibatch, uncertain := false, false
-	for _, g := range grids {
-		for _, p := range g.Points {
-			if !slices.Contains(losses, p.Model.Loss) {
-				losses = append(losses, p.Model.Loss)
-			}
-			minibatch = minibatch || p.Model.Batch != p.Model.Samples
-			uncertain = uncertain || p.Model.Delta1 > 0 || p.Model.Delta2 > 0
+	var sentences []string
+	say := func(sentence string) {
+		if !slices.Contains(sentences, sentence) {
+			sentences = append(sentences, sentence)
 		}
 	}
-	text := "Loss: " + strings.Join(losses, "; and ") + "."
-	if minibatch {
-		text += " Batches are Bernoulli."
+	for _, g := range grids {
+		uncertain := slices.ContainsFunc(g.Points, func(p certify.Point) bool { return p.Model.Uncertain() })
+		m := g.Points[0].Model
+		say("Loss: " + m.Loss + ".")
+		if slices.ContainsFunc(g.Points, func(p certify.Point) bool { return p.Model.Batch != m.Samples }) {
+			say("Sampling: " + m.Case.Sampling.Words(0, m.Samples, m.DropLast) + ".")
+		}
+		if uncertain {
+			say("Jacobian: " + m.Uncertainty + ".")
+		} else if m.Uncertainty != "" {
+			say("The Jacobian is fixed.")
+		}
 	}
-	if !uncertain && grids[0].Points[0].Model.Uncertainty != "" {
-		text += " The Jacobian is fixed."
+	return strings.Join(sentences, " ")
+}
+
+// edgeWords says in what sense training converges below the edge of [certify.MaxLR].
+func edgeWords(s certify.Sampling) string {
+	if s == certify.Shuffled {
+		return "in a typical run, as measured"
 	}
-	return text + " Points: " + CountStatuses(grids...) + "."
+	return "in mean square, as computed"
 }
 
 func samplingName(s simulate.Sampling) string {
