@@ -75,22 +75,16 @@ func mnistFigure(ctx context.Context, o Options, size mnist.Options, g train.Gri
 	return f, nil
 }
 
-// A runTest says whether a run counts as stable.
-type runTest struct {
-	words  string
-	passes func(train.Cell) bool
-}
-
 // reach returns, for each batch size, the largest learning rate up to which all
 // runs pass, or 0, and the number of those runs in all. The rates of a batch size must increase.
-func reach(m *rateplot.LossMap, test runTest) (lrs []float64, cells int) {
+func reach(m *rateplot.LossMap, passes func(train.Cell) bool) (lrs []float64, cells int) {
 	for _, batch := range m.Batches {
 		lr := 0.0
 		for _, c := range m.Cells {
 			if float64(c.Config.Batch) != batch {
 				continue
 			}
-			if !test.passes(c) {
+			if !passes(c) {
 				break
 			}
 			lr, cells = c.Config.Optimizer.LR, cells+1
@@ -111,9 +105,9 @@ func listed(values []float64) string {
 }
 
 // leadClaim tests that Nesterov reaches as far as heavy ball at every batch size, and farther at most.
-func leadClaim(statement string, hb, nag *rateplot.LossMap, test runTest) plot.Claim {
-	behind, _ := reach(hb, test)
-	ahead, _ := reach(nag, test)
+func leadClaim(hb, nag *rateplot.LossMap, bounded func(train.Cell) bool) plot.Claim {
+	behind, _ := reach(hb, bounded)
+	ahead, _ := reach(nag, bounded)
 	wins, losses := 0, 0
 	for i := range ahead {
 		if ahead[i] > behind[i] {
@@ -126,26 +120,26 @@ func leadClaim(statement string, hb, nag *rateplot.LossMap, test runTest) plot.C
 	if wins > losses {
 		verdict = plot.Judge(true, losses == 0, 2*wins >= len(ahead))
 	}
-	return plot.PaperA.Claim(statement, verdict,
-		"The test is whether the largest learning rate up to which every run %s is never smaller for Nesterov, and larger at half of the batch sizes or more. At batch sizes %s it is %s for heavy ball, and %s for Nesterov.",
-		test.words, listed(hb.Batches), listed(behind), listed(ahead))
+	return plot.PaperA.Claim("Compared to heavy ball, Nesterov is stable at smaller batch sizes and larger learning rates.", verdict,
+		"The test is whether the largest learning rate up to which every run ends below the cap is never smaller for Nesterov, and larger at half of the batch sizes or more. At batch sizes %s it is %s for heavy ball, and %s for Nesterov.",
+		listed(hb.Batches), listed(behind), listed(ahead))
 }
 
 func linearClaims(maps []*rateplot.LossMap) []plot.Claim {
 	limit := rateplot.LossCap(maps)
-	bounded := runTest{"ends below the cap", func(c train.Cell) bool { return c.Loss < limit }}
+	bounded := func(c train.Cell) bool { return c.Loss < limit }
 	var below, above []bool
 	for _, m := range maps {
 		for _, c := range m.Cells {
 			if lr := c.Config.Optimizer.LR; lr < m.Edge(c) {
-				below = append(below, bounded.passes(c))
+				below = append(below, bounded(c))
 			} else if lr > 2*m.Edge(c) {
 				above = append(above, c.Loss > c.InitialLoss)
 			}
 		}
 	}
 	return []plot.Claim{
-		leadClaim("Compared to heavy ball, Nesterov is stable at smaller batch sizes and larger learning rates.", maps[0], maps[1], bounded),
+		leadClaim(maps[0], maps[1], bounded),
 		plot.Project.Claim("Runs below the edge predicted from the data are stable.", plot.Judge(below...),
 			"The test is whether each ends below the cap. %d of %d do.", plot.Count(below), len(below)),
 		plot.Project.Claim("Runs well above the predicted edge diverge.", plot.Judge(above...),
@@ -153,22 +147,32 @@ func linearClaims(maps []*rateplot.LossMap) []plot.Claim {
 	}
 }
 
-// networkClaims takes heavy ball and Nesterov in SP, and then both in μP.
-func networkClaims(maps []*rateplot.LossMap) []plot.Claim {
+// networkClaims takes heavy ball and Nesterov in SP, and then both in μP. Chance alone
+// moves a network's edge by a step of the grid, so the claims are untested, and their
+// evidence says only what the one seed showed.
+func networkClaims(maps []*rateplot.LossMap) (claims []plot.Claim) {
 	// Too large a rate often kills the ReLUs instead of blowing up. The loss then
-	// settles near that of a constant answer, far below the cap.
-	learns := runTest{"ends below half of its starting loss", func(c train.Cell) bool { return c.Loss < c.InitialLoss/2 }}
+	// settles near 0.45, that of the best constant answer, far below the cap.
+	const learned = 0.25
 	var cells [4]int
+	var limits [4]string
 	for i, m := range maps {
-		_, cells[i] = reach(m, learns)
+		lrs, n := reach(m, func(c train.Cell) bool { return c.Loss < learned })
+		cells[i], limits[i] = n, listed(lrs)
 	}
-	spLead, muLead := cells[1]-cells[0], cells[3]-cells[2]
-	return []plot.Claim{
-		leadClaim("In SP, Nesterov tolerates smaller batch sizes and larger learning rates than heavy ball.", maps[0], maps[1], learns),
-		leadClaim("In μP, Nesterov tolerates smaller batch sizes and larger learning rates than heavy ball.", maps[2], maps[3], learns),
-		plot.PaperA.Claim("Both optimizers need smaller learning rates to remain stable in μP than in SP.", plot.Judge(cells[2] < cells[0], cells[3] < cells[1]),
-			"The test is whether μP has fewer cells within those limits. Heavy ball has %d in SP and %d in μP; Nesterov has %d and %d. The paper states no base width for μP, which sets the scale of its learning rate; here it is 1.", cells[0], cells[2], cells[1], cells[3]),
-		plot.PaperA.Claim("Nesterov's advantage is more pronounced in μP than in SP.", plot.Judge(muLead > spLead),
-			"The test is whether its lead in such cells is larger in μP. It is %d in SP and %d in μP, from one seed.", spLead, muLead),
+	add := func(statement, seen string, args ...any) {
+		claims = append(claims, plot.PaperA.Claim(statement, plot.Untested,
+			"One seed on so coarse a grid cannot decide this. In that seed, "+seen, args...))
 	}
+	for i, form := range []string{"SP", "μP"} {
+		add("In "+form+", Nesterov tolerates smaller batch sizes and larger learning rates than heavy ball.",
+			"at batch sizes %s, every run ends below a loss of %v up to the learning rates %s for heavy ball, and %s for Nesterov.",
+			listed(maps[0].Batches), learned, limits[2*i], limits[2*i+1])
+	}
+	add("Both optimizers need smaller learning rates to remain stable in μP than in SP.",
+		"heavy ball learns in %d cells in SP and %d in μP, and Nesterov in %d and %d. The paper states no base width for μP, which sets the scale of its learning rate; here it is 1.",
+		cells[0], cells[2], cells[1], cells[3])
+	add("Nesterov's advantage is more pronounced in μP than in SP.",
+		"the number of cells in which it learns, less heavy ball's, is %d in SP and %d in μP.", cells[1]-cells[0], cells[3]-cells[2])
+	return claims
 }

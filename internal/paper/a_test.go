@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/optcert/optcert/internal/fault"
@@ -78,8 +79,6 @@ func TestTrainingClaimsFollowTheCells(t *testing.T) {
 		{linearClaims([]*rateplot.LossMap{low, high}), []plot.Verdict{plot.Supported, plot.Supported, plot.Supported}},
 		{linearClaims([]*rateplot.LossMap{high, staircase(2.5, 1, 1, 1)}), []plot.Verdict{plot.NotSupported, plot.Partly, plot.Supported}},
 		{linearClaims([]*rateplot.LossMap{low, staircase(1, 9, 9, 1)}), []plot.Verdict{plot.Partly, plot.Supported, plot.Partly}},
-		{networkClaims([]*rateplot.LossMap{high, staircase(0, 5, 5, 5), staircase(0, 1, 1, 1), high}), []plot.Verdict{plot.Supported, plot.Supported, plot.Supported, plot.Supported}},
-		{networkClaims([]*rateplot.LossMap{low, low, high, low}), []plot.Verdict{plot.NotSupported, plot.NotSupported, plot.NotSupported, plot.NotSupported}},
 	} {
 		for j, claim := range c.claims {
 			if claim.Verdict != c.want[j] {
@@ -93,5 +92,16 @@ func TestMissingMNISTLosesNoOtherFigure(t *testing.T) {
 	report, err := WriteReport(t.Context(), t.TempDir(), ReportOptions{Options: Options{MNIST: t.TempDir()}, Names: []string{"5", "7", "9"}})
 	if !errors.Is(err, fault.ErrInput) || report.Outcomes[0].Figure != nil || report.Outcomes[1].Figure != nil || len(report.Outcomes[2].Files) == 0 {
 		t.Errorf("got %+v and %v", report, err)
+	}
+}
+
+func TestOneSeedDecidesNothingAboutTheNetwork(t *testing.T) {
+	dead := staircase(0, 9, 9, 9)
+	for i := range dead.Cells {
+		dead.Cells[i].InitialLoss, dead.Cells[i].Loss = 2, 0.45 // μP starts high, so a fall is not yet learning.
+	}
+	claims := networkClaims([]*rateplot.LossMap{staircase(0, 4, 4, 4), staircase(0, 5, 5, 5), dead, staircase(0, 2, 2, 2)})
+	if plot.Tally(claims) != "4 untested" || !strings.Contains(claims[2].Evidence, "12 cells in SP and 0 in μP, and Nesterov in 15 and 6") {
+		t.Errorf("got %v", claims)
 	}
 }

@@ -171,7 +171,7 @@ func TestStepsFollowTheRealization(t *testing.T) {
 // Under μP, a few steps move each hidden layer's coordinates by the same amount
 // at any width. Under SP, the first layer's move less and less.
 func TestMuPCoordinateCheck(t *testing.T) {
-	p := newProblem(16, 20, 4, Model{})
+	p := newProblem(16, 20, 60, Model{}) // Many outputs, so that their random biases average out.
 	moves := func(form Parameterization, width int) (byLayer [3]float64) {
 		trainer := must(NewTrainer(p.data, Config{Model: Model{Hidden: []int{width, width}, Parameterization: form}, Optimizer: control.HeavyBall(0.02, 0.9)}, Settings{}))
 		defer trainer.Close()
@@ -226,7 +226,7 @@ func TestJacobianMatchesFiniteDifferencesAndItsFile(t *testing.T) {
 		theta, jacobian := n.Parameters(), must(n.Jacobian(t.Context(), p.data, Settings{}))
 		roots := slices.Repeat([]float64{1}, len(theta))
 		if form == MuP {
-			roots = slices.Concat(slices.Repeat([]float64{2}, 8+4), roots[:36], slices.Repeat([]float64{3}, 9), slices.Repeat([]float64{1.0 / 3}, 18), roots[:2])
+			roots = slices.Concat(slices.Repeat([]float64{2}, 8+4), slices.Repeat([]float64{1.5}, 36), slices.Repeat([]float64{3}, 9), slices.Repeat([]float64{1.0 / 3}, 18), roots[:2])
 		}
 		for row := range 6 {
 			want := make([]float64, len(theta))
