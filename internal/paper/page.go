@@ -38,8 +38,9 @@ type section struct {
 const (
 	pixelsPerPoint = 1.6
 	// narrowPanel, in points, leaves tick labels about 10 pixels high on a screen 360 wide.
-	narrowPanel = 190
-	pngPrefix   = "data:image/png;base64,"
+	narrowPanel  = 190
+	colorBarRoom = 50
+	pngPrefix    = "data:image/png;base64,"
 )
 
 func dataURL(png []byte) template.URL {
@@ -64,6 +65,9 @@ func newSection(out Outcome, preset Preset, backend string) section {
 		return s
 	}
 	p.Columns, p.PanelWidth, p.PanelHeight, p.ShareX = 1, narrowPanel, min(cmp.Or(p.PanelHeight, 150), narrowPanel), false
+	if p.Panels[0].Heatmap != nil {
+		p.PanelWidth -= colorBarRoom
+	}
 	if png, err := p.Render(chart.PNG); err == nil {
 		s.Narrow = dataURL(png)
 	}

@@ -252,7 +252,7 @@ func (c decayColumn) lossPanel(samplings []simulate.Sampling) chart.Panel {
 func decayClaims(columns []decayColumn, steps int) []plot.Claim {
 	var agrees []bool
 	var largest, worst float64
-	var refuted []string
+	refuted, example := 0, ""
 	for _, c := range columns {
 		for i, run := range c.runs[0] {
 			measured := run.Gap()
@@ -263,7 +263,9 @@ func decayClaims(columns []decayColumn, steps int) []plot.Claim {
 			agrees = append(agrees, measured*predicted > 0)
 			largest, worst = max(largest, math.Abs(measured)), max(worst, math.Abs(measured-predicted))
 			if len(c.predicted) > 1 && c.prediction(1, i).Converges() && measured < 0 {
-				refuted = append(refuted, fmt.Sprintf("; %s at η = %.3g (certified gap %s, measured %s)", c.optimizer.Name(), c.lrs[i], chart.Number(c.prediction(1, i).Gap), chart.Number(measured)))
+				refuted++
+				example = fmt.Sprintf(" One is %s at η = %.3g, with a certified gap of %s and a measured one of %s.",
+					c.optimizer.Name(), c.lrs[i], chart.Number(c.prediction(1, i).Gap), chart.Number(measured))
 			}
 		}
 	}
@@ -271,8 +273,8 @@ func decayClaims(columns []decayColumn, steps int) []plot.Claim {
 		"It is right on %d of the %d runs whose loss moves by more than a factor e. Its gaps are off by at most %s, on measured gaps of up to %s in size.",
 		plot.Count(agrees), len(agrees), chart.Number(worst), chart.Number(largest))}
 	if len(columns[0].predicted) > 1 {
-		claims = append(claims, plot.PaperA.Claim("A rate that the paper's ten-bin model certifies holds for real training on the spectrum that it stands for.", plot.Judge(len(refuted) == 0),
-			"It certifies %d runs that diverge%s.", len(refuted), strings.Replace(strings.Join(refuted, ""), ";", ":", 1)))
+		claims = append(claims, plot.PaperA.Claim("A rate that the paper's ten-bin model certifies holds for real training on the spectrum that it stands for.", plot.Judge(refuted == 0),
+			"It certifies %d runs that diverge.%s", refuted, example))
 	}
 	return claims
 }
