@@ -171,7 +171,7 @@ func TestAwkwardValuesDraw(t *testing.T) {
 		n := rng.IntN(5)
 		panel := Panel{
 			X: axis(), Y: axis(), Equal: rng.IntN(4) == 0,
-			Lines: []Line{{X: values(n), Y: values(n), Dash: Dash(rng.IntN(5)), Steps: n == 3, Width: value()}},
+			Lines: []Line{{X: values(n), Y: values(n), Dash: Dash(rng.IntN(5)), Width: value()}},
 		}
 		switch trial % 4 {
 		case 1:
@@ -180,7 +180,7 @@ func TestAwkwardValuesDraw(t *testing.T) {
 		case 2:
 			panel.Heatmap = &Heatmap{X: values(1), Y: []float64{1, 2}, Z: [][]float64{values(1), values(1)}}
 		case 3:
-			panel.Arrows = []Arrow{{X: values(n), Y: values(n), Both: true}}
+			panel.Arrows = []Arrow{{X: values(n), Y: values(n)}}
 			panel.Boxes = []Box{{X: value(), Y: value(), Width: value(), Height: value()}}
 			panel.Notes = []Note{{Text: "x_{", X: value(), Y: value(), Relative: n == 1}}
 		}

@@ -35,7 +35,7 @@ func curves() *Picture {
 	mixed := Panel{
 		Title: "(b) ξ_{k+1} = Aξ_{k}, e^{−t/2}, ∇f ∈ ℝ", X: Axis{Label: "time t"}, Y: Axis{Label: "J − J*"},
 		Bands: []Band{{Label: "5% to 95%", X: ts, Low: decay(0.5), High: decay(1.5)}},
-		Lines: []Line{{Label: "mean", X: ts, Y: decay(1), Marker: Circle}, {Label: "held", X: ts, Y: decay(2), Steps: true}},
+		Lines: []Line{{Label: "mean", X: ts, Y: decay(1), Marker: Circle}, {Label: "held", X: ts, Y: decay(2)}},
 		Rules: []Rule{{Label: "bound", At: 0.25, Dash: Dashed}, {At: 4, Vertical: true, Dash: Dotted}},
 		Notes: []Note{{Text: "entry", X: 4, Y: 1.5, Side: Right}},
 	}
@@ -63,7 +63,7 @@ func heatmaps() *Picture {
 func diagram() *Picture {
 	return &Picture{Panels: []Panel{{
 		Bare: true, Equal: true,
-		Boxes:  []Box{{Text: "plant\nG(z)", X: 2, Width: 2, Height: 1, Color: Blue}, {Text: "+", Width: 0.5, Height: 0.5, Round: true}},
+		Boxes:  []Box{{Text: "plant\nG(z)", X: 2, Width: 2, Height: 1, Color: Blue}, {Text: "+", Width: 0.5, Height: 0.5}},
 		Arrows: []Arrow{{X: []float64{0.25, 1}, Y: []float64{0, 0}}, {X: []float64{3, 4, 4, 0, 0}, Y: []float64{0, 0, -1, -1, -0.25}}},
 	}, {
 		X: Axis{Log: true}, Y: Axis{Log: true, Label: "constant"},

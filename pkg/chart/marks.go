@@ -86,9 +86,6 @@ func (f *frame) drawLine(p pen, l Line, s stroke) {
 		points := make([]vg.Point, 0, to-from)
 		for i := from; i < to; i++ {
 			at := f.at(l.X[i], l.Y[i])
-			if l.Steps && i > from {
-				points = append(points, pt(at.X, points[len(points)-1].Y))
-			}
 			points = append(points, at)
 			// A point with no neighbour would be invisible without a marker.
 			if (l.Marker != NoMarker || l.Dash == NoLine || to-from == 1) && f.x.shows(l.X[i]) && f.y.shows(l.Y[i]) {
@@ -154,11 +151,7 @@ func (f *frame) drawBox(p pen, b Box) {
 		return f.within(clamp(f.x.unit(b.X+sign*b.Width/2), 0, 1), clamp(f.y.unit(b.Y+sign*b.Height/2), 0, 1))
 	}
 	r := vg.Rectangle{Min: corner(-1), Max: corner(1)}
-	radius := r.Size().Scale(0.5)
-	if !b.Round {
-		radius = pt(min(radius.X, 3), min(radius.Y, 3))
-	}
-	path := rounded(r, radius.X, radius.Y)
+	path := rounded(r, min(r.Size().X/2, 3), min(r.Size().Y/2, 3))
 	p.fill(cmp.Or(b.Color, White).tint(), path)
 	p.stroke(stroke{color: cmp.Or(b.Color, Black), width: 1, dash: b.Dash}, path)
 	p.text(b.Text, f.at(b.X, b.Y), textStyle{size: labelSize, alignX: 0.5, alignY: 0.5, color: Black})
@@ -176,21 +169,13 @@ func (f *frame) drawArrow(p pen, a Arrow) {
 	if points = slices.Compact(points); len(points) < 2 {
 		return
 	}
-	// head draws the head at points[tip], and ends the shaft inside it so that the tip stays sharp.
-	head := func(tip, before int) {
-		end, along := points[tip], points[tip].Sub(points[before])
-		if !(&draw.Canvas{Rectangle: f.data}).Contains(end) {
-			return
-		}
+	tip := len(points) - 1
+	if end, along := points[tip], points[tip].Sub(points[tip-1]); (&draw.Canvas{Rectangle: f.data}).Contains(end) {
 		length := vg.Length(math.Hypot(float64(along.X), float64(along.Y)))
 		along = along.Scale(min((3.5+2.5*s.width)/length, 0.7))
 		base, side := end.Sub(along), pt(-along.Y, along.X).Scale(0.38)
 		p.fill(s.color, polygon(end, base.Add(side), base.Sub(side)))
-		points[tip] = end.Sub(along.Scale(0.8))
-	}
-	head(len(points)-1, len(points)-2)
-	if a.Both {
-		head(0, 1)
+		points[tip] = end.Sub(along.Scale(0.8)) // The shaft ends inside the head, so that the tip stays sharp.
 	}
 	p.stroke(s, clipped(f.data, points))
 }

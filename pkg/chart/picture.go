@@ -71,8 +71,6 @@ type Line struct {
 	Width float64
 	// MarkerSize is a radius. Zero means 2.4.
 	MarkerSize float64
-	// Steps holds each Y until the next X.
-	Steps bool
 	// Masks, if set, names for each point the category that it has instead of a
 	// value, or "". Such points are marked in a lane below the data, and a dotted
 	// thread leads there from where the line breaks off.
@@ -114,8 +112,6 @@ type Box struct {
 	// Color outlines the box and tints it. Zero means black on white.
 	Color Color
 	Dash  Dash
-	// Round makes it an ellipse, as for a summing junction.
-	Round bool
 }
 
 // Arrow is a path with a head at its last point.
@@ -126,8 +122,6 @@ type Arrow struct {
 	Dash  Dash
 	// Width zero means 1.
 	Width float64
-	// Both puts a head at the first point too.
-	Both bool
 }
 
 // Note is text at a point. It does not widen the axes.

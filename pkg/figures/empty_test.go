@@ -1,12 +1,17 @@
 package figures_test
 
 import (
+	"errors"
 	"path/filepath"
 	"testing"
 
+	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/simulate"
+	"github.com/optcert/optcert/pkg/train"
 )
 
 func TestResultsOfFailedCallsDrawNothing(t *testing.T) {
@@ -23,6 +28,33 @@ func TestResultsOfFailedCallsDrawNothing(t *testing.T) {
 	for _, r := range []*figures.Report{nil, {}} {
 		if r.String() != "no report was written" {
 			t.Errorf("got %q", r)
+		}
+	}
+}
+
+func TestZeroValuesAreRefusedOrDrawn(t *testing.T) {
+	ctx, none := t.Context(), &certify.Loss{}
+	failure := func(_ *figures.Figure, err error) error { return err }
+	for i, err := range []error{
+		failure(figures.FrontPlot(&certify.Front{Choices: []*certify.Choice{nil, {}}})),
+		failure(figures.BoundsPlot(nil)),
+		failure(figures.TuningPlot(ctx, certify.Problem{}, &certify.Tuning{}, certify.Settings{})),
+		failure(figures.RateCurves(ctx, figures.Study{Loss: none})),
+		failure(figures.StableRegion(ctx, figures.Study{Problem: certify.Problem{Loss: none}})),
+		failure(figures.MeasuredDecay(ctx, figures.DecayStudy{Loss: none})),
+		failure(figures.TrainingMap(ctx, &train.Table{}, none, certify.Settings{})),
+		failure(figures.BodePlot(figures.Loop{System: &control.System{}})),
+		failure(figures.LoopDiagram(control.Optimizer{})),
+		failure(figures.WitnessPlot(nil, nil)),
+	} {
+		if !errors.Is(err, result.ErrInput) {
+			t.Errorf("call %d: got %v", i, err)
+		}
+	}
+	class, _ := certify.Smooth(1, 10)
+	for _, loss := range []*certify.Loss{nil, none, class} {
+		if _, err := figures.SpectrumPlot(loss).Render(chart.SVG); err != nil {
+			t.Error(err)
 		}
 	}
 }

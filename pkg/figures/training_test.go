@@ -40,3 +40,15 @@ func TestTrainingMapSetsRunsBesideTheEdge(t *testing.T) {
 		t.Errorf("without a table: %v", err)
 	}
 }
+
+func TestThePredictedEdgeFollowsTheRunsSettings(t *testing.T) {
+	// Fixed-size batches of equal samples have no noise, so with weight decay 3 the edge is 2/(1 + 3).
+	x := mat.NewDense(4, 1, []float64{1, 1, 1, 1})
+	g := train.Grid{Config: train.Config{Optimizer: control.GD(1), WeightDecay: 3, Batch: 1, Sampling: certify.FixedSize}, LRs: []float64{0.49, 0.51}}
+	table := must(train.Sweep(t.Context(), must(train.NewData(x, x)), g, train.SweepSettings{}))
+	f := must(TrainingMap(t.Context(), table, must(certify.Data(t.Context(), x)), certify.Settings{}))
+	// The run rests at w = 1/4, where the loss, which leaves out the decay, is 9/32.
+	if edge := must(f.Table.Numbers("predicted_max_lr"))[0]; !near(edge, 0.5) || !near(table.Cells[0].Loss, 9.0/32) || !table.Cells[1].Diverged {
+		t.Errorf("the edge is %v for\n%v", edge, table)
+	}
+}

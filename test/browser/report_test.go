@@ -37,7 +37,7 @@ func openReport(t *testing.T, names ...string) context.Context {
 }
 
 func TestReportReadsOnAPhoneInTheDark(t *testing.T) {
-	ctx := openReport(t, "fig01", "fig04", "fig10", "nss-errata")
+	ctx := openReport(t, "fig01", "fig04", "bounds", "nss-errata")
 	require := func(what, expression string) {
 		t.Helper()
 		var holds bool

@@ -3,6 +3,7 @@ package rateplot
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/plot"
@@ -12,7 +13,8 @@ import (
 
 // FrontPlot is described in pkg/figures.
 func FrontPlot(front *certify.Front) (*plot.Figure, error) {
-	if front == nil || len(front.Choices) == 0 || front.Choices[0].Risk == nil {
+	empty := func(c *certify.Choice) bool { return c == nil || c.Result == nil }
+	if front == nil || len(front.Choices) == 0 || slices.ContainsFunc(front.Choices, empty) || front.Choices[0].Risk == nil {
 		return nil, fault.Input("there is no front to plot, because no setting has both a rate and a risk")
 	}
 	m := front.Choices[0].Model
