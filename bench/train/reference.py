@@ -67,9 +67,7 @@ def start(widths: list[int], form: str) -> dict[str, object]:
     return {"widths": widths, "parameterization": form, "sizes": sizes}
 
 
-def case(
-    hidden: list[int], form: str, optimizer: str, lr: float, momentum: float, decay: float = 0
-) -> dict[str, object]:
+def case(hidden: list[int], form: str, optimizer: str, lr: float, momentum: float, decay: float = 0) -> dict[str, object]:
     x = pattern(SAMPLES * INPUTS, 0).view(SAMPLES, INPUTS)
     y = pattern(SAMPLES * OUTPUTS, 300).view(SAMPLES, OUTPUTS)
     model = network([INPUTS, *hidden, OUTPUTS], bias=bool(hidden))

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/optcert/optcert/internal/host/safefile"
-	"github.com/optcert/optcert/pkg/figures"
+	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/result"
 )
 
@@ -100,7 +100,7 @@ func checkOutputs(cmd *cobra.Command, args []string) error {
 		}
 	})
 	for _, path := range pictures {
-		if err := figures.CheckPath(path); err != nil {
+		if _, err := plot.FormatOf(path); err != nil {
 			return err
 		}
 	}

@@ -197,7 +197,7 @@ func newPlotSpectrum(a *app) *cobra.Command {
 		Short:   "Draw the eigenvalues of the loss's Hessian",
 		Example: "  optcert plot spectrum --data examples/regression.csv --drop y",
 	}
-	unused := strings.Fields("optimizer lr momentum nu lookahead system standard batch delta1 delta2 range-only label-noise mu lipschitz history sensitivity tol method backend threads")
+	unused := strings.Fields("optimizer lr momentum nu lookahead system standard weight-decay batch sampling drop-last delta1 delta2 first-order range-only label-noise mu lipschitz history sensitivity tol method backend threads")
 	newPlotter(a, cmd, unused, func(_ context.Context, _ *plotter, problem certify.Problem, _ certify.Settings) (*figures.Figure, error) {
 		return figures.SpectrumPlot(problem.Loss), nil
 	}).tuned = true

@@ -56,6 +56,7 @@ func Judge(checks ...bool) Verdict {
 	return Partly
 }
 
+// Count is the number of checks that passed.
 func Count(checks []bool) (passed int) {
 	for _, ok := range checks {
 		if ok {

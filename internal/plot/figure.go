@@ -124,8 +124,5 @@ func AddPanel(f *Figure, title string, p chart.Panel) {
 // Table has one row for each plotted point.
 type Table = result.Table
 
-// Cell is one entry of a [Table].
-type Cell = result.Cell
-
 // Capital starts a sentence with words that begin with an ASCII letter.
 func Capital(words string) string { return strings.ToUpper(words[:1]) + words[1:] }

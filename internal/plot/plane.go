@@ -34,6 +34,7 @@ func Ellipse(label string, dash chart.Dash, width, height float64) chart.Line {
 	return line
 }
 
+// PlaneArrow leads from one point of the complex plane to another.
 func PlaneArrow(color chart.Color, from, to complex128) chart.Arrow {
 	return chart.Arrow{X: []float64{real(from), real(to)}, Y: []float64{imag(from), imag(to)}, Color: color, Width: 1.5}
 }

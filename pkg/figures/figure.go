@@ -9,8 +9,6 @@ type (
 	Figure = plot.Figure
 	// Table has one row for each plotted point.
 	Table = plot.Table
-	// Cell is one entry of a [Table].
-	Cell = plot.Cell
 	// Claim is a Statement that a figure tests, with its Source, Verdict and Evidence.
 	Claim = plot.Claim
 	// Verdict says whether a figure's numbers bear a claim out.
@@ -24,9 +22,3 @@ const (
 	NotSupported = plot.NotSupported
 	Untested     = plot.Untested
 )
-
-// CheckPath reports whether Figure.Save knows the path's extension.
-func CheckPath(path string) error {
-	_, err := plot.FormatOf(path)
-	return err
-}

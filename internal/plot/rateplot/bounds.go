@@ -7,6 +7,7 @@ import (
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // BoundsPlot is described in pkg/figures.
@@ -24,7 +25,7 @@ func BoundsPlot(g *certify.Grid) (*plot.Figure, error) {
 	f.Picture.Title = sweepTitle(g)
 	f.Table.Columns = append(f.Table.Columns, string(Ceiling))
 	for i, p := range g.Points {
-		f.Table.Rows[i] = append(f.Table.Rows[i], plot.Cell{Number: p.Ceiling})
+		f.Table.Rows[i] = append(f.Table.Rows[i], result.Cell{Number: p.Ceiling})
 	}
 	if isMap(g) {
 		addMaps(f, grids, Gap)

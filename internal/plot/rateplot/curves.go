@@ -50,6 +50,7 @@ func TuneByBatch(ctx context.Context, s Study) ([]*certify.Grid, error) {
 	return s.run(ctx, certify.SweepTuned, jobs)
 }
 
+// TunedCurves draws a quantity of the sweeps from [TuneByBatch].
 func TunedCurves(grids []*certify.Grid, q Quantity) *plot.Figure {
 	name, title := "best-rate-curves", "Best convergence rate against batch size"
 	if q == BestLR {

@@ -45,6 +45,7 @@ type Study struct {
 // Tol is the default accuracy of a plotted gap.
 const Tol = 1e-4
 
+// MomentumPair is heavy ball and Nesterov, with the learning rate left to the figure.
 func MomentumPair(beta float64) []control.Optimizer {
 	return []control.Optimizer{control.HeavyBall(1, beta), control.Nesterov(1, beta)}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 )
 
+// TuneByUncertainty tunes each optimizer at each (δ₁, δ₂).
 func TuneByUncertainty(ctx context.Context, s Study) ([]*certify.Grid, error) {
 	s = s.withDefaults()
 	delta1s, delta2s := UncertaintyAxes(16)
@@ -21,6 +22,7 @@ func UncertaintyAxes(n int) (delta1s, delta2s []float64) {
 	return certify.LogAxis(certify.Delta1, 1e-3, 0.5, n).Values, certify.LogAxis(certify.Delta2, 1e-5, 0.03, n).Values
 }
 
+// UncertaintyMap draws a quantity of the sweeps from [TuneByUncertainty].
 func UncertaintyMap(grids []*certify.Grid, q Quantity) *plot.Figure {
 	name, title, shows := "uncertainty-rates", "Best rate under Jacobian uncertainty", "the largest gap 1 − ρ that is certified at any learning rate"
 	if q == BestLR {

@@ -98,7 +98,7 @@ func assumptions(grids []*certify.Grid) string {
 		m := g.Points[0].Model
 		say("Loss: " + m.Loss + ".")
 		if slices.ContainsFunc(g.Points, func(p certify.Point) bool { return p.Model.Batch != m.Samples }) {
-			say("Sampling: " + m.Case.Sampling.Words(0, m.Samples, m.DropLast) + ".")
+			say("Sampling: " + m.Sampling.Words(0, m.Samples, m.DropLast) + ".")
 		}
 		if uncertain {
 			say("Jacobian: " + m.Uncertainty + ".")
