@@ -18,7 +18,7 @@ type dataFlags struct {
 
 // tableFlags are the names of the data flags that apply to a spectrum too.
 func tableFlags() []string {
-	return []string{"columns", "drop", "first", "header", "decimal", "skip-missing"}
+	return []string{"array", "columns", "drop", "first", "header", "decimal", "skip-missing"}
 }
 
 // sampleFlags are the names of the others, which apply to samples only.
@@ -34,6 +34,7 @@ func addDataFlags(flags *pflag.FlagSet, except ...string) *dataFlags {
 	all.StringSliceVar(&d.Label, "label", nil, "the `COLUMNS` to predict, which are no features")
 	all.StringVar(&d.Labels, "labels", "", "`FILE` with what to predict, one sample a row")
 	all.BoolVar(&d.Classes, "classes", false, "the label is a class, a number or a word: fit one output for each")
+	all.StringVar(&d.Array, "array", "", "the `NAME` of the array to read from a .npz file")
 	all.StringSliceVar(&d.Columns, "columns", nil, "read only this `LIST` of columns: names, numbers from 1, or ranges such as 2-5")
 	all.StringSliceVar(&d.Drop, "drop", nil, "leave out this `LIST` of columns")
 	all.IntVar(&d.First, "first", 0, "read only the first `N` rows")

@@ -1,162 +1,35 @@
 package dataset
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/binary"
-	"errors"
+	"context"
 	"io"
 	"math"
 	"slices"
-	"strings"
-
-	"codeberg.org/sbinet/npyio/npy"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 )
 
 // array is what the header of a binary file declares.
 type array struct {
-	shape   []int
-	images  bool // All dimensions after the first make up one row.
-	fortran bool
-	element string // As NumPy spells it: f8, u1, …
-	order   binary.ByteOrder
-	offset  int // Of the first element.
-}
-
-func npyHeader(in *bufio.Reader) (a array, err error) {
-	// npyio trusts the header's length, and slices its text unchecked.
-	defer func() {
-		if recover() != nil {
-			err = fault.Input("the .npy header is malformed")
-		}
-	}()
-	const prefix = 12
-	head, err := in.Peek(prefix)
-	if err != nil {
-		return a, readFailure(err)
-	}
-	a.offset = prefix - 2 + int(binary.LittleEndian.Uint16(head[8:]))
-	if head[6] > 1 {
-		a.offset = prefix + int(binary.LittleEndian.Uint32(head[8:]))
-	}
-	if a.offset > in.Size() {
-		return a, fault.Input("the .npy header declares %d bytes; an array of numbers needs under %d", a.offset, in.Size())
-	}
-	if head, err = in.Peek(a.offset); err != nil {
-		return a, readFailure(err)
-	}
-	r, err := npy.NewReader(bytes.NewReader(head))
-	if err != nil {
-		return a, fault.Input("the .npy header is malformed: %w", err)
-	}
-	descr := r.Header.Descr
-	dtype := strings.Trim(descr.Type, "'")
-	a.shape, a.fortran, a.element, a.order = descr.Shape, descr.Fortran, strings.TrimLeft(dtype, "<>|="), binary.LittleEndian
-	if strings.HasPrefix(dtype, ">") {
-		a.order = binary.BigEndian
-	}
-	if len(a.shape) > 3 {
-		return a, fault.Input("the array has shape %v; reshape it to samples × parameters, or samples × outputs × parameters", a.shape)
-	}
-	_, err = in.Discard(a.offset)
-	return a, err
-}
-
-// idxHeader reads the header of MNIST's format: two zero bytes, the element
-// type, the number of dimensions, and each dimension in four big-endian bytes.
-func idxHeader(in *bufio.Reader) (array, error) {
-	var magic [4]byte
-	if _, err := io.ReadFull(in, magic[:]); err != nil {
-		return array{}, readFailure(err)
-	}
-	element := map[byte]string{0x08: "u1", 0x09: "i1", 0x0b: "i2", 0x0c: "i4", 0x0d: "f4", 0x0e: "f8"}[magic[2]]
-	if element == "" {
-		return array{}, errNotText
-	}
-	dims := make([]int32, magic[3])
-	if err := binary.Read(in, binary.BigEndian, dims); err != nil {
-		return array{}, readFailure(err)
-	}
-	a := array{images: true, element: element, order: binary.BigEndian, offset: 4 + 4*len(dims)}
-	for _, d := range dims {
-		a.shape = append(a.shape, int(d))
-	}
-	return a, nil
-}
-
-// converter returns the size of an element, and a function that fills dst from src.
-func (a array) converter() (int, func(dst []float64, src []byte), error) {
-	switch a.element {
-	case "f8":
-		return convertFrom[float64](a.order)
-	case "f4":
-		return convertFrom[float32](a.order)
-	case "f2":
-		return 2, func(dst []float64, src []byte) {
-			for i := range dst {
-				dst[i] = fromHalf(a.order.Uint16(src[2*i:]))
-			}
-		}, nil
-	case "i1":
-		return convertFrom[int8](a.order)
-	case "i2":
-		return convertFrom[int16](a.order)
-	case "i4":
-		return convertFrom[int32](a.order)
-	case "i8":
-		return convertFrom[int64](a.order)
-	case "u1", "b1":
-		return convertFrom[uint8](a.order)
-	case "u2":
-		return convertFrom[uint16](a.order)
-	case "u4":
-		return convertFrom[uint32](a.order)
-	case "u8":
-		return convertFrom[uint64](a.order)
-	}
-	return 0, nil, fault.Input("the array's type is %s; it must be a real float or an integer (convert it with astype(float))", quote(a.element))
-}
-
-// fromHalf decodes a float16. npyio's own conversion loses the subnormal numbers.
-func fromHalf(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
-	v := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		v = math.Ldexp(fraction, -24)
-	case exponent == 0x1f && fraction == 0:
-		v = math.Inf(1)
-	case exponent == 0x1f:
-		v = math.NaN()
-	}
-	return math.Copysign(v, float64(int16(bits)))
-}
-
-type element interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
-}
-
-func convertFrom[T element](order binary.ByteOrder) (int, func([]float64, []byte), error) {
-	var scratch []T
-	return binary.Size(T(0)), func(dst []float64, src []byte) {
-		scratch = slices.Grow(scratch[:0], len(dst))[:len(dst)]
-		_, _ = binary.Decode(src, order, scratch) // src has exactly the size needed.
-		for i, v := range scratch {
-			dst[i] = float64(v)
-		}
-	}, nil
+	shape     []int
+	images    bool // All dimensions after the first make up one row.
+	fortran   bool
+	bigEndian bool
+	element   string // As NumPy spells it: f8, u1, …
+	offset    int64  // Of the first element.
 }
 
 // dims returns the array's extent as samples × outputs × columns.
 func (a array) dims() (samples, outputs, cols int, err error) {
+	const most = math.MaxInt / 16 // So that the bytes can be counted.
 	total := 1
 	for _, d := range a.shape {
 		if d < 1 {
 			return 0, 0, 0, fault.Input("the array has shape %v, and so no values", a.shape)
 		}
-		if d > MaxValues/total {
+		if d > most/total {
 			return 0, 0, 0, fault.Input("the array has shape %v; the limit is %d values", a.shape, MaxValues)
 		}
 		total *= d
@@ -171,124 +44,135 @@ func (a array) dims() (samples, outputs, cols int, err error) {
 	return samples, outputs, total / samples / outputs, nil
 }
 
-func readArray(in *bufio.Reader, size int64, o Options, use role, header func(*bufio.Reader) (array, error)) (*table, error) {
+// rounding returns the relative error of storing a value in the array's type.
+func (a array) rounding() float64 {
+	return map[string]float64{"f2": 0x1p-11, "f4": 0x1p-24, "c8": 0x1p-24}[a.element]
+}
+
+// inFloat32 reports whether so many values of an array are held in float32. Rescaling
+// would round them again, which is allowed only where the file has no more
+// precision and a float64 copy would be large.
+func (r request) inFloat32(a array, values int) bool {
+	const large = 1 << 24
+	if r.rescales() {
+		return a.rounding() > 0 && values > large
+	}
+	return r.compact && isOneOf(a.element, "f4", "f2", "i2", "u2", "i1", "u1")
+}
+
+func (r request) readArray(ctx context.Context, in *input, header func(io.Reader) (array, error)) (*table, error) {
 	a, err := header(in)
 	if err != nil {
 		return nil, err
 	}
-	if o.Header != HeaderAuto || o.Decimal != DecimalAuto {
-		return nil, fault.Input("--header and --decimal apply to text, and this is a binary array")
-	}
-	width, convert, err := a.converter()
+	t, err := r.readElements(ctx, in, a)
 	if err != nil {
 		return nil, err
 	}
+	return t, t.pick(r, "a binary array")
+}
+
+// readElements reads what follows an array's header, with all its columns.
+func (r request) readElements(ctx context.Context, in *input, a array) (*table, error) {
 	samples, outputs, cols, err := a.dims()
 	if err != nil {
 		return nil, err
 	}
-	total := samples * outputs * cols
-	body, err := payload(in, size, a, int64(total)*int64(width))
-	if err != nil {
-		return nil, err
+	t := &table{outputs: outputs, total: samples, rounding: a.rounding()}
+	if outputs > 1 {
+		t.note("the array was read as %d samples × %d outputs × %d parameters", samples, outputs, cols)
 	}
-
-	kept := samples
-	if o.First > 0 {
-		kept = min(samples, o.First)
+	if r.inFloat32(a, r.first(samples)*outputs*cols) {
+		return t, fillTable[float32](ctx, t, r, in, a, cols)
 	}
-	t := &table{values: make([]float64, kept*outputs*cols), cols: cols, outputs: outputs}
-	chunk := 1 << 13
-	var columns []float64
-	if a.fortran {
-		// Sixteen columns at a time fill whole cache lines of each row.
-		chunk = min(total, 16*samples*outputs)
-		columns = make([]float64, chunk)
-	} else {
-		total = len(t.values)
-	}
-	raw := make([]byte, min(chunk, total)*width)
-	for at := 0; at < total; at += chunk {
-		n := min(chunk, total-at)
-		if _, err := io.ReadFull(body, raw[:n*width]); err != nil {
-			return nil, readFailure(err)
-		}
-		if a.fortran {
-			convert(columns[:n], raw)
-			t.setColumns(at/(samples*outputs), columns[:n], samples)
-		} else {
-			convert(t.values[at:at+n], raw)
-		}
-	}
-	t.rounding = map[string]float64{"f2": 0x1p-11, "f4": 0x1p-24}[a.element]
-	if err := t.keepColumns(o, use); err != nil || o.SkipMissing {
-		return t, err
-	}
-	return t, t.checkFinite()
+	return t, fillTable[float64](ctx, t, r, in, a, cols)
 }
 
-// payload returns the array's elements once it is known that exactly want bytes
-// of them exist, so that a declared size alone never allocates anything.
-func payload(in io.Reader, size int64, a array, want int64) (io.Reader, error) {
-	have := size - int64(a.offset)
-	if size == unknownSize {
-		data, err := io.ReadAll(io.LimitReader(in, want+1))
-		if err != nil && (int64(len(data)) == want || !errors.Is(err, io.ErrUnexpectedEOF)) {
-			return nil, readFailure(err)
-		}
-		in, have = bytes.NewReader(data), int64(len(data))
-	}
-	if have < want {
-		return nil, fault.Input("the file is cut short: shape %v needs %d bytes after the header, and there are %d", a.shape, want, have)
-	}
-	if have > want {
-		return nil, fault.Input("the file goes on after the %d bytes that shape %v needs; it must hold one array", want, a.shape)
-	}
-	return in, nil
-}
-
-// setColumns stores whole columns in Fortran order, in which the sample varies fastest.
-func (t *table) setColumns(first int, columns []float64, samples int) {
-	height := samples * t.outputs
-	count := len(columns) / height
-	for row := range t.rows() {
-		src := columns[row%t.outputs*samples+row/t.outputs:]
-		dst := t.values[row*t.cols+first:][:count]
-		for j := range dst {
-			dst[j] = src[j*height]
-		}
-	}
-}
-
-func (t *table) keepColumns(o Options, use role) error {
-	if t.columns = span(0, t.cols); use == asLabelled {
-		t.labelled = 1
-	}
-	if len(o.Columns)+len(o.Drop)+len(o.Label) == 0 {
-		return nil
-	}
-	keep, err := o.choose(t.cols, nil, func(int) bool { return false })
+func fillTable[T float](ctx context.Context, t *table, r request, in *input, a array, cols int) error {
+	d, err := newDecoder[T](a)
 	if err != nil {
 		return err
 	}
-	if keep, err = t.withLabel(o, keep, t.cols, nil); err != nil {
-		return err
-	}
-	values := make([]float64, 0, t.rows()*len(keep))
-	for row := range slices.Chunk(t.values, t.cols) {
-		for _, j := range keep {
-			values = append(values, row[j])
+	want := int64(t.total * t.outputs * cols * d.size)
+	if in.size() != unknownSize {
+		if err := a.checkSize(in.size()-a.offset, want); err != nil {
+			return err
 		}
 	}
-	t.values, t.cols, t.columns = values, len(keep), keep
+	if in.most > 0 && want > in.most {
+		return fault.Input("the file is cut short: shape %v needs %d bytes, which is more than it can hold", a.shape, want)
+	}
+	rows, spare := r.first(t.total)*t.outputs, 0
+	if r.Intercept {
+		spare = rows
+	}
+	g, err := newGrid[T](rows, cols, spare)
+	if err != nil {
+		return err
+	}
+	t.x = g
+	body := &io.LimitedReader{R: in, N: want + 1}
+	switch {
+	case a.fortran && cols*t.outputs > 1:
+		t.imaginary, err = readByColumns(g, d, body, t.total, t.outputs)
+	case in.size() != unknownSize:
+		t.imaginary, err = readSideBySide(ctx, g.Data, d, io.NewSectionReader(in.whole, a.offset, want), r.Threads)
+	default:
+		t.imaginary, err = d.read(g.Data, body)
+	}
+	if err != nil || in.size() != unknownSize {
+		return err
+	}
+	// A stream shows its length, and its checksum, only at its end.
+	if _, err := io.Copy(io.Discard, body); err != nil {
+		return readFailure(err)
+	}
+	return a.checkSize(want+1-body.N, want)
+}
+
+func (a array) checkSize(have, want int64) error {
+	switch {
+	case have < want:
+		return fault.Input("the file is cut short: shape %v needs %d bytes after the header, and there are %d", a.shape, want, have)
+	case have > want:
+		return fault.Input("the file goes on after the %d bytes that shape %v needs; it must hold one array", want, a.shape)
+	}
 	return nil
 }
 
-func (t *table) checkFinite() error {
-	for i, v := range t.values {
-		if !(math.Abs(v) <= math.MaxFloat64) {
-			return fault.Input("row %d, column %d is %v; every value must be finite", i/t.cols/t.outputs+1, i%t.cols+1, v)
+// readSideBySide fills dst from the start of a file, a piece on each thread.
+func readSideBySide[T float](ctx context.Context, dst []T, d decoder[T], file *io.SectionReader, threads int) (imaginary float64, err error) {
+	const piece = 1 << 21
+	largest := make([]float64, (len(dst)+piece-1)/piece)
+	err = jobs.Run(ctx, len(largest), threads, nil, func(_ context.Context, i int) (err error) {
+		own, part := d, dst[i*piece:min((i+1)*piece, len(dst))]
+		largest[i], err = own.read(part, io.NewSectionReader(file, int64(i*piece*d.size), int64(len(part)*d.size)))
+		return err
+	})
+	return slices.Max(largest), err
+}
+
+// readByColumns fills g from Fortran's order, in which the sample varies fastest, and then the output.
+func readByColumns[T float](g *grid[T], d decoder[T], r io.Reader, samples, outputs int) (imaginary float64, err error) {
+	const atOnce = 16 // Columns that fill whole cache lines of each row.
+	height := samples * outputs
+	columns, err := memory.Make[T](min(atOnce, g.Cols)*height, "columns in Fortran order")
+	if err != nil {
+		return 0, err
+	}
+	for first := 0; first < g.Cols; first += atOnce {
+		count := min(atOnce, g.Cols-first)
+		largest, err := d.read(columns[:count*height], r)
+		if err != nil {
+			return 0, err
+		}
+		imaginary = max(imaginary, largest)
+		for i := range g.Rows {
+			src, dst := columns[i%outputs*samples+i/outputs:], g.row(i)[first:first+count]
+			for j := range dst {
+				dst[j] = src[j*height]
+			}
 		}
 	}
-	return nil
+	return imaginary, nil
 }

@@ -13,9 +13,9 @@ import (
 // idxImages is two images of 2×2 bytes.
 const idxImages = "\x00\x00\x08\x03\x00\x00\x00\x02\x00\x00\x00\x02\x00\x00\x00\x02\x00\x01\x02\x03\x04\x05\x06\xff"
 
-// NumPy wrote the files in testdata. All but half.npy hold 0…23 in rows of six.
+// NumPy wrote the files in testdata/numpy. All but half.npy hold 0…23 in rows of six.
 func TestNumPyFiles(t *testing.T) {
-	paths, _ := filepath.Glob("testdata/*.npy")
+	paths, _ := filepath.Glob("testdata/numpy/*.npy")
 	if len(paths) == 0 {
 		t.Fatal("there are no files")
 	}
@@ -89,7 +89,7 @@ func TestBadArrays(t *testing.T) {
 		npyFile("<f8", "False", "(4294967296, 4294967296)"):    "limit",
 		npyFile("<f8", "False", "(0, 3)"):                      "no values",
 		npyFile("<f8", "False", "(1, 1, 1, 1)", 1):             "reshape",
-		npyFile("<c16", "False", "(1,)", 1, 2):                 "c16",
+		npyFile("<c16", "False", "(1,)", 1, 2):                 "imaginary part 2",
 		npyFile("|O", "False", "(1,)", 1):                      "astype",
 		"\x93NUMPY\x02\x00\xff\xff\xff\xff":                    "declares",
 		"\x93NUMPY\x01\x00\x02\x00{}":                          "malformed",
@@ -99,5 +99,33 @@ func TestBadArrays(t *testing.T) {
 	} {
 		_, err := ReadMatrix(t.Context(), file(t, content), Options{})
 		wantRefusal(t, content, err, part)
+	}
+}
+
+func TestAnyValidHeader(t *testing.T) {
+	for _, header := range []string{
+		`{"shape":(1,2),"fortran_order":False,"descr":"<f8"}`,
+		"{ 'fortran_order' : True ,\n\t'shape' : ( 1 , 2 , ) , 'descr' : 'float64' }",
+		"{u'descr': u'=d', u'fortran_order': False, u'shape': (1L, 2L)} # 'shape': (2,)",
+		"{'descr': 'f8', 'fortran_order': False, 'shape': (1, 2)}" + strings.Repeat(" ", 70_000),
+	} {
+		content := append(binary.LittleEndian.AppendUint32([]byte("\x93NUMPY\x03\x00"), uint32(len(header))), header...)
+		content, _ = binary.Append(content, binary.LittleEndian, []float64{1.5, 2})
+		if m, err := ReadMatrix(t.Context(), file(t, string(content)), Options{}); err != nil || !slices.Equal(m.X.RawRowView(0), []float64{1.5, 2}) {
+			t.Errorf("%.80q: got %+v, %v", header, m, err)
+		}
+	}
+}
+
+func TestComplexSpectra(t *testing.T) {
+	saved, _ := os.ReadFile("testdata/cases/complex-spectrum.txt")
+	for _, content := range []string{string(saved), "\"x\"\n3+0i\n1-2e-17i\n", "3.0 + 0.0i\n1.0 + 0.0i\n", npyFile("<c16", "False", "(2,)", 3, 0, 1, 1e-16)} {
+		if s, err := ReadSpectrum(t.Context(), file(t, content), Options{}); err != nil || !slices.Equal(s.Eigenvalues, []float64{3, 1}) {
+			t.Errorf("%q: got %+v, %v", content, s, err)
+		}
+	}
+	for _, content := range []string{"(3+0j)\n(1+1e-9j)\n", npyFile("<c16", "False", "(1,)", 3, math.NaN())} {
+		_, err := ReadSpectrum(t.Context(), file(t, content), Options{})
+		wantRefusal(t, content, err, "imaginary")
 	}
 }

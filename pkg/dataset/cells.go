@@ -3,6 +3,7 @@ package dataset
 import (
 	"encoding/csv"
 	"math"
+	"math/cmplx"
 	"strconv"
 	"strings"
 	"unicode"
@@ -23,7 +24,7 @@ func split(dst []string, line string, sep byte) []string {
 			dst = append(dst, strings.Trim(strings.TrimSpace(cell), `"`))
 		}
 	case sep == blanks:
-		for cell := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ' ' || r == '\t' }) {
+		for cell, rest := nextField(line); cell != ""; cell, rest = nextField(rest) {
 			dst = append(dst, cell)
 		}
 	default:
@@ -39,6 +40,19 @@ func split(dst []string, line string, sep byte) []string {
 		dst = dst[:len(dst)-1]
 	}
 	return dst
+}
+
+// nextField returns the first run of text between spaces or tabs, and what follows it.
+func nextField(s string) (field, rest string) {
+	from := 0
+	for from < len(s) && (s[from] == ' ' || s[from] == '\t') {
+		from++
+	}
+	to := from
+	for to < len(s) && s[to] != ' ' && s[to] != '\t' {
+		to++
+	}
+	return s[from:to], s[to:]
 }
 
 // trim is strings.TrimSpace, but quick for a cell that starts and ends like a number.
@@ -82,6 +96,24 @@ func parseNumber(s string) (float64, bool) {
 	return 0, strings.EqualFold(s, "false")
 }
 
+// parseComplex reads (3+0j), 3+0i and 3 + 0i, as NumPy, R and MATLAB write them.
+func parseComplex(s string) (complex128, bool) {
+	if !strings.ContainsAny(s, "ij") {
+		return 0, false
+	}
+	s = strings.ReplaceAll(strings.ReplaceAll(s, " + ", "+"), " - ", "-")
+	z, err := strconv.ParseComplex(strings.ReplaceAll(s, "j", "i"), 128)
+	return z, err == nil && !cmplx.IsNaN(z) && !cmplx.IsInf(z)
+}
+
+// parseValue reads a plain number, or NaN for a missing one.
+func parseValue(s string) (float64, bool) {
+	if v, ok := parsePlain(s); ok {
+		return v, true
+	}
+	return math.NaN(), isMissing(s)
+}
+
 func plainRune(r rune) rune {
 	switch r {
 	case ',':
@@ -96,12 +128,15 @@ func plainRune(r rune) rune {
 
 func isNumber(s string) bool {
 	_, ok := parseNumber(s)
+	if !ok {
+		_, ok = parseComplex(s)
+	}
 	return ok
 }
 
-// isMissing recognises what programs write where they have no finite value.
+// isMissing recognises what programs write where they have no finite value. Na is sodium.
 func isMissing(s string) bool {
-	return isSpreadsheetError(s) ||
+	return isSpreadsheetError(s) || s != "Na" &&
 		isOneOf(strings.TrimLeft(s, "+-"), "", "nan", "na", "n/a", "<na>", "null", "none", "missing", "?", ".", "inf", "infinity")
 }
 
@@ -124,12 +159,6 @@ func isWord(s string) bool {
 	return !unicode.IsDigit(first) && !isMissing(s) && !isNumber(s)
 }
 
-// mayBeGrouped reports whether the one mark in a number could separate thousands, as in 1,234.
-func mayBeGrouped(s string, mark byte) bool {
-	whole, rest, _ := strings.Cut(strings.TrimLeft(s, "+-"), string(rune(mark)))
-	return len(rest) == 3 && isDigits(rest) && isDigits(whole) && len(whole) <= 3 && whole[0] != '0'
-}
-
 func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
 
 // quote shows a user's text in a message, shortened and with control characters escaped.
@@ -140,3 +169,5 @@ func quote(s string) string {
 	}
 	return strconv.Quote(s)
 }
+
+func quoteAll(names []string) string { return quote(strings.Join(names, ", ")) }

@@ -1,13 +1,13 @@
-// Package dataset reads spectra, data matrices and labelled data as NumPy,
+// Package dataset reads spectra, data matrices and their labels as NumPy, SciPy,
 // pandas, R, MATLAB and spreadsheets save them.
 //
-// One reader serves [ReadMatrix], [ReadSpectrum] and [ReadLabelled]. It takes
-// delimited text, .npy and IDX, each plain or compressed with gzip, and tells
-// them apart by content. A row is a sample, or an eigenvalue. Values are never
-// rescaled, and all are finite.
+// One reader serves [ReadMatrix], [ReadStored], [ReadSpectrum] and [ReadLabelled].
+// It takes delimited text, .npy, .npz, IDX, LIBSVM and Matrix Market, each plain
+// or compressed, and tells them apart by content. A row is a sample, or an
+// eigenvalue. Every value that it returns is finite.
 //
-// What the reader leaves out, such as a title or pandas' row labels, it lists
-// in the result's Notes. What is ambiguous is an error that names the line, the
+// Each result has a Source, which names the columns and the label, and notes what
+// was left out or changed. What is ambiguous is an error that names the line, the
 // cause and the flag that settles it; each flag is a field of [Options].
 //
 // [ReadPlant], [ReadSystem] and [ReadMatrices] read small named matrices from JSON.

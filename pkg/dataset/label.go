@@ -1,100 +1,134 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 )
 
-// withLabel moves the columns of the label to the end of keep.
-func (t *table) withLabel(o Options, keep []int, width int, names []string) ([]int, error) {
-	label, err := findColumns(o.Label, width, names)
-	if err != nil || label == nil {
-		return keep, err
+// replaceLabel sets the label that the user named, in place of any that came with the file.
+func (t *table) replaceLabel(label *table) {
+	if t.label != nil {
+		t.note("the file's own labels were left out")
 	}
-	t.labelled = len(label)
-	return append(slices.DeleteFunc(keep, func(j int) bool { return slices.Contains(label, j) }), label...), nil
+	t.label = label
 }
 
-// findLabel reads the file of labels, or parts the label from the features.
-func (t *table) findLabel(ctx context.Context) (err error) {
-	if o := t.o; o.Labels != "" {
-		own := Options{Columns: o.Label, First: o.First, Decimal: o.Decimal, SkipMissing: o.SkipMissing, Classes: o.Classes}
-		if t.label, err = readFile(ctx, o.Labels, own, asTargets, func(t *table) (*table, error) { return t, nil }); err != nil {
-			return err
+// joinLabel reads the file of labels, if there is one, and gives each sample one row of labels.
+func (t *table) joinLabel(ctx context.Context, r request) error {
+	if r.Labels != "" {
+		// Missing labels are found later, among the samples that are kept.
+		o := Options{Columns: r.Label, Decimal: r.Decimal, Classes: r.Classes, SkipMissing: true, Threads: r.Threads}
+		if r.Header == HeaderNo {
+			o.Header = HeaderNo
 		}
-		for _, note := range t.label.notes {
-			t.note("%s: %s", o.Labels, note)
+		label, err := readFile(ctx, r.Labels, request{Options: o, role: asLabels, keepGaps: r.SkipMissing}, func(t *table) (*table, error) { return t, nil })
+		if err != nil {
+			return fmt.Errorf("--labels: %w", err)
 		}
-		if samples := t.rows() / t.outputs; t.label.rows() != samples {
-			return fault.Input("there are %d samples, but %s has labels for %d", samples, o.Labels, t.label.rows())
+		if label.label != nil {
+			return fault.Input("--labels: %s has features too; give it as the data", r.Labels)
 		}
+		for _, note := range label.notes {
+			t.note("%s: %s", r.Labels, note)
+		}
+		if t.replaceLabel(label); label.names != nil {
+			t.note("the labels are from %s", r.Labels)
+		}
+	}
+	if t.label == nil {
 		return nil
 	}
-	if t.labelled == 0 {
+	t.label.isClass = r.Classes
+	return t.alignLabel(r.Header == HeaderYes)
+}
+
+// alignLabel checks that the labels belong to the samples, one to each, and keeps those of the samples that were read.
+func (t *table) alignLabel(hasHeader bool) error {
+	l, samples := t.label, t.samples()
+	name := cmp.Or(l.file, l.array)
+	if name == "" { // They were read from the samples' own rows.
+		l.keepSamples(func(i int) bool { return i < samples })
 		return nil
 	}
-	n, d := t.rows(), t.cols-t.labelled
-	if d == 0 || t.outputs > 1 {
-		return fault.Input("%s: a label in the same file needs one row per sample, with at least one feature beside it", t.place(0))
+	if g, ok := l.x.(*grid[float64]); ok && t.total > 1 && len(g.Data) == t.total*t.outputs && (g.Rows == 1 || g.Cols == 1 && t.outputs > 1) {
+		// A flat list. In a row, the columns are no outputs.
+		g.Rows, g.Cols, l.columns, l.names, l.lines = t.total, t.outputs, span(0, t.outputs), nil, nil
 	}
-	t.label = &table{cols: t.labelled, outputs: 1, lines: t.lines, labels: t.labels, columns: t.columns[d:]}
-	for i := range n {
-		t.label.values = append(t.label.values, t.values[i*t.cols+d:(i+1)*t.cols]...)
-		copy(t.values[i*d:(i+1)*d], t.values[i*t.cols:])
+	if hasHeader && l.lines != nil && l.names == nil && l.samples() == t.total+1 {
+		t.note("%s: %s was read as column names", name, l.place(0))
+		l.keepSamples(func(i int) bool { return i > 0 })
 	}
-	if t.values, t.cols, t.columns, t.labels = t.values[:n*d], d, t.columns[:d], nil; t.names != nil {
-		t.names, t.label.names = t.names[:d], t.names[d:]
+	switch n := l.samples(); {
+	case l.outputs > 1:
+		return fault.Input("%s has three dimensions; labels are samples × outputs", name)
+	case n != t.total && n != samples:
+		hint := ""
+		if l.gap > 0 {
+			hint = fmt.Sprintf("; its line %d is empty, which --skip-missing reads as a missing label", l.gap)
+		} else if n == t.total+1 && l.lines != nil {
+			hint = "; if its first line is a name, add --header yes"
+		}
+		return fault.Input("there are %d samples, but %s has %d rows of labels%s", t.total, name, n, hint)
+	case l.gap > 0 && t.gap > 0:
+		return fault.Input("line %d is empty, and so is line %d of %s, so the rows may not match; remove them, or add --skip-missing", t.gap, l.gap, name)
 	}
+	l.keepSamples(func(i int) bool { return i < samples })
 	return nil
 }
 
-func (t *table) checkVaries() error {
-	for row := range slices.Chunk(t.values, t.cols) {
-		if !slices.Equal(row, t.values[:t.cols]) {
-			return nil
-		}
-	}
-	return fault.Input("the label is constant: every sample has %.80s", fmt.Sprint(t.values[:t.cols]))
-}
-
-// skipMissing removes the samples that lack a feature or a label.
-func (t *table) skipMissing() error {
-	if !t.o.SkipMissing {
+// checkLabelVaries refuses a constant label. If the format forced the file to have one, it is left out.
+func (t *table) checkLabelVaries() error {
+	l := t.label
+	if l == nil || l.isClass || l.samples() == 1 {
 		return nil
 	}
-	samples := t.rows() / t.outputs
-	kept := slices.DeleteFunc(span(0, samples), func(i int) bool { return t.lacks(i) || t.label != nil && t.label.lacks(i) })
-	if len(kept) == 0 {
-		return fault.Input("every row lacks a value, so none is left")
+	values, err := l.values()
+	if err != nil || !slices.Equal(values[l.cols():], values[:len(values)-l.cols()]) {
+		return err
 	}
-	if len(kept) < samples {
-		t.note("%d of %d rows lack a value, and were left out", samples-len(kept), samples)
-		if t.keepSamples(kept); t.label != nil {
-			t.label.keepSamples(kept)
-		}
-	}
-	return t.checkFinite()
-}
-
-func (t *table) lacks(sample int) bool {
-	return slices.ContainsFunc(t.values[sample*t.outputs*t.cols:][:t.outputs*t.cols], math.IsNaN)
-}
-
-func (t *table) keepSamples(kept []int) {
-	t.values, t.lines, t.labels = gather(t.values, kept, t.outputs*t.cols), gather(slices.Clone(t.lines), kept, 1), gather(t.labels, kept, 1)
-}
-
-// gather moves the kept blocks of the given size to the front.
-func gather[T any](values []T, kept []int, size int) []T {
-	if values == nil {
+	constant := quote(strings.Trim(fmt.Sprint(values[:l.cols()]), "[]"))
+	if l.implied {
+		t.label = nil
+		t.note("the label is constant, %s, and was left out", constant)
 		return nil
 	}
-	for to, from := range kept {
-		copy(values[to*size:][:size], values[from*size:])
+	return fault.Input("the label is constant: every sample has %s, so there is nothing to predict", constant)
+}
+
+// targets returns a label as a matrix: its values, or a column for each class, with their names.
+func (t *table) targets() (*mat.Dense, []string, error) {
+	if !t.isClass {
+		values, err := t.values()
+		if err != nil {
+			return nil, nil, err
+		}
+		return mat.NewDense(t.samples(), t.cols(), values), nil, nil
 	}
-	return values[:len(kept)*size]
+	classes, members, err := t.classes()
+	if err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, c := range classes {
+		if len(classes) > 2 && c.value != math.Trunc(c.value) {
+			return nil, nil, fault.Input("a label is %v; a class must be a whole number or a word", c)
+		}
+		names = append(names, c.String())
+	}
+	y, err := newGrid[float64](len(members), len(classes), 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, k := range members {
+		y.row(i)[k] = 1
+	}
+	return mat.NewDense(y.Rows, y.Cols, y.Data), names, nil
 }

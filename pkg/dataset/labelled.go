@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
@@ -24,14 +25,60 @@ type Labelled struct {
 	Classes [2]string
 	// Names are the features' names, or nil.
 	Names []string
-	// Source names the columns, and says what was left out or assumed.
+	// Source names the columns and the label, and says what was left out or changed.
 	result.Source
 }
 
-// ReadLabelled reads one sample a row, with its label last, or in the one column
-// named "label", "class", "target" or "outcome". Labels are any two numbers or words.
+// Dims makes l a [mat.Matrix], with At and T, so that an answer about it can name its columns.
+func (l *Labelled) Dims() (rows, cols int) { return l.features().Dims() }
+
+// At returns an entry of X, or NaN if it has no such entry.
+func (l *Labelled) At(i, j int) float64 { return l.features().At(i, j) }
+
+// T returns the transpose of X.
+func (l *Labelled) T() mat.Matrix { return mat.Transpose{Matrix: l} }
+
+// RawMatrix returns the storage of X, so that nothing copies it entry by entry.
+func (l *Labelled) RawMatrix() blas64.General { return l.features().RawMatrix() }
+
+// Origin returns the source, for [result.SourceOf].
+func (l *Labelled) Origin() result.Source { return cmp.Or(l, &Labelled{}).Source }
+
+func (l *Labelled) features() *Matrix { return &Matrix{X: cmp.Or(l, &Labelled{}).X} }
+
+// ReadLabelled reads samples whose labels are any two numbers or words. Unless
+// the options or the format say which, the label is the one column named "label",
+// "class", "target" or "outcome", a first column named "y", or else the last.
 func ReadLabelled(ctx context.Context, path string, o Options) (*Labelled, error) {
-	return readFile(ctx, path, o, asLabelled, (*table).twoClasses)
+	o.Classes = true
+	return readFile(ctx, path, request{Options: o}, (*table).labelled)
+}
+
+func (t *table) labelled() (*Labelled, error) {
+	classes, members, err := t.label.classes()
+	if err != nil {
+		return nil, err
+	}
+	y, seen := make([]float64, len(members)), map[int]bool{}
+	for i, k := range members {
+		if y[i], seen[k] = float64(k), true; len(seen) > 2 {
+			return nil, fault.Input("%s: label %q is a third class in column %s; name a column of two classes with --label", t.label.place(i), classes[k], t.source().Label[0])
+		}
+	}
+	if classes[1].word != "" {
+		t.note("label %q is class 0, and %q is class 1", classes[0], classes[1])
+	}
+	if t.outputs > 1 {
+		return nil, fault.Input("the array has three dimensions; labelled data has one row per sample")
+	}
+	values, err := t.values()
+	if err != nil {
+		return nil, err
+	}
+	return &Labelled{
+		X: mat.NewDense(len(y), t.cols(), values), Y: y,
+		Classes: [2]string{classes[0].String(), classes[1].String()}, Names: t.names, Source: t.source(),
+	}, nil
 }
 
 // class is a label apart from its spelling: a word in lower case, or else a number.
@@ -44,57 +91,43 @@ func (c class) String() string {
 	return cmp.Or(c.word, strconv.FormatFloat(c.value, 'g', -1, 64))
 }
 
-func (t *table) class(row int) class {
-	if t.labels == nil {
-		return class{value: t.values[(row+1)*t.cols-1]}
-	}
-	if v, ok := parseNumber(t.labels[row]); ok {
-		return class{value: v}
-	}
-	return class{word: strings.ToLower(t.labels[row])}
+func (c class) compare(d class) int {
+	return cmp.Or(cmp.Compare(c.word, d.word), cmp.Compare(c.value, d.value))
 }
 
-// classes returns the classes in order, and each row's position among them.
-func (t *table) classes() (names []string, codes []int, err error) {
-	if t.cols != 1 {
-		return nil, nil, fault.Input("a class is one column, but the label has %d", t.cols)
+// classes returns a label's classes, numbers before words, and the position among them of each sample's.
+func (t *table) classes() (classes []class, members []int, err error) {
+	if t.cols() != 1 {
+		return nil, nil, fault.Input("a class is one column, but the label has %d", t.cols())
 	}
-	all := make([]class, t.rows())
-	for i := range all {
-		all[i] = t.class(i)
-	}
-	order := func(a, b class) int { return cmp.Or(cmp.Compare(a.word, b.word), cmp.Compare(a.value, b.value)) }
-	distinct := slices.Compact(slices.SortedFunc(slices.Values(all), order))
-	if len(distinct) == 1 {
-		return nil, nil, fault.Input("every label is %q; there must be at least two classes", distinct[0])
-	}
-	for _, c := range distinct {
-		names = append(names, c.String())
-	}
-	for _, c := range all {
-		code, _ := slices.BinarySearchFunc(distinct, c, order)
-		codes = append(codes, code)
-	}
-	return names, codes, nil
-}
-
-func (t *table) twoClasses() (*Labelled, error) {
-	if t.outputs > 1 {
-		return nil, fault.Input("the array has three dimensions; labelled data has one row per sample")
-	}
-	classes, codes, err := t.label.classes()
+	values, err := t.values()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	seen := map[int]bool{}
-	y := make([]float64, len(codes))
-	for i, code := range codes {
-		if seen[code], y[i] = true, float64(code); len(seen) > 2 {
-			return nil, fault.Input("%s: label %q is a third class; there must be two (--label names their column)", t.label.place(i), classes[code])
+	of := func(i int) class {
+		if t.words == nil {
+			return class{value: values[i]}
+		}
+		if v, ok := parseNumber(t.words[i]); ok {
+			return class{value: v}
+		}
+		return class{word: strings.ToLower(t.words[i])}
+	}
+	// More than any set of images has. Past it, the column is a measurement or a name.
+	const most = 1 << 12
+	for i := range values {
+		if k, found := slices.BinarySearchFunc(classes, of(i), class.compare); !found {
+			if classes = slices.Insert(classes, k, of(i)); len(classes) > most {
+				return nil, nil, fault.Input("the label has more than the limit of %d classes; name another column with --label", most)
+			}
 		}
 	}
-	if !isNumber(classes[0]) || !isNumber(classes[1]) {
-		t.note("label %q is class 0, and %q is class 1", classes[0], classes[1])
+	if len(classes) == 1 {
+		return nil, nil, fault.Input("the label is constant: every sample has %q, and there must be two classes or more", classes[0])
 	}
-	return &Labelled{X: mat.NewDense(t.rows(), t.cols, t.values), Y: y, Classes: [2]string(classes), Names: t.names, Source: t.source()}, nil
+	members = make([]int, len(values))
+	for i := range members {
+		members[i], _ = slices.BinarySearchFunc(classes, of(i), class.compare)
+	}
+	return classes, members, nil
 }

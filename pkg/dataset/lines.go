@@ -3,33 +3,40 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/textline"
 )
 
-var errNotText = fault.Input("the file is not text, .npy or IDX; save it as CSV in UTF-8, or with numpy.save")
+// maxLineBytes is the longest line of a text file.
+const maxLineBytes = 64 << 20
+
+var errUnknownFormat = fault.Input("the file is not text, .npy, .npz or IDX; save it as CSV in UTF-8, or with numpy.save")
 
 // line is a line of text with some content, and its number in the file.
 type line struct {
 	number int
 	text   string
+	// The lines since the last with content that are blank, and that have only empty cells.
+	blanks, empties int
 }
 
-// lineReader yields the lines that are neither blank, rules nor comments.
+// lineReader yields the lines that are neither empty, rules nor comments.
 type lineReader struct {
 	scanner *bufio.Scanner
 	number  int
-	comment line    // The latest one, without its mark.
-	empty   int     // The first line with separators but no values, or 0.
-	blanks  []int32 // The first blank lines, enough to reach past any titles.
+	// The first comment and the last above all content, without their marks.
+	banner, comment string
+	started         bool
 }
 
 func newLineReader(r io.Reader) *lineReader {
-	return &lineReader{scanner: textline.NewScanner(r, MaxLineBytes)}
+	return &lineReader{scanner: textline.NewScanner(r, maxLineBytes)}
 }
 
 // read appends lines to dst until enough, given their number and size, says so.
@@ -45,36 +52,42 @@ func (r *lineReader) read(dst []line, enough func(lines, size int) bool) ([]line
 	return dst, nil
 }
 
-func (r *lineReader) next() (line, error) {
+// after yields the lines that were read already, and then the rest.
+func (r *lineReader) after(read []line) iter.Seq2[line, error] {
+	return func(yield func(line, error) bool) {
+		for _, l := range read {
+			if !yield(l, nil) {
+				return
+			}
+		}
+		for l, err := r.next(); !errors.Is(err, io.EOF) && yield(l, err) && err == nil; {
+			l, err = r.next()
+		}
+	}
+}
+
+func (r *lineReader) next() (l line, err error) {
 	for {
-		text, err := r.physical()
-		if err != nil {
-			return line{}, err
+		if l.text, err = r.physical(); err != nil {
+			return l, err
 		}
-		content := strings.TrimSpace(text)
-		switch {
+		switch content := strings.TrimSpace(l.text); {
 		case content == "":
-			if len(r.blanks) < 1000 {
-				r.blanks = append(r.blanks, int32(r.number))
-			}
-			continue
+			l.blanks++
 		case isComment(content):
-			r.comment = line{r.number, strings.TrimLeft(content, "#%/ ")}
-			continue
-		case strings.Trim(content, ",;| \t") == "":
-			if r.empty == 0 {
-				r.empty = r.number
+			if !r.started {
+				r.comment = strings.TrimLeft(content, "#%/ ")
+				r.banner = cmp.Or(r.banner, r.comment)
 			}
-			continue
-		case isRule(content):
-			continue
-		case strings.IndexByte(text, '"') >= 0:
-			return r.closeQuotes(text)
+		case strings.Trim(content, ",;| \t") == "":
+			l.empties++
+		case !isRule(content):
+			l.number, r.started = r.number, true
+			if i := strings.Index(l.text, "# "); i > 0 && (l.text[i-1] == ' ' || l.text[i-1] == '\t') && !strings.Contains(l.text[:i], `"`) {
+				l.text = l.text[:i]
+			}
+			return r.closeQuotes(l)
 		}
-		if i := strings.Index(text, "# "); i > 0 && (text[i-1] == ' ' || text[i-1] == '\t') {
-			text = text[:i]
-		}
-		return line{r.number, text}, nil
 	}
 }
 
@@ -87,9 +100,8 @@ func isRule(s string) bool {
 }
 
 // closeQuotes joins the lines of a quoted cell that holds line breaks.
-func (r *lineReader) closeQuotes(text string) (line, error) {
+func (r *lineReader) closeQuotes(l line) (line, error) {
 	const mostBreaks = 8
-	l := line{r.number, text}
 	for strings.Count(l.text, `"`)%2 == 1 {
 		more, err := r.physical()
 		if errors.Is(err, io.EOF) || r.number > l.number+mostBreaks {
@@ -112,7 +124,7 @@ func (r *lineReader) physical() (string, error) {
 	r.number++
 	switch err := r.scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return "", fault.Input("line %d is longer than the limit of %d bytes", r.number, MaxLineBytes)
+		return "", fault.Input("line %d is longer than the limit of %d bytes", r.number, maxLineBytes)
 	case err != nil:
 		return "", readFailure(err)
 	case !ok:
@@ -120,7 +132,7 @@ func (r *lineReader) physical() (string, error) {
 	case r.number > MaxValues:
 		return "", fault.Input("the file has more than the limit of %d lines", MaxValues)
 	case bytes.IndexByte(r.scanner.Bytes(), 0) >= 0:
-		return "", fault.Input("line %d holds a zero byte: %w", r.number, errNotText)
+		return "", fault.Input("line %d holds a zero byte: %w", r.number, errUnknownFormat)
 	}
 	return r.scanner.Text(), nil
 }

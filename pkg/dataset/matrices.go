@@ -17,6 +17,9 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 )
 
+// maxJSONBytes is the largest file of named matrices.
+const maxJSONBytes = 64 << 20
+
 // ReadMatrices reads a JSON object of named matrices, such as
 //
 //	{"A": [[1, 0.9], [0, 0.9]], "B": [-1, -1], "R": 2}
@@ -41,12 +44,12 @@ func ReadMatrices(path string, names ...string) (map[string]*mat.Dense, error) {
 }
 
 func decodeMatrices(r io.Reader, names []string) (map[string]*mat.Dense, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxJSONBytes+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxJSONBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxJSONBytes {
-		return nil, fault.Input("the file is larger than the limit of %d bytes", MaxJSONBytes)
+	if len(data) > maxJSONBytes {
+		return nil, fault.Input("the file is larger than the limit of %d bytes", maxJSONBytes)
 	}
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {

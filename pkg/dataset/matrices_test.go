@@ -1,10 +1,13 @@
 package dataset
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 const matricesText = "\ufeff" + `{"about": "a plant", "A": [[1, 2], [3, 4e0]], "b": [5, 6], "R": 7}`
@@ -49,8 +52,7 @@ func FuzzMatrices(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		got, _ := decodeMatrices(strings.NewReader(text), []string{"A", "B", "R"})
 		for name, m := range got {
-			raw := m.RawMatrix()
-			if values := (table{values: raw.Data, cols: raw.Cols, outputs: 1}); m.IsEmpty() || values.checkFinite() != nil {
+			if m.IsEmpty() || slices.ContainsFunc(m.RawMatrix().Data, func(v float64) bool { return !valid.Finite(v) }) {
 				t.Errorf("%s is %v", name, m)
 			}
 		}

@@ -21,9 +21,13 @@ func TestSuspectColumnsNeedAChoice(t *testing.T) {
 	shuffled := rowsAfter(func(i int) int { return 5 * i % 12 })
 	years := rowsAfter(func(i int) int { return 1990 + 2*i })
 	for _, c := range []struct{ text, cause, column string }{
-		{"X,a,b,c\n" + counted, "counts the rows", "1"},
+		{"k,a,b,c\n" + counted, "counts the rows", "1"},
 		{shuffled, "counts the rows", "1"},
 		{"id,a,b,c\n" + years, `named "id"`, "1"},
+		{"row.names,a,b,c\n" + years, "may be an index", "1"},
+		{"X,a,b,c\n" + years, "may be an index", "1"},
+		{"PassengerId,a,b,c\n" + years, "may be an index", "1"},
+		{"a,b,c\n" + years, "no name", "1"},
 		{",a,b,c\n" + years, "no name", "1"},
 		{"year,Unnamed: 0,b,c\n" + years, "may be an index", "2"},
 		{"year,a,Target,c\n" + years, "may be the target", "3"},
@@ -41,7 +45,7 @@ func TestSuspectColumnsNeedAChoice(t *testing.T) {
 			}
 		}
 	}
-	for text, want := range map[string]int{",a,b,c\n" + shuffled: 3, "t,x,y,z\n" + years: 4, "1,2\n5,4\n": 2} {
+	for text, want := range map[string]int{",a,b,c\n" + shuffled: 3, "t,x,y,z\n" + years: 4} {
 		if m, err := ReadMatrix(t.Context(), file(t, text), Options{}); err != nil || m.X.RawMatrix().Cols != want {
 			t.Errorf("%.30q: got %v, want %d columns", text, err, want)
 		}
@@ -51,7 +55,7 @@ func TestSuspectColumnsNeedAChoice(t *testing.T) {
 func TestBlankLineInOneColumnIsReported(t *testing.T) {
 	for text, want := range map[string]int{"1\r\n\r\n0.5\r\n": 1, "\n\nh\n\n1\n0.5\n\n": 0, "1 1\n\n0.5 1\n": 0} {
 		s, err := ReadSpectrum(t.Context(), file(t, text), Options{})
-		if err != nil || !slices.Equal(s.Eigenvalues, []float64{1, 0.5}) || len(s.Notes) != want || want > 0 && !strings.HasPrefix(s.Notes[0], "line 2 is blank") {
+		if err != nil || !slices.Equal(s.Eigenvalues, []float64{1, 0.5}) || len(s.Notes) != want || want > 0 && !strings.HasPrefix(s.Notes[0], "line 2 is empty") {
 			t.Errorf("%q: got %+v, %v", text, s, err)
 		}
 	}

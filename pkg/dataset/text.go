@@ -2,257 +2,154 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"io"
-	"math"
-	"runtime"
+	"iter"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 )
 
-// readText reads delimited text of about size bytes.
-func readText(in io.Reader, size int64, o Options, use role) (*table, error) {
-	r := newLineReader(in)
-	lines, end := r.read(nil, func(n, _ int) bool { return n == 1 })
-	comment := r.comment
-	if end == nil {
-		lines, end = r.read(lines, func(n, size int) bool { return n >= 200 || n >= 16 && size >= 1<<17 || n >= 4 && size >= 1<<23 })
+// readText tells the formats of text apart by their first lines, and reads them.
+func (r request) readText(ctx context.Context, in *input) (*table, error) {
+	reader := newLineReader(in)
+	head, err := reader.read(nil, func(n, size int) bool { return n >= 200 || n >= 16 && size >= 1<<17 || n >= 4 && size >= 1<<23 })
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	if end != nil && !errors.Is(end, io.EOF) {
-		return nil, end
-	}
-	if len(lines) == 0 {
+	if len(head) == 0 {
 		return nil, fault.Input("the file holds no data")
 	}
-	if first := lines[0]; strings.HasPrefix(strings.TrimSpace(first.text), "[[") {
-		return nil, fault.Input("line %d: %s is JSON or a printed array; save it as CSV, or with numpy.save", first.number, quote(first.text))
+	switch first, _ := nextField(head[0].text); {
+	case isMarket(reader.banner):
+		return r.readMarket(reader.banner, reader.after(head))
+	case isLIBSVM(head):
+		return r.readLIBSVM(reader.after(head))
+	case isOneOf(first, "@relation"):
+		return nil, fault.Input("this is Weka's ARFF format; save it as CSV, or keep only the rows below @data")
+	case strings.HasPrefix(first, "[["):
+		return nil, fault.Input("line %d: %s is JSON or a printed array; save it as CSV, or with numpy.save", head[0].number, quote(head[0].text))
 	}
-	t := &table{outputs: 1}
-	l, err := findLayout(t, lines, comment, o, use)
+	l, err := r.findLayout(head, reader.comment)
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{layout: l, t: t, labelled: use == asLabelled || o.Classes, skip: o.SkipMissing}
-	t.cols, t.columns = len(l.keep), l.keep
-	if l.names != nil {
-		for _, j := range l.keep {
-			t.names = append(t.names, strings.ToValidUTF8(l.names[j], "�"))
-		}
-	}
-	lines = lines[l.start:]
-	p.reserve(lines, size, o.First)
-	for {
-		if left := o.First - t.rows(); o.First > 0 && len(lines) >= left {
-			lines, end = lines[:left], io.EOF
-		}
-		if err := p.parse(lines); err != nil {
-			return nil, err
-		}
-		if end != nil {
-			break
-		}
-		lines, end = r.read(lines[:0], func(n, size int) bool { return n >= 1<<15 || size >= 1<<21 })
-	}
-	if !errors.Is(end, io.EOF) {
-		return nil, end
-	}
-	if err := p.checkMarks(o.Decimal); err != nil {
+	p := &parser{request: r, layout: l, in: in}
+	if err := p.parseAll(ctx, reader.after(head[l.start:])); err != nil {
 		return nil, err
 	}
-	if r.empty > 0 {
-		t.note("line %d has only empty cells; such lines were skipped", r.empty)
+	if err := p.marks.check(r.Decimal, l.sep); err != nil {
+		return nil, err
 	}
-	if i, _ := slices.BinarySearch(r.blanks, t.lines[0]); l.width == 1 && i < len(r.blanks) && r.blanks[i] < t.lines[len(t.lines)-1] {
-		t.note("line %d is blank, and such lines were skipped; fill it in if a value is missing there", r.blanks[i])
-	}
-	if len(o.Columns) == 0 {
-		return t, t.checkSuspects(l.keep, use)
-	}
-	return t, nil
+	t := p.table()
+	return t, r.checkSuspects(t, p.x.Data)
 }
 
-// parser turns rows of text into the values of a table.
+// parser turns rows of text into values.
 type parser struct {
+	request
 	layout
-	t        *table
-	labelled bool
-	skip     bool
-	marks    marks
+	in *input
+
+	x, y      grid[float64]
+	words     []string
+	lines     []int32
+	total     int
+	gap       int
+	marks     marks
+	imaginary float64
 }
 
-// reserve makes room for as many rows as the file seems to hold, so that a large table is not copied as it grows.
-func (p *parser) reserve(sample []line, size int64, first int) {
-	bytes := 0
-	for _, l := range sample {
-		bytes += len(l.text) + 1
+// parseAll reads the rows in batches, which the threads share.
+func (p *parser) parseAll(ctx context.Context, lines iter.Seq2[line, error]) error {
+	p.x.Cols, p.y.Cols = len(p.features), len(p.label)
+	var batch []line
+	size := 0
+	for l, err := range lines {
+		if err != nil {
+			return cmp.Or(p.parse(ctx, batch, true), err)
+		}
+		for gaps := p.gapsAbove(l); gaps >= 0; gaps-- {
+			row := l
+			if gaps > 0 {
+				row = line{number: l.number - gaps}
+			}
+			if p.total++; p.first(p.total) == p.total {
+				batch, size = append(batch, row), size+len(row.text)+p.width
+			} else if p.Labels == "" { // Otherwise the rest is counted, to be compared with the labels.
+				return p.parse(ctx, batch, true)
+			}
+			if size >= 1<<22 || len(batch) >= 1<<17 {
+				if err := p.parse(ctx, batch, false); err != nil {
+					return err
+				}
+				batch, size = batch[:0], 0
+			}
+		}
 	}
-	rows := 1.125 * float64(size) * float64(len(sample)) / float64(bytes)
-	if first > 0 {
-		rows = min(rows, float64(first))
-	}
-	// A value takes at least two bytes.
-	p.t.values = make([]float64, 0, int(max(0, min(rows*float64(p.t.cols), float64(size/2), MaxValues))))
+	return p.parse(ctx, batch, true)
 }
 
-// parse appends the lines to the table, on all cores, and returns the error of the earliest bad one.
-func (p *parser) parse(lines []line) error {
-	t := p.t
-	if len(lines) == 0 {
+// gapsAbove returns how many empty lines above a row are read as samples. A blank
+// line is how a spreadsheet saves a missing value in a single column.
+func (p *parser) gapsAbove(l line) int {
+	gaps := l.empties
+	if p.width == 1 && p.total > 0 {
+		gaps += l.blanks
+	}
+	if p.keepGaps || gaps == 0 {
+		return gaps
+	}
+	p.gap = cmp.Or(p.gap, l.number-gaps)
+	return 0
+}
+
+// parse appends the rows, and returns the error of the earliest bad one.
+func (p *parser) parse(ctx context.Context, rows []line, last bool) error {
+	if len(rows) == 0 {
 		return nil
 	}
-	for _, l := range lines {
-		if len(l.text) < p.keep[len(p.keep)-1] { // Too short to be a row, so allocate nothing for it.
-			return p.shortRow(l, len(split(nil, l.text, p.sep)))
+	first := p.x.Rows
+	if err := p.extend(ctx, first+len(rows), last); err != nil {
+		return err
+	}
+	const valuesPerJob = 1 << 14
+	parts := make([]rowParser, min(len(rows), 1+len(rows)*p.width/valuesPerJob))
+	err := jobs.Run(ctx, len(parts), p.Threads, nil, func(_ context.Context, k int) error {
+		part := rowParser{parser: p}
+		for i := len(rows) * k / len(parts); i < len(rows)*(k+1)/len(parts) && part.err == nil; i++ {
+			part.err = part.parse(first+i, rows[i])
 		}
-		t.lines = append(t.lines, int32(l.number))
+		parts[k] = part
+		return nil
+	})
+	for _, part := range parts {
+		err, p.imaginary = cmp.Or(err, part.err), max(p.imaginary, part.imaginary)
+		p.marks.merge(part.marks)
 	}
-	first, total := t.rows(), len(t.values)+len(lines)*t.cols
-	if total > MaxValues {
-		return fault.Input("line %d: the file has more than the limit of %d values", lines[len(lines)-1].number, MaxValues)
-	}
-	t.values = slices.Grow(t.values, total-len(t.values))[:total]
-	if p.labelled {
-		t.labels = append(t.labels, make([]string, len(lines))...)
-	}
+	return err
+}
 
-	const valuesPerWorker = 1 << 12
-	workers := max(1, min(runtime.GOMAXPROCS(0), len(lines), len(lines)*t.cols/valuesPerWorker))
-	errs, seen := make([]error, workers), make([]marks, workers)
-	work := func(w int) {
-		var cells []string
-		var m marks
-		var err error
-		for i := len(lines) * w / workers; i < len(lines)*(w+1)/workers && err == nil; i++ {
-			cells = split(cells[:0], lines[i].text, p.sep)
-			err = p.row(first+i, lines[i], cells, &m)
+func (p *parser) table() *table {
+	named := func(columns []int) (names []string) {
+		for _, j := range columns[:min(len(columns), len(p.names))] {
+			names = append(names, strings.ToValidUTF8(p.names[j], "�"))
 		}
-		errs[w], seen[w] = err, m
+		return names
 	}
-	var group sync.WaitGroup
-	for w := 1; w < workers; w++ {
-		group.Go(func() { work(w) })
+	t := &table{
+		x: &p.x, outputs: 1, columns: p.features, names: named(p.features), words: p.words,
+		total: p.total, lines: p.lines, gap: p.gap, notes: p.notes, imaginary: p.imaginary,
 	}
-	work(0)
-	group.Wait()
-	for _, m := range seen {
-		p.marks.point.merge(m.point)
-		p.marks.comma.merge(m.comma)
+	if p.label != nil {
+		t.label = &table{x: &p.y, outputs: 1, columns: p.label, names: named(p.label), words: p.words, lines: slices.Clone(p.lines)}
+		t.words = nil
 	}
-	return cmp.Or(errs...)
-}
-
-func (p *parser) row(row int, l line, cells []string, m *marks) error {
-	if len(cells) > p.width {
-		return fault.Input("line %d has %d values, but other rows have %d", l.number, len(cells), p.width)
+	if p.gap > 0 {
+		t.note("line %d is empty, and such lines were skipped; fill it in if a value is missing there", p.gap)
 	}
-	for _, j := range p.empty {
-		if j < len(cells) && cells[j] != "" {
-			return fault.Input("line %d, column %d holds %s, but the first rows have nothing there", l.number, j+1, quote(cells[j]))
-		}
-	}
-	for p.skip && p.sep != blanks && len(cells) < p.width {
-		cells = append(cells, "")
-	}
-	// With blanks as the separator, a missing cell would shift the rest.
-	if len(cells) < p.width && (p.sep == blanks || len(cells) <= slices.Max(p.keep)) {
-		return p.shortRow(l, len(cells))
-	}
-	keep := p.keep
-	if p.labelled {
-		j := keep[len(keep)-1]
-		if isMissing(cells[j]) && !isOneOf(cells[j], "+", "-", "none") {
-			if !p.skip {
-				return p.badCell(l, j, cells[j])
-			}
-			p.t.values[(row+1)*p.t.cols-1] = math.NaN()
-		}
-		p.t.labels[row], keep = strings.Clone(cells[j]), keep[:len(keep)-1]
-	}
-	values := p.t.values[row*p.t.cols:]
-	findPoints := !m.point.decimal && strings.IndexByte(l.text, '.') >= 0
-	for i, j := range keep {
-		cell := cells[j]
-		v, plain := parsePlain(cell)
-		if !plain {
-			var ok bool
-			if v, ok = parseNumber(cell); p.skip && isMissing(cell) {
-				values[i] = math.NaN()
-				continue
-			} else if !ok {
-				return p.badCell(l, j, cell)
-			}
-			m.comma.observe(l, cell, ',')
-		}
-		if findPoints {
-			m.point.observe(l, cell, '.')
-		}
-		values[i] = v
-	}
-	return nil
-}
-
-func (p *parser) shortRow(l line, cells int) error {
-	if cells == 0 {
-		return fault.Input("line %d holds an empty cell, which may be a missing value; fill it in or remove the line", l.number)
-	}
-	return fault.Input("line %d has %d of the %d values that other rows have; a cell is missing", l.number, cells, p.width)
-}
-
-func (p *parser) badCell(l line, column int, cell string) error {
-	place := fmt.Sprintf("line %d, column %d", l.number, column+1)
-	if p.names != nil && p.names[column] != "" {
-		place += " (" + quote(p.names[column]) + ")"
-	}
-	switch {
-	case cell == "":
-		return fault.Input("%s is empty; fill it in, or leave such rows out with --skip-missing", place)
-	case isMissing(cell):
-		return fault.Input("%s is %s; fill it in, or leave such rows out with --skip-missing", place, quote(cell))
-	case isWord(cell):
-		return fault.Input("%s is %s, not a number; remove the row, or leave the column out with --drop %d", place, quote(cell), column+1)
-	}
-	return fault.Input("%s is %s; it must be a finite real number, without units or thousands separators", place, quote(cell))
-}
-
-// marks records how a file's numbers use points and commas.
-type marks struct{ point, comma markUse }
-
-type markUse struct {
-	first   line // The first number with the mark.
-	decimal bool // In some number the mark cannot separate thousands.
-}
-
-func (u *markUse) observe(l line, cell string, mark byte) {
-	if !u.decimal && strings.IndexByte(cell, mark) >= 0 {
-		u.merge(markUse{line{l.number, cell}, !mayBeGrouped(cell, mark)})
-	}
-}
-
-func (u *markUse) merge(later markUse) {
-	u.first, u.decimal = cmp.Or(u.first, later.first), u.decimal || later.decimal
-}
-
-// checkMarks makes sure that what was read as a decimal mark was one.
-func (p *parser) checkMarks(stated Decimal) error {
-	point, comma := p.marks.point.first, p.marks.comma.first
-	const unsure = "line %d: in %s the %s may mark decimals or thousands; add --decimal %[3]s, or save the file without thousands separators"
-	const contrary = "line %d: %s does not have the stated decimal %s; thousands separators are not read"
-	switch {
-	case point.number > 0 && comma.number > 0:
-		return fault.Input("line %d has %s, and line %d has %s; use one decimal mark, and no thousands separators", comma.number, quote(comma.text), point.number, quote(point.text))
-	case stated == DecimalComma && point.number > 0:
-		return fault.Input(contrary, point.number, quote(point.text), stated)
-	case stated == DecimalPoint && comma.number > 0:
-		return fault.Input(contrary, comma.number, quote(comma.text), stated)
-	case stated != DecimalAuto:
-	case comma.number > 0 && !p.marks.comma.decimal && p.sep != ';':
-		return fault.Input(unsure, comma.number, quote(comma.text), DecimalComma)
-	case point.number > 0 && !p.marks.point.decimal && p.sep == ';':
-		return fault.Input(unsure, point.number, quote(point.text), DecimalPoint)
-	}
-	return nil
+	return t
 }

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 func file(t testing.TB, content string) string {
@@ -114,7 +117,7 @@ func TestRefusalsNameThePlace(t *testing.T) {
 		{"1.5x\n1\n2\n", []string{"line 1", "1.5x"}},
 		{"about 1.5\n1\n2\n", []string{"line 1", "about 1.5"}},
 		{",a,b\nx,1.5,\ny,2,3\nz,4,5\n", []string{"line 2", "missing"}},
-		{"1,5\n2\n3,5\n", []string{"line 2", "missing", "--decimal comma"}},
+		{"1,5\n2\n3,5\n", []string{"line 1", "--decimal comma"}},
 		{"abc,2\n1.5,2\n3,4\n", []string{"line 1", "abc"}},
 		{"1.5,2\n#N/A,3\n", []string{"line 2", "#N/A"}},
 		{"x\n1.5\n\"\"\n2\n", []string{"line 3", "missing"}},
@@ -135,7 +138,7 @@ func TestRefusalsNameThePlace(t *testing.T) {
 		{"PK\x03\x04", []string{"zip"}},
 		{zipped(long)[:300], []string{"cut short"}},
 		{long + "x,1\n" + long + "y,1\n", []string{"line 70001", `"x"`}},
-		{strings.Repeat("1", MaxLineBytes+1), []string{"line 1", "limit"}},
+		{strings.Repeat("1", maxLineBytes+1), []string{"line 1", "limit"}},
 	} {
 		_, err := ReadMatrix(t.Context(), file(t, c.text), Options{})
 		wantRefusal(t, c.text, err, c.parts...)
@@ -288,31 +291,41 @@ func FuzzDecode(f *testing.F) {
 	for _, text := range spellings() {
 		f.Add([]byte(text), uint8(0))
 	}
-	arrays, _ := filepath.Glob("testdata/*.npy")
+	arrays, _ := filepath.Glob("testdata/*/*")
 	for _, path := range arrays {
 		content, _ := os.ReadFile(path)
-		f.Add(content, uint8(1))
+		f.Add(content, uint8(0))
 	}
 	f.Add([]byte(idxImages), uint8(2))
-	options := []Options{{}, {Header: HeaderYes}, {Decimal: DecimalComma}, {First: 1}, {Drop: []string{"1"}}, {Columns: []string{"2-", "1"}}}
+	options := []Options{
+		{}, {Header: HeaderYes}, {Decimal: DecimalComma}, {First: 1}, {Drop: []string{"1"}}, {Columns: []string{"2-", "1"}},
+		{SkipMissing: true}, {Label: []string{"1"}, SkipMissing: true, Intercept: true}, {Classes: true}, {Standardize: true, First: 2}, {DivideBy: 2},
+	}
 	f.Fuzz(func(t *testing.T, content []byte, choice uint8) {
-		use, o := role(choice%4), options[int(choice/4)%len(options)]
-		got, err := decode(t.Context(), bytes.NewReader(content), int64(len(content)), o, use)
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(1 << 27)) // Sizes are declared, so most are refused at once.
+		r := request{Options: options[int(choice/8)%len(options)], role: role(choice % 4), compact: choice&4 != 0}
+		whole := io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
+		got, err := r.load(t.Context(), bytes.NewReader(content), whole)
+		var m *Matrix
+		switch {
+		case err != nil, r.role == asLabels:
+		case r.role == asSpectrum:
+			_, err = got.spectrum()
+		case r.Classes && r.compact:
+			_, err = got.labelled()
+		default:
+			m, err = got.matrix()
+		}
 		if err != nil {
 			wantRefusal(t, string(content), err)
+		}
+		if m == nil {
 			return
 		}
-		if len(got.values) == 0 || len(got.values)%(got.cols*got.outputs) != 0 || got.checkFinite() != nil {
-			t.Fatalf("got %+v", got)
-		}
-		switch use {
-		case asSpectrum:
-			_, err = got.spectrum()
-		case asLabelled:
-			_, err = got.twoClasses()
-		}
-		if err != nil {
-			wantRefusal(t, string(content), err)
+		rows, cols := m.Dims()
+		if !valid.Matrix(m.X) || slices.ContainsFunc(m.RawMatrix().Data, func(v float64) bool { return !valid.Finite(v) }) ||
+			len(m.Columns) != cols || m.Y != nil && m.Y.RawMatrix().Rows*m.Outputs != rows {
+			t.Fatalf("got %+v", m)
 		}
 	})
 }
