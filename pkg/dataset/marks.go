@@ -54,7 +54,7 @@ func (m *marks) check(stated Decimal, sep byte) error {
 // checkLoneCommas tells two columns of whole numbers from one with decimal commas,
 // if nothing else is in the file. Only digits that one reading cannot have settle it.
 func (s *survey) checkLoneCommas() error {
-	needsTwo := len(s.Label)+len(s.Drop) > 0 || s.Classes && s.role == asSamples
+	needsTwo := len(s.Label)+len(s.Drop) > 0 || s.Classes && s.role == asSamples || s.role == asTargets && len(s.lines) == 1
 	if s.sep != ',' || s.Decimal != DecimalAuto || needsTwo || s.namesInComment() != nil && !strings.Contains(s.comment, ", ") {
 		return nil
 	}
