@@ -109,12 +109,28 @@ func keepBlocks[T any](values []T, size int, keep func(block int) bool) []T {
 
 func (g *grid[T]) nonFinite(yield func(row, col int) bool) {
 	for i := range g.Rows {
+		if allFinite(g.row(i)) {
+			continue
+		}
 		for j, v := range g.row(i) {
 			if v*0 != 0 && !yield(i, j) {
 				return
 			}
 		}
 	}
+}
+
+// allFinite keeps up with memory: zero times a value is zero, unless it is NaN or infinite.
+func allFinite[T float](values []T) bool {
+	var a, b T
+	for ; len(values) >= 8; values = values[8:] {
+		a += (values[0]*0 + values[1]*0) + (values[2]*0 + values[3]*0)
+		b += (values[4]*0 + values[5]*0) + (values[6]*0 + values[7]*0)
+	}
+	for _, v := range values {
+		a += v * 0
+	}
+	return a+b == 0
 }
 
 func (g *grid[T]) divide(by float64) {

@@ -21,6 +21,7 @@ const deflateRatio = 1032
 type input struct {
 	*bufio.Reader
 	source *meter
+	stored *bufio.Reader     // Between the source and any decompression.
 	whole  *io.SectionReader // The file as it is stored, or nil if it can be read only once.
 	packed bool
 	most   int64 // Bytes that the content cannot exceed, or 0 if that is unknown.
@@ -46,6 +47,7 @@ func open(ctx context.Context, stream io.Reader, whole *io.SectionReader) (*inpu
 	const buffer = 16 << 10
 	in := &input{source: &meter{ctx: ctx, r: stream}, whole: whole}
 	in.Reader = bufio.NewReaderSize(in.source, buffer)
+	in.stored = in.Reader
 	var unpacked io.Reader
 	var err error
 	switch {
@@ -83,7 +85,7 @@ func (in *input) share() float64 {
 	if in.whole == nil || in.source.bytes > in.whole.Size() {
 		return 0.5
 	}
-	return float64(in.source.bytes) / float64(in.whole.Size())
+	return float64(in.source.bytes-int64(in.stored.Buffered())) / float64(in.whole.Size())
 }
 
 // readAll is [io.ReadAll] within the memory budget.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,11 +72,11 @@ func (r request) readMarket(banner string, lines iter.Seq2[line, error]) (*table
 
 // readSize returns the number of entries that follow.
 func (m *market) readSize(fields []string) (int, error) {
-	size, want := wholeNumbers(fields), 2
+	size, want := []int{wholeNumber(fields, 0), wholeNumber(fields, 1), wholeNumber(fields, 2)}, 2
 	if m.listed {
 		want = 3
 	}
-	if len(fields) != want || len(size) != want {
+	if len(fields) != want || slices.Contains(size[:want], -1) {
 		return 0, fault.Input("the size must be %d whole numbers: rows, columns and, for coordinates, entries", want)
 	}
 	if err := m.setSize(size[0], size[1]); err != nil {
@@ -107,11 +108,11 @@ func (m *market) top(col int) int {
 func (m *market) readEntry(fields []string) error {
 	row, col := m.row, m.col
 	if m.listed {
-		place := wholeNumbers(fields[:min(2, len(fields))])
-		if len(place) != 2 || min(place[0], place[1]) < 1 || place[0] > m.rows || place[1] > m.cols {
+		row, col = wholeNumber(fields, 0)-1, wholeNumber(fields, 1)-1
+		if min(row, col) < 0 || row >= m.rows || col >= m.cols {
 			return fault.Input("%s does not start with a row from 1 to %d and a column from 1 to %d", quote(strings.Join(fields, " ")), m.rows, m.cols)
 		}
-		row, col, fields = place[0]-1, place[1]-1, fields[2:]
+		fields = fields[2:]
 	} else if m.row++; m.row == m.rows {
 		m.row, m.col = m.top(col+1), col+1
 	}
@@ -133,15 +134,12 @@ func (m *market) readEntry(fields []string) error {
 	return m.add(row, col, value)
 }
 
-// wholeNumbers returns the fields up to the first that is no whole number, or is negative.
-func wholeNumbers(fields []string) []int {
-	numbers := make([]int, 0, 3)
-	for _, field := range fields {
-		n, err := strconv.Atoi(field)
-		if err != nil || n < 0 {
-			break
+// wholeNumber returns field i, or −1 if it is absent, negative or not whole.
+func wholeNumber(fields []string, i int) int {
+	if i < len(fields) {
+		if n, err := strconv.Atoi(fields[i]); err == nil && n >= 0 {
+			return n
 		}
-		numbers = append(numbers, n)
 	}
-	return numbers
+	return -1
 }

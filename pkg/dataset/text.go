@@ -116,10 +116,10 @@ func (p *parser) parse(ctx context.Context, rows []line, last bool) error {
 	if err := p.extend(ctx, first+len(rows), last); err != nil {
 		return err
 	}
-	const valuesPerJob = 1 << 14
+	const valuesPerJob = 1 << 16
 	parts := make([]rowParser, min(len(rows), 1+len(rows)*p.width/valuesPerJob))
 	err := jobs.Run(ctx, len(parts), p.Threads, nil, func(_ context.Context, k int) error {
-		part := rowParser{parser: p}
+		part := rowParser{parser: p, cells: make([]string, 0, p.width)}
 		for i := len(rows) * k / len(parts); i < len(rows)*(k+1)/len(parts) && part.err == nil; i++ {
 			part.err = part.parse(first+i, rows[i])
 		}
