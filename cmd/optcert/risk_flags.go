@@ -136,7 +136,7 @@ func readTheta(ctx context.Context, a *app, path string) ([]float64, error) {
 	if path == "" {
 		return nil, fault.Input("--start is empty; give it a value or leave it out")
 	}
-	m, err := dataset.ReadMatrix(ctx, path, dataset.Options{})
+	m, err := dataset.ReadTargets(ctx, path, dataset.Options{})
 	if err != nil {
 		return nil, err
 	}

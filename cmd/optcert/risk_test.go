@@ -39,7 +39,7 @@ func TestRiskByHand(t *testing.T) {
 	wantRisk(t, []float64{0.95 * 0.95}, append(one, "--steps", "1", "--average", "ema:0.9")...)
 	// The start follows the file's order, which is not that of the loss.
 	wantRisk(t, []float64{(3*1*4 + 5*9) / 2.0}, "--spectrum", riskFile(t, "1 3\n0 1\n5 1\n"), "--start", riskFile(t, "2\n8\n3\n"), "--lr", "0.1", "--steps", "0")
-	wantRisk(t, []float64{0.5}, "--data", riskFile(t, "1,2\n3,4\n"), "--start", riskFile(t, "2,-2\n"), "--divide-by", "2", "--lr", "0.1", "--steps", "0")
+	wantRisk(t, []float64{0.5}, "--data", riskFile(t, "1 2\n3 4\n"), "--start", riskFile(t, "2,-2\n"), "--divide-by", "2", "--lr", "0.1", "--steps", "0")
 }
 
 func TestRiskOfDataThatALossDoesNotKeep(t *testing.T) {
