@@ -32,7 +32,7 @@ func addBackendFlags(flags *pflag.FlagSet) *backendFlags {
 
 func addMosekFlags(flags *pflag.FlagSet) *backendFlags {
 	f := &backendFlags{}
-	flags.StringVar(&f.mosek.Library, "mosek-library", "", "MOSEK's library, or its folder, at this `PATH` (default: MOSEKBINDIR, or the usual places)")
+	flags.StringVar(&f.mosek.Library, "mosek-library", "", "MOSEK's library, its folder, or its pip or conda environment, at this `PATH` (default: MOSEKBINDIR, or the usual places)")
 	flags.StringVar(&f.mosek.License, "mosek-license", "", "MOSEK's licence `FILE`, or port@host (default: where MOSEK looks)")
 	flags.StringVar((*string)(&f.mosek.Preset), "mosek-preset", "", "a set of MOSEK's parameters by `NAME`: paper is the paper's Table 2")
 	flags.StringArrayVar(&f.parameters, "mosek-param", nil, "set one of MOSEK's parameters, as `NAME=VALUE`; may be repeated")

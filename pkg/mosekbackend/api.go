@@ -11,7 +11,7 @@ import (
 var (
 	// ErrNoLibrary means that the library was not found or could not be loaded.
 	ErrNoLibrary = errors.New("MOSEK's library is missing")
-	// ErrVersion means that the library is not MOSEK 10 or 11.
+	// ErrVersion means that the library is older than MOSEK 10, or lacks a function that is used.
 	ErrVersion = errors.New("MOSEK's library is the wrong version")
 	// ErrNoLicense means that MOSEK found no licence.
 	ErrNoLicense = errors.New("MOSEK's licence is missing")
@@ -21,24 +21,44 @@ var (
 	ErrLicenseRefused = errors.New("MOSEK's licence was refused")
 )
 
-// Constants of mosek.h that versions 10 and 11 share. Parameters and
-// information items are renumbered between versions, so they go by name.
+// Constants of mosek.h that have no name to look up.
 const (
-	boundLower, boundFixed = 0, 2
-	interiorSolution       = 0
-	senseMinimize          = 0
-	featureBase            = 0
-	streamLog              = 0
-
-	primalInfeasible, dualInfeasible = 5, 6
-
 	firstError, lastLicenseError = 1000, 1028 // Codes below the first error are warnings.
-	errExpired, errNoLicenseFile = 1001, 1008
-	errNoSolution                = 22000
 
 	infinity     = 1e30
 	maxStringLen = 1024
 )
+
+// enums are the named constants of mosek.h that are used.
+type enums struct {
+	boundLower, boundFixed, interiorSolution, senseMinimize, featureBase, streamLog int32
+	primalInfeasible, dualInfeasible                                                int32
+	errExpired, errNoLicenseFile, errNoSolution                                     int32
+	// iterationItem is the place of the iteration count in a callback's integers, or −1.
+	iterationItem int32
+}
+
+// lookUpEnums asks the library for each constant, since versions renumber some.
+// One that it does not know keeps the value of versions 10 and 11.
+func lookUpEnums(valueOf func(name string, value []byte) int32) (e enums) {
+	for _, c := range []struct {
+		name  string
+		field *int32
+		usual int32
+	}{
+		{"MSK_BK_LO", &e.boundLower, 0}, {"MSK_BK_FX", &e.boundFixed, 2}, {"MSK_SOL_ITR", &e.interiorSolution, 0},
+		{"MSK_OBJECTIVE_SENSE_MINIMIZE", &e.senseMinimize, 0}, {"MSK_FEATURE_PTS", &e.featureBase, 0}, {"MSK_STREAM_LOG", &e.streamLog, 0},
+		{"MSK_SOL_STA_PRIM_INFEAS_CER", &e.primalInfeasible, 5}, {"MSK_SOL_STA_DUAL_INFEAS_CER", &e.dualInfeasible, 6},
+		{"MSK_RES_ERR_LICENSE_EXPIRED", &e.errExpired, 1001}, {"MSK_RES_ERR_MISSING_LICENSE_FILE", &e.errNoLicenseFile, 1008},
+		{"MSK_RES_ERR_UNDEF_SOLUTION", &e.errNoSolution, 22000}, {iterationsName, &e.iterationItem, -1},
+	} {
+		*c.field = c.usual
+		if value := make([]byte, maxStringLen); valueOf(c.name, value) != 0 { // A truth value, not a response code.
+			_, _ = fmt.Sscan(text(value), c.field) // It keeps its value on failure.
+		}
+	}
+	return e
+}
 
 // handle is an MSKenv_t or an MSKtask_t.
 type handle = uintptr
@@ -78,8 +98,7 @@ type api struct {
 	getbarsj         blockGetter
 
 	version string
-	// iterationItem is the place of the iteration count in a callback's integers, or −1.
-	iterationItem int
+	enums
 }
 
 type (
@@ -87,7 +106,9 @@ type (
 	blockGetter  func(task handle, solution, block int32, packed []float64) int32
 )
 
-func supported(major int) bool { return major == 10 || major == 11 }
+// Version 9 numbers its response codes differently. Later ones are judged by
+// their symbols and by the probe.
+const oldestMajor = 10
 
 // loadAPI binds the library at path. It stays loaded for the life of the
 // process, because its worker threads may outlive any environment.
@@ -96,7 +117,7 @@ func loadAPI(path string) (*api, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: cannot load %s: %w", ErrNoLibrary, path, err)
 	}
-	a := &api{iterationItem: -1}
+	a := &api{}
 	var major, minor, revision, spare int32
 	var getversion func(major, minor, revision, spare *int32) int32 // Versions before 9 write four numbers.
 	if !bind(&getversion, "MSK_getversion") {
@@ -104,7 +125,7 @@ func loadAPI(path string) (*api, error) {
 	}
 	getversion(&major, &minor, &revision, &spare)
 	a.version = fmt.Sprintf("%d.%d.%d", major, minor, revision)
-	if !supported(int(major)) {
+	if major < oldestMajor {
 		return nil, wrongVersion(path, a.version)
 	}
 	for name, function := range map[string]any{
@@ -125,18 +146,16 @@ func loadAPI(path string) (*api, error) {
 			return nil, fmt.Errorf("%w: %s says it is %s, but lacks MSK_%s", ErrVersion, path, a.version, name)
 		}
 	}
-	// Only progress reports need this one. It returns a truth value, not a response code.
-	var valueOf func(name string, value []byte) int32
-	if value := make([]byte, maxStringLen); bind(&valueOf, "MSK_symnamtovalue") && valueOf(iterationsName, value) != 0 {
-		_, _ = fmt.Sscan(text(value), &a.iterationItem) // It stays −1 on failure.
-	}
+	valueOf := func(string, []byte) int32 { return 0 }
+	bind(&valueOf, "MSK_symnamtovalue")
+	a.enums = lookUpEnums(valueOf)
 	return a, nil
 }
 
 const iterationsName = "MSK_IINF_INTPNT_ITER"
 
 func wrongVersion(path, version string) error {
-	return fmt.Errorf("%w: %s is %s; install MOSEK 10 or 11", ErrVersion, path, version)
+	return fmt.Errorf("%w: %s is %s; install MOSEK 10 or later", ErrVersion, path, version)
 }
 
 // describe returns MOSEK's words for a response code, and its symbol.
@@ -153,9 +172,9 @@ func (a *api) failure(code int32) error {
 	switch {
 	case code < firstError:
 		return nil
-	case code == errExpired:
+	case code == a.errExpired:
 		return fmt.Errorf("%w: %s", ErrLicenseExpired, a.describe(code))
-	case code == errNoLicenseFile:
+	case code == a.errNoLicenseFile:
 		return fmt.Errorf("%w: %s; save it as mosek/mosek.lic in your home folder, or set MOSEKLM_LICENSE_FILE", ErrNoLicense, a.describe(code))
 	case code <= lastLicenseError:
 		return fmt.Errorf("%w: %s", ErrLicenseRefused, a.describe(code))

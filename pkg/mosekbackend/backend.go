@@ -17,8 +17,9 @@ import (
 
 // Options say where MOSEK is and how it runs. The zero value works.
 type Options struct {
-	// Library is the library's file, its folder, or the folder that MOSEK is
-	// installed in. Empty means MOSEKBINDIR, or else the usual places.
+	// Library is the library's file, its folder, the folder that MOSEK is installed
+	// in, or a Python or conda environment that has it. Empty means MOSEKBINDIR, or
+	// else the usual places.
 	Library string
 	// License is the licence file, or port@host. Empty leaves the search to MOSEK.
 	License string
@@ -100,7 +101,7 @@ func (b *Backend) start(license string) (err error) {
 			return err
 		}
 	}
-	if err := a.failure(a.checkoutlicense(e.handle, featureBase)); err != nil {
+	if err := a.failure(a.checkoutlicense(e.handle, a.featureBase)); err != nil {
 		return err
 	}
 	if err := e.probe(); err != nil {
@@ -114,13 +115,16 @@ func (b *Backend) start(license string) (err error) {
 	})
 }
 
-// probe finds the largest eigenvalue of [1 2; 2 −2]. That takes whichever
-// features of the licence a semidefinite program needs, and tests the binding.
+// probe finds the largest eigenvalue of [1 2; 2 −2], with a bound x ≤ 5. That takes
+// whichever features of the licence a semidefinite program needs, and calls every
+// function that states a problem or reads a solution.
 func (e *environment) probe() error {
 	p := &sdp.Problem{C: []float64{1}, Blocks: []sdp.Block{{
 		Size:     2,
 		Constant: []sdp.Entry{{Value: 1}, {Row: 1, Value: 2}, {Row: 1, Col: 1, Value: -2}},
 		Terms:    []sdp.Term{{Entries: []sdp.Entry{{Value: 1}, {Row: 1, Col: 1, Value: 1}}}},
+	}, {
+		Size: 1, Diagonal: true, Constant: []sdp.Entry{{Value: -5}}, Terms: []sdp.Term{{Entries: []sdp.Entry{{Value: -1}}}},
 	}}}
 	s := sdp.Settings{Tol: 1e-4, Threads: 1}
 	r, err := e.solve(context.Background(), p, s, parametersFor(s, nil, nil))

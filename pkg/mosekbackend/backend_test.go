@@ -1,12 +1,14 @@
 package mosekbackend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -80,7 +82,7 @@ func TestInstalledMosekConforms(t *testing.T) {
 }
 
 func TestStandInConforms(t *testing.T) {
-	for _, major := range []int{10, 11} {
+	for _, major := range []int{10, 11, 12} {
 		o, _ := standIn(t, major)
 		if err := sdptest.Check(t.Context(), open(t, o)); err != nil {
 			t.Errorf("version %d:\n%v", major, err)
@@ -157,6 +159,7 @@ func TestCausesAreToldApart(t *testing.T) {
 	expect(Options{}, ErrVersion, false)
 	expect(Options{Library: old}, ErrVersion, false)
 	expect(Options{Library: filepath.Join(home, "nowhere")}, ErrNoLibrary, true)
+	expect(Options{Library: mosektest.Install(t, t.TempDir(), 99)}, ErrVersion, false)
 	mosektest.Install(t, home, 11)
 	expect(Options{}, ErrNoLicense, false)
 	expect(Options{License: filepath.Join(home, "none.lic")}, ErrNoLicense, true)
@@ -170,10 +173,10 @@ func TestTheNewestLicensedVersionIsFound(t *testing.T) {
 	home := filepath.Join(mosektest.Home(t), "a [b] ü")
 	t.Setenv("HOME", home)
 	ten, eleven := mosektest.Install(t, home, 10), mosektest.Install(t, home, 11)
-	if err := os.WriteFile(filepath.Join(filepath.Dir(eleven), "libmosek64.so.12.0"), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(filepath.Dir(eleven), "libmosek64.so.12.0"), nil, 0o600); err != nil { // It does not load.
 		t.Fatal(err)
 	}
-	if paths, err := newestFirst(usualFolders()[:6]); err != nil || len(paths) != 2 || paths[0] != eleven || paths[1] != ten {
+	if paths, err := newestFirst(usualFolders()[:6]); err != nil || len(paths) != 3 || paths[1] != eleven || paths[2] != ten {
 		t.Errorf("the home folder holds %q, %v", paths, err)
 	}
 	root := filepath.Join(home, "mosek")
@@ -193,6 +196,35 @@ func TestTheNewestLicensedVersionIsFound(t *testing.T) {
 	t.Setenv("PATH", ".")
 	if paths, _ := findLibraries(""); len(paths) > 0 && paths[len(paths)-1] == ten {
 		t.Error("the working folder was searched")
+	}
+}
+
+func TestPipAndCondaInstallationsAreFound(t *testing.T) {
+	o, _ := standIn(t, 12)
+	for variable, folder := range map[string]string{"VIRTUAL_ENV": "lib/python3.13/site-packages/mosek", "CONDA_PREFIX": "lib"} {
+		prefix := t.TempDir()
+		moved := filepath.Join(prefix, folder, filepath.Base(o.Library))
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(moved), 0o700), os.Rename(o.Library, moved)); err != nil {
+			t.Fatal(err)
+		}
+		o.Library = moved
+		if got := open(t, Options{Library: prefix}).String(); !strings.HasSuffix(got, moved) {
+			t.Errorf("given %s, got %s", prefix, got)
+		}
+		t.Setenv(variable, prefix)
+		if paths, err := findLibraries(""); !slices.Contains(paths, moved) {
+			t.Errorf("with %s, found %q, %v", variable, paths, err)
+		}
+	}
+}
+
+func TestTuningIsInRange(t *testing.T) {
+	o, _ := standIn(t, 11)
+	b := open(t, o)
+	for _, tol := range []float64{0, 0.5, 1e-30} {
+		if err := b.env.withTask(func(t *task) error { return t.set(tuning(sdp.Settings{Tol: tol})) }); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
@@ -316,7 +348,7 @@ func TestStandInEnforcesConventions(t *testing.T) {
 			k.putbarc(k.handle, 2, zeros, zeros, zeros, ones)
 			return k.optimizetrm(k.handle, new(int32))
 		},
-		errNoSolution: func(k *task) int32 { return k.gety(k.handle, interiorSolution, ones) },
+		22000: func(k *task) int32 { return k.gety(k.handle, k.interiorSolution, ones) },
 	} {
 		err := b.env.withTask(func(k *task) error {
 			k.check(k.appendbarvars(k.handle, 1, []int32{2}))

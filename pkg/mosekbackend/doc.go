@@ -1,4 +1,4 @@
-// Package mosekbackend solves semidefinite programs with MOSEK 10 or 11.
+// Package mosekbackend solves semidefinite programs with MOSEK 10 or later.
 //
 // It loads MOSEK's C library at run time, so a program that imports it builds
 // without cgo and runs without MOSEK. It has been tested against a stand-in for

@@ -24,19 +24,22 @@ func findLibraries(named string) ([]string, error) {
 	}
 	folders := usualFolders()
 	if place != "" {
-		folders = installation(place)
+		folders = append(installation(place), pythonEnvironment(place)...)
 	}
 	paths, err := newestFirst(folders)
 	switch {
 	case len(paths) > 0 || err != nil:
 		return paths, err
 	case named != "":
-		return nil, fault.Input("%w: there is none at %s; name the file, its folder, or the folder that MOSEK is installed in", ErrNoLibrary, named)
+		return nil, fault.Input("%w: there is none at %s; name %s", ErrNoLibrary, named, places)
 	case place != "":
-		return nil, fmt.Errorf("%w: there is none at %s, which MOSEKBINDIR names", ErrNoLibrary, place)
+		return nil, fmt.Errorf("%w: there is none at %s, which MOSEKBINDIR names; it should name %s", ErrNoLibrary, place, places)
 	}
-	return nil, fmt.Errorf("%w: install MOSEK 10 or 11 in the folder mosek of your home folder, or set MOSEKBINDIR to the folder of its library", ErrNoLibrary)
+	return nil, fmt.Errorf("%w: install MOSEK 10 or later in the folder mosek of your home folder, or with pip or conda in the active environment; "+
+		"otherwise set MOSEKBINDIR or --mosek-library to %s", ErrNoLibrary, places)
 }
+
+const places = "the library, its folder, the folder that MOSEK is installed in, or the pip or conda environment that has it"
 
 func usualFolders() []string {
 	home, _ := os.UserHomeDir()
@@ -44,6 +47,11 @@ func usualFolders() []string {
 	for _, base := range []string{os.Getenv("MOSEK_INST_BASE"), home, os.Getenv("ProgramFiles"), "/opt"} {
 		if filepath.IsAbs(base) {
 			folders = append(folders, installation(filepath.Join(base, "mosek"))...)
+		}
+	}
+	for _, prefix := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX"), filepath.Join(home, ".local")} {
+		if filepath.IsAbs(prefix) {
+			folders = append(folders, pythonEnvironment(prefix)...)
 		}
 	}
 	for _, list := range []string{"PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"} {
@@ -69,6 +77,19 @@ func installation(root string) []string {
 	return folders
 }
 
+// pythonEnvironment lists where the package mosek, or conda, can put the library.
+func pythonEnvironment(prefix string) []string {
+	lib, inPackage := filepath.Join(prefix, "lib"), filepath.Join("site-packages", "mosek")
+	folders := []string{lib, filepath.Join(prefix, "Lib", inPackage), filepath.Join(prefix, "Library", "bin")}
+	files, _ := os.ReadDir(lib)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "python") {
+			folders = append(folders, filepath.Join(lib, file.Name(), inPackage))
+		}
+	}
+	return folders
+}
+
 // newestFirst lists the supported libraries in folders, going by their names.
 // It is an error if there are only others.
 func newestFirst(folders []string) ([]string, error) {
@@ -89,7 +110,7 @@ func newestFirst(folders []string) ([]string, error) {
 			path, err := filepath.Abs(filepath.Join(folder, file.Name()))
 			major, _ := strconv.Atoi(match[1])
 			minor, _ := strconv.Atoi(match[2])
-			if !supported(major) {
+			if major < oldestMajor {
 				other = wrongVersion(path, match[1]+"."+match[2])
 			} else if err == nil && rank[path] == 0 {
 				paths, rank[path] = append(paths, path), 1000*major+minor

@@ -33,7 +33,7 @@ func (t *task) watch(m *monitor) {
 	progress, stream := callbacks()
 	t.check(t.putcallbackfunc(t.handle, progress, m))
 	if m.log != nil {
-		t.check(t.linkstream(t.handle, streamLog, m, stream))
+		t.check(t.linkstream(t.handle, t.streamLog, m, stream))
 	}
 }
 

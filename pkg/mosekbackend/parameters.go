@@ -70,9 +70,8 @@ func checkParameters(given map[string]string) (map[string]string, error) {
 
 const doublePrefix = "MSK_DPAR_"
 
-// parametersFor merges, from weakest to strongest: the tolerance, a preset, the
-// limits of a solve, and the parameters that the user named.
-func parametersFor(s sdp.Settings, preset, named map[string]string) map[string]string {
+// tuning returns the parameters that suit a solve, unless the user sets them.
+func tuning(s sdp.Settings) map[string]string {
 	all := map[string]string{
 		"MSK_IPAR_INTPNT_BASIS":     "0",     // Only the interior solution is read.
 		"MSK_DPAR_DATA_SYM_MAT_TOL": "1e-16", // MOSEK drops smaller entries, and allows no less.
@@ -83,6 +82,13 @@ func parametersFor(s sdp.Settings, preset, named map[string]string) map[string]s
 		all["MSK_DPAR_INTPNT_"+name] = tol
 	}
 	all["MSK_DPAR_INTPNT_TOL_REL_GAP"] = fmt.Sprint(min(max(s.Tolerance()/100, 1e-14), 1e-8)) // Its range is narrower.
+	return all
+}
+
+// parametersFor merges, from weakest to strongest: a preset, the limits of a
+// solve, and the parameters that the user named.
+func parametersFor(s sdp.Settings, preset, named map[string]string) map[string]string {
+	all := map[string]string{}
 	maps.Copy(all, preset)
 	if s.MaxIterations > 0 {
 		all["MSK_IPAR_INTPNT_MAX_ITERATIONS"] = strconv.Itoa(min(s.MaxIterations, math.MaxInt32))
@@ -100,16 +106,17 @@ func parametersFor(s sdp.Settings, preset, named map[string]string) map[string]s
 // set gives the task its parameters.
 func (t *task) set(parameters map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		var code int32
-		if value := parameters[name]; strings.HasPrefix(name, doublePrefix) {
-			number, _ := strconv.ParseFloat(value, 64) // It has been checked.
-			code = t.putnadouparam(t.handle, name, number)
-		} else {
-			code = t.putparam(t.handle, name, value)
-		}
-		if code != 0 { // A warning too means that the value was not taken.
+		if code := t.setOne(name, parameters[name]); code != 0 { // A warning too means that the value was not taken.
 			return fmt.Errorf("MOSEK %s refuses %s=%s: %s", t.version, name, parameters[name], t.describe(code))
 		}
 	}
 	return nil
+}
+
+func (t *task) setOne(name, value string) (code int32) {
+	if !strings.HasPrefix(name, doublePrefix) {
+		return t.putparam(t.handle, name, value)
+	}
+	number, _ := strconv.ParseFloat(value, 64) // It has been checked.
+	return t.putnadouparam(t.handle, name, number)
 }

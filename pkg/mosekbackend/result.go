@@ -14,16 +14,16 @@ import (
 func (t *task) result(p *sdp.Problem, s sdp.Settings, termination int32) (*sdp.Result, error) {
 	var iterations, status int32
 	t.getnaintinf(t.handle, iterationsName, &iterations) // The answer is good without it.
-	code := t.getsolsta(t.handle, interiorSolution, &status)
-	defined := code != errNoSolution
+	code := t.getsolsta(t.handle, t.interiorSolution, &status)
+	defined := code != t.errNoSolution
 	if defined {
 		t.check(code)
 	}
 	// A ray is one side of a solution, and the other side means nothing.
 	r := &sdp.Result{X: make([]float64, len(p.C)), Iterations: int(iterations)}
-	hasX, hasY := defined && status != dualInfeasible, defined && status != primalInfeasible
+	hasX, hasY := defined && status != t.dualInfeasible, defined && status != t.primalInfeasible
 	if hasX && len(r.X) > 0 {
-		t.check(t.gety(t.handle, interiorSolution, r.X))
+		t.check(t.gety(t.handle, t.interiorSolution, r.X))
 		floats.Scale(-1, r.X)
 	}
 	if r.Y = t.blocks(p, hasY, t.getxx, t.getbarxj); hasX && hasY {
@@ -62,7 +62,7 @@ func (t *task) blocks(p *sdp.Problem, read bool, getScalars vectorGetter, getBlo
 	}
 	scalars := make([]float64, count)
 	if read && count > 0 {
-		t.check(getScalars(t.handle, interiorSolution, scalars))
+		t.check(getScalars(t.handle, t.interiorSolution, scalars))
 	}
 	blocks := make([]mat.Symmetric, len(p.Blocks))
 	var index int32
@@ -74,7 +74,7 @@ func (t *task) blocks(p *sdp.Problem, read bool, getScalars vectorGetter, getBlo
 		}
 		full, packed := make([]float64, n*n), make([]float64, n*(n+1)/2)
 		if read {
-			t.check(getBlock(t.handle, interiorSolution, index, packed))
+			t.check(getBlock(t.handle, t.interiorSolution, index, packed))
 		}
 		for i := range n { // MOSEK's lower triangle by columns is Gonum's upper one by rows.
 			packed = packed[copy(full[i*n+i:(i+1)*n], packed):]

@@ -54,11 +54,14 @@ func (e *environment) solve(ctx context.Context, p *sdp.Problem, s sdp.Settings,
 	if err := checkSize(p, s.MaxMemory); err != nil {
 		return nil, err
 	}
-	m := &monitor{ctx: ctx, log: s.Log, progress: s.Progress, item: e.iterationItem}
+	m := &monitor{ctx: ctx, log: s.Log, progress: s.Progress, item: int(e.iterationItem)}
 	var pinner runtime.Pinner
 	pinner.Pin(m) // MOSEK holds its address until the task is deleted.
 	defer pinner.Unpin()
 	err = e.withTask(func(t *task) error {
+		for name, value := range tuning(s) {
+			_ = t.setOne(name, value) // A version may drop one, and the answer is checked anyway.
+		}
 		if err := t.set(parameters); err != nil {
 			return err
 		}
@@ -83,12 +86,7 @@ func checkSize(p *sdp.Problem, maxMemory int64) error {
 	const copies = 4 // Y and S, here and in MOSEK.
 	var numbers, order float64
 	for _, b := range p.Blocks {
-		n := float64(b.Size)
-		if order += n; b.Diagonal {
-			numbers += n
-		} else {
-			numbers += n * n
-		}
+		numbers, order = numbers+b.Elements(), order+float64(b.Size)
 	}
 	if err := memory.Budget(maxMemory).Afford(copies*numbers, "its solution alone"); err != nil {
 		return err
@@ -172,14 +170,14 @@ func (t *task) put(p *sdp.Problem) {
 			orders = append(orders, int32(b.Size))
 		}
 	}
-	t.check(t.putobjsense(t.handle, senseMinimize))
+	t.check(t.putobjsense(t.handle, t.senseMinimize))
 	if m := len(p.C); m > 0 {
 		t.check(t.appendcons(t.handle, int32(m)))
-		t.check(t.putconboundslice(t.handle, 0, int32(m), slices.Repeat([]int32{boundFixed}, m), p.C, p.C))
+		t.check(t.putconboundslice(t.handle, 0, int32(m), slices.Repeat([]int32{t.boundFixed}, m), p.C, p.C))
 	}
 	if n := int(scalars); n > 0 { // New variables are fixed at zero until they are bounded.
 		t.check(t.appendvars(t.handle, scalars))
-		t.check(t.putvarboundslice(t.handle, 0, scalars, slices.Repeat([]int32{boundLower}, n), make([]float64, n), slices.Repeat([]float64{infinity}, n)))
+		t.check(t.putvarboundslice(t.handle, 0, scalars, slices.Repeat([]int32{t.boundLower}, n), make([]float64, n), slices.Repeat([]float64{infinity}, n)))
 	}
 	if len(orders) > 0 {
 		t.check(t.appendbarvars(t.handle, int32(len(orders)), orders))

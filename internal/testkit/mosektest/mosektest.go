@@ -25,7 +25,7 @@ const Valid = "PTS PTON"
 func Home(t *testing.T) string {
 	t.Helper()
 	home := t.TempDir()
-	for _, name := range []string{"MOSEKBINDIR", "MOSEK_INST_BASE", "MOSEKLM_LICENSE_FILE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"} {
+	for _, name := range []string{"MOSEKBINDIR", "MOSEK_INST_BASE", "MOSEKLM_LICENSE_FILE", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"} {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", home)

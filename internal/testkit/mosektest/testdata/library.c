@@ -13,6 +13,13 @@
 
 /* Real versions number their information items differently too. */
 #define ITERATION_ITEM (MAJOR == 10 ? 16 : 17)
+/* From 12 on, the stand-in renumbers more than MOSEK does and drops a parameter, so that
+ * a caller must go by names. Version 99 also lacks a function. */
+#define SHIFT (MAJOR >= 12 ? 40 : 0)
+#if MAJOR == 99
+#define MSK_gety MSK_renamed
+#endif
+enum { BK_LO = SHIFT, BK_FX = SHIFT + 2, SOL_ITR = SHIFT, MINIMIZE = SHIFT, STREAM_LOG = SHIFT };
 enum { ENV = 0x454e56, TASK = 0x5441534b, MAX_PARAMETERS = 32 };
 
 static const struct { int code; const char *symbol, *text; } responses[] = {
@@ -41,7 +48,9 @@ static const struct { const char *name; double initial, least, most; } parameter
     {"MSK_DPAR_INTPNT_CO_TOL_MU_RED", 1e-8, 0, 1},
     {"MSK_DPAR_INTPNT_CO_TOL_PFEAS", 1e-8, 0, 1},
     {"MSK_DPAR_INTPNT_CO_TOL_REL_GAP", 1e-8, 0, 1},
+#if MAJOR < 12
     {"MSK_DPAR_INTPNT_TOL_DFEAS", 1e-8, 0, 1},
+#endif
     {"MSK_DPAR_INTPNT_TOL_PFEAS", 1e-8, 0, 1},
     {"MSK_DPAR_INTPNT_TOL_REL_GAP", 1e-8, 1e-14, INFINITY},
     {"MSK_DPAR_OPTIMIZER_MAX_TIME", -1, -INFINITY, INFINITY},
@@ -116,7 +125,13 @@ int32_t MSK_getcodedesc(int32_t code, char *symbol, char *text) {
 }
 
 int32_t MSK_symnamtovalue(const char *name, char *value) {
-  return !strcmp(name, "MSK_IINF_INTPNT_ITER") && snprintf(value, 1024, "%d", ITERATION_ITEM);
+  static const struct { const char *name; int value; } names[] = {
+      {"MSK_IINF_INTPNT_ITER", ITERATION_ITEM}, {"MSK_BK_LO", BK_LO}, {"MSK_BK_FX", BK_FX}, {"MSK_SOL_ITR", SOL_ITR},
+      {"MSK_OBJECTIVE_SENSE_MINIMIZE", MINIMIZE}, {"MSK_STREAM_LOG", STREAM_LOG},
+      {"MSK_SOL_STA_PRIM_INFEAS_CER", PRIMAL_INFEASIBLE + SHIFT}, {"MSK_SOL_STA_DUAL_INFEAS_CER", DUAL_INFEASIBLE + SHIFT},
+  };
+  EACH(i, COUNT(names)) if (!strcmp(name, names[i].name)) return snprintf(value, 1024, "%d", names[i].value) > 0;
+  return 0;
 }
 
 int32_t MSK_makeenv(Env **env, const char *debug_file) {
@@ -213,13 +228,13 @@ int32_t MSK_putcallbackfunc(Task *t, Progress progress, void *handle) {
 
 int32_t MSK_linkfunctotaskstream(Task *t, int32_t which, void *handle, Stream stream) {
   enter(t)->stream = stream, t->stream_handle = handle;
-  NEED(which == 0, 1200);
+  NEED(which == STREAM_LOG, 1200);
   DONE;
 }
 
 int32_t MSK_putobjsense(Task *t, int32_t sense) {
   enter(t);
-  NEED(sense == 0, 1200);
+  NEED(sense == MINIMIZE, 1200);
   DONE;
 }
 
@@ -250,7 +265,7 @@ int32_t MSK_putconboundslice(Task *t, int32_t first, int32_t end, const int32_t 
   enter(t);
   NEED(0 <= first && first <= end && end <= t->cons, 1200);
   EACH(i, end - first) {
-    NEED(keys[i] == 2 && lower[i] == upper[i] && fabs(lower[i]) < 1e16, 1200);
+    NEED(keys[i] == BK_FX && lower[i] == upper[i] && fabs(lower[i]) < 1e16, 1200);
     t->rhs[first + i] = lower[i], t->bounded_cons++;
   }
   DONE;
@@ -260,7 +275,7 @@ int32_t MSK_putvarboundslice(Task *t, int32_t first, int32_t end, const int32_t 
   enter(t);
   NEED(0 <= first && first <= end && end <= t->vars, 1200);
   EACH(i, end - first) {
-    NEED(keys[i] == 0 && lower[i] == 0 && upper[i] >= 1e16, 1200);
+    NEED(keys[i] == BK_LO && lower[i] == 0 && upper[i] >= 1e16, 1200);
     t->bounded_vars++;
   }
   DONE;
@@ -376,8 +391,8 @@ int32_t MSK_getnaintinf(Task *t, const char *name, int32_t *value) {
 
 int32_t MSK_getsolsta(Task *t, int32_t solution, int32_t *status) {
   enter(t);
-  NEED(solution == 0 && t->solved, 22000);
-  *status = t->status;
+  NEED(solution == SOL_ITR && t->solved, 22000);
+  *status = t->status + SHIFT;
   DONE;
 }
 
@@ -388,7 +403,7 @@ static real unit(const Task *t, int ray) {
 }
 
 static int32_t get(Task *t, int32_t solution, int count, const real *from, int ray, double *to) {
-  NEED(solution == 0 && t->solved, 22000);
+  NEED(solution == SOL_ITR && t->solved, 22000);
   EACH(i, count) to[i] = from[i] * unit(t, ray);
   DONE;
 }
@@ -399,7 +414,7 @@ int32_t MSK_gety(Task *t, int32_t solution, double *to) { return enter(t), get(t
 
 /* A matrix comes back as its lower triangle, column by column. */
 static int32_t get_bar(Task *t, int32_t solution, int32_t bar, const real *from, int ray, double *to) {
-  NEED(solution == 0 && t->solved, 22000);
+  NEED(solution == SOL_ITR && t->solved, 22000);
   NEED(0 <= bar && bar < t->bars, 1200);
   int n = t->orders[bar];
   from += t->v.start[t->vars + bar];
