@@ -1,9 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,9 +9,7 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/backend"
 	"github.com/optcert/optcert/pkg/mosekbackend"
-	"github.com/optcert/optcert/pkg/nativesdp"
 	"github.com/optcert/optcert/pkg/sdp"
-	"github.com/optcert/optcert/pkg/sdp/sdptest"
 )
 
 // backendFlags are the flags that choose a solver of semidefinite programs.
@@ -41,18 +36,26 @@ func addMosekFlags(flags *pflag.FlagSet) *backendFlags {
 
 // open returns the chosen backend, which the caller must release.
 func (f *backendFlags) open() (sdp.Backend, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	return backend.Open(f.name, options)
+}
+
+func (f *backendFlags) options() (mosekbackend.Options, error) {
 	f.mosek.Parameters = map[string]string{}
 	for _, parameter := range f.parameters {
 		name, value, ok := strings.Cut(parameter, "=")
 		if !ok {
-			return nil, fault.Input("--mosek-param is %q; it must be NAME=VALUE, such as MSK_IPAR_NUM_THREADS=2", parameter)
+			return f.mosek, fault.Input("--mosek-param is %q; it must be NAME=VALUE, such as MSK_IPAR_NUM_THREADS=2", parameter)
 		}
 		if _, repeated := f.mosek.Parameters[name]; repeated {
-			return nil, fault.Input("--mosek-param sets %s twice; give it once", name)
+			return f.mosek, fault.Input("--mosek-param sets %s twice; give it once", name)
 		}
 		f.mosek.Parameters[name] = value
 	}
-	return backend.Open(f.name, f.mosek)
+	return f.mosek, nil
 }
 
 // release returns a backend's licence. The answer stands even if that fails.
@@ -68,69 +71,18 @@ func newBackendsCommand(a *app) *cobra.Command {
 	choice := addMosekFlags(cmd.Flags())
 	check := cmd.Flags().Bool("check", false, "run the conformance suite on each one, and exit with 1 if any fails")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		choice.name = "mosek"
-		mosek, err := choice.open()
-		if errors.Is(err, fault.ErrInput) {
+		options, err := choice.options()
+		if err != nil {
 			return err
 		}
-		defer release(mosek)
-		r := backendReport{ctx: cmd.Context(), check: *check}
-		r.available(nativesdp.Backend{}, "built in, and the default")
-		auto := "native"
-		if err == nil {
-			auto = mosek.Name()
-			r.available(mosek, fmt.Sprint(mosek))
-		} else {
-			r.unavailable("mosek", err)
-		}
-		if err := cmd.Context().Err(); err != nil {
+		list, err := backend.List(cmd.Context(), options, *check)
+		if err != nil {
 			return err
 		}
-		if err := a.print(r.words.String()+"auto    chooses "+auto, fields{"backends": r.list, "auto": auto}); err != nil || !r.failed {
+		if err := a.answer(list); err != nil || !list.Failed() {
 			return err
 		}
 		return errAnsweredNo
 	}
 	return cmd
-}
-
-// backendReport collects the answer of the backends command.
-type backendReport struct {
-	ctx           context.Context
-	check, failed bool
-	words         strings.Builder
-	list          []fields
-}
-
-func (r *backendReport) available(b sdp.Backend, detail string) {
-	entry := fields{"name": b.Name(), "available": true, "detail": detail}
-	r.list = append(r.list, entry)
-	fmt.Fprintf(&r.words, "%-7s available: %s\n", b.Name(), detail)
-	if !r.check {
-		return
-	}
-	err := sdptest.Check(r.ctx, b)
-	if entry["conforms"] = err == nil; err == nil {
-		r.words.WriteString("        passes the conformance suite\n")
-		return
-	}
-	failures := strings.Split(err.Error(), "\n")
-	r.failed, entry["failures"] = true, failures
-	for _, failure := range failures {
-		fmt.Fprintln(&r.words, "        fails", failure)
-	}
-}
-
-func (r *backendReport) unavailable(name string, err error) {
-	cause := "other"
-	for known, word := range map[error]string{
-		mosekbackend.ErrNoLibrary: "no-library", mosekbackend.ErrVersion: "wrong-version", mosekbackend.ErrNoLicense: "no-license",
-		mosekbackend.ErrLicenseExpired: "license-expired", mosekbackend.ErrLicenseRefused: "license-refused",
-	} {
-		if errors.Is(err, known) {
-			cause = word
-		}
-	}
-	r.list = append(r.list, fields{"name": name, "available": false, "cause": cause, "detail": err.Error()})
-	fmt.Fprintf(&r.words, "%-7s unavailable: %v\n", name, err)
 }

@@ -45,7 +45,8 @@ func TestBackendsThroughTheCommands(t *testing.T) {
 
 	mosektest.License(t, home, mosektest.Valid)
 	const named = `"backend": "mosek"`
-	expect("backends --check", exitAnswered, "passes the conformance suite\nauto    chooses mosek")
+	expect("backends --check", exitAnswered, "passes the conformance suite")
+	expect("backends", exitAnswered, "auto chooses mosek")
 	expect("backends --check --mosek-param MSK_IPAR_INTPNT_MAX_ITERATIONS=1", exitFailed, "fails sdo1")
 	expect("rate --lr 0.1 --json"+problem, exitAnswered, `"backend": "native"`)
 	expect("rate --lr 0.1 --json --backend auto --mosek-preset paper --certificate proof.json"+problem, exitAnswered, named)

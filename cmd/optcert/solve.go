@@ -1,15 +1,14 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/safefile"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -48,16 +47,16 @@ The status is optimal, inaccurate, primal-infeasible, dual-infeasible or undecid
 			} else {
 				settings.Progress = bar.update
 			}
-			result, err := solver.Solve(cmd.Context(), problem, settings)
+			r, err := solver.Solve(cmd.Context(), problem, settings)
 			bar.clear()
 			if err != nil {
 				return err
 			}
 			// The answer comes first, so that a failed write does not lose it.
-			if err := a.print(solveWords(result), solveFields(result)); err != nil || solution == "" {
+			if err := a.answer(r); err != nil || solution == "" {
 				return err
 			}
-			return safefile.Write(solution, func(w io.Writer) error { return writeJSON(w, solutionFields(problem, result)) })
+			return safefile.Write(solution, solutionFile(problem, r).WriteJSON)
 		},
 	}
 	flags := cmd.Flags()
@@ -79,45 +78,6 @@ func readProgram(stdin io.Reader, path string) (*sdp.Problem, error) {
 	return sdp.ReadFile(path)
 }
 
-func isRay(r *sdp.Result) bool {
-	return r.Status == sdp.PrimalInfeasible || r.Status == sdp.DualInfeasible
-}
-
-func solveWords(r *sdp.Result) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s after %d iterations (%s backend)", r.Status, r.Iterations, r.Backend)
-	if r.Reason != "" {
-		fmt.Fprintf(&b, ": %s", r.Reason)
-	}
-	switch e := r.Errors; r.Status {
-	case sdp.PrimalInfeasible:
-		fmt.Fprintf(&b, "\nNo x satisfies the inequality: a ray Y shows it, with relative error %.1e.", r.RayError)
-	case sdp.DualInfeasible:
-		fmt.Fprintf(&b, "\nIf any x is feasible, c'x is unbounded below: a ray x shows it, with relative error %.1e.", r.RayError)
-	default:
-		fmt.Fprintf(&b, "\nprimal objective  %.9g\ndual objective    %.9g", r.PrimalObjective, r.DualObjective)
-		fmt.Fprintf(&b, "\nDIMACS errors     %.1e %.1e %.1e %.1e %.1e %.1e",
-			e.DualResidual, e.DualCone, e.PrimalResidual, e.PrimalCone, e.Gap, e.Complementarity)
-	}
-	return b.String()
-}
-
-func solveFields(r *sdp.Result) fields {
-	f := fields{
-		"status": r.Status, "backend": r.Backend, "iterations": r.Iterations,
-		"primal_objective": r.PrimalObjective, "dual_objective": r.DualObjective,
-	}
-	if r.Reason != "" {
-		f["reason"] = r.Reason
-	}
-	if e := r.Errors; isRay(r) {
-		f["ray_error"] = r.RayError
-	} else {
-		f["dimacs_errors"] = []float64{e.DualResidual, e.DualCone, e.PrimalResidual, e.PrimalCone, e.Gap, e.Complementarity}
-	}
-	return f
-}
-
 // maxSolutionSize bounds a solution file, which lists every element of every block.
 const maxSolutionSize = 2e7
 
@@ -128,9 +88,9 @@ func solutionSize(p *sdp.Problem) (numbers float64) {
 	return numbers
 }
 
-// solutionFields adds the point or the ray. A diagonal block is a list of its diagonal.
-func solutionFields(p *sdp.Problem, r *sdp.Result) fields {
-	f := solveFields(r)
+// solutionFile is the answer with the point or the ray. A diagonal block is a list of its diagonal.
+func solutionFile(p *sdp.Problem, r *sdp.Result) result.Values {
+	f := r.Describe().Values
 	f["version"] = 1
 	if r.Status != sdp.PrimalInfeasible {
 		f["x"] = r.X

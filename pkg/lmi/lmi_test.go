@@ -273,3 +273,38 @@ func BenchmarkStatingLyapunov(b *testing.B) {
 		})
 	}
 }
+
+func TestNilAndZeroValuesGiveErrors(t *testing.T) {
+	var m *lmi.Model
+	x := m.Scalar()
+	c := m.PSD(x)
+	m.Minimize(x)
+	_, err := m.Solve(t.Context(), lmi.Settings{})
+	failures := []error{err, x.Err()}
+	for _, s := range []*lmi.Solution{nil, {}, {Status: sdp.Optimal}} {
+		_, value := s.Scalar(lmi.Number(1))
+		_, dual := s.Dual(c)
+		if failures = append(failures, value, dual); s.Solved() || s.String() != "no solution" {
+			t.Errorf("got %v", s)
+		}
+	}
+	for i, err := range failures {
+		if !errors.Is(err, fault.ErrInput) {
+			t.Errorf("call %d gave %v", i, err)
+		}
+	}
+}
+
+func TestSolutionDescribesTheModelsObjective(t *testing.T) {
+	var m lmi.Model
+	x := m.Scalar()
+	m.LessEq(x, lmi.Number(2))
+	m.Maximize(x.Add(lmi.Number(1)))
+	s, err := m.Solve(t.Context(), lmi.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := s.Describe().Values["objective"].(float64); math.Abs(got-3) > 1e-6 || !strings.HasPrefix(s.String(), "optimal") {
+		t.Errorf("got %v", s)
+	}
+}

@@ -26,6 +26,8 @@ type Model struct {
 	err         error
 }
 
+const nilModel = "the model is nil; start from new(lmi.Model)"
+
 // Constraint identifies a constraint, to ask a [Solution] for its dual.
 type Constraint struct {
 	model      *Model
@@ -72,6 +74,9 @@ func unit(i, j int) sdp.Entry { return sdp.Entry{Row: i, Col: j, Value: 1} }
 
 // variable makes a matrix of count new unknowns; list adds the places of each.
 func (m *Model) variable(rows, cols, count int, list func(add func(...sdp.Entry))) Expr {
+	if m == nil {
+		return failed(nilModel)
+	}
 	e := Zeros(rows, cols)
 	if e.err == nil && m.variables+count > maxSide {
 		e = failed("a %d×%d variable brings the model to %d unknowns; the limit is %d", rows, cols, m.variables+count, maxSide)
@@ -135,6 +140,9 @@ func (p part) upper(n int) (sparse, error) {
 }
 
 func (m *Model) constrain(e Expr, block sdp.Block, convert func(part) (sparse, error)) Constraint {
+	if m == nil {
+		return Constraint{}
+	}
 	m.constraints++
 	if err := m.fill(&block, e, convert); err != nil {
 		m.err = cmp.Or(m.err, fault.Input("constraint %d: %w", m.constraints, err))
@@ -182,6 +190,9 @@ func (m *Model) Minimize(e Expr) { m.optimize(e, false) }
 func (m *Model) Maximize(e Expr) { m.optimize(e, true) }
 
 func (m *Model) optimize(e Expr, maximize bool) {
+	if m == nil {
+		return
+	}
 	err := m.owns(e)
 	if err == nil && (e.rows != 1 || e.cols != 1) {
 		err = fault.Input("it is %d×%d; it must be a scalar, such as a Trace", e.rows, e.cols)
@@ -198,6 +209,9 @@ func (m *Model) optimize(e Expr, maximize bool) {
 // objective's constant, and is negated for [Model.Maximize]. The blocks' entries
 // are shared with the model and must not be changed.
 func (m *Model) Problem() (*sdp.Problem, error) {
+	if m == nil {
+		return nil, fault.Input(nilModel)
+	}
 	if m.err != nil {
 		return nil, m.err
 	}

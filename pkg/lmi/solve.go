@@ -9,6 +9,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/nativesdp"
+	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -57,10 +58,40 @@ func (m *Model) Solve(ctx context.Context, settings Settings) (*Solution, error)
 }
 
 // Solved reports whether the variables have values: the status is optimal or inaccurate.
-func (s *Solution) Solved() bool { return s.Status == sdp.Optimal || s.Status == sdp.Inaccurate }
+func (s *Solution) Solved() bool {
+	return s.exists() == nil && (s.Status == sdp.Optimal || s.Status == sdp.Inaccurate)
+}
+
+func (s *Solution) exists() error {
+	if s == nil || s.model == nil || s.Result == nil {
+		return fault.Input("there is no solution; get one from Model.Solve")
+	}
+	return nil
+}
+
+// Describe gives the status and the model's objective.
+func (s *Solution) Describe() result.Description {
+	if s.exists() != nil {
+		return result.Description{Headline: "no solution"}
+	}
+	d := s.Result.Describe()
+	d.Facts = nil // They are about the program that the model became, whose sign may differ.
+	if s.Solved() {
+		d.Say("objective", "%.9g", s.Objective)
+		d.Say("error", "%.1e", s.Result.Errors.Max())
+	}
+	d.Set("objective", s.Objective)
+	return d
+}
+
+// String is the description as text.
+func (s *Solution) String() string { return s.Describe().String() }
 
 // Value evaluates a variable, or any expression, at the solution.
 func (s *Solution) Value(e Expr) (*mat.Dense, error) {
+	if err := s.exists(); err != nil {
+		return nil, err
+	}
 	if err := s.model.owns(e); err != nil {
 		return nil, err
 	}
@@ -103,7 +134,9 @@ func (s *Solution) Scalar(e Expr) (float64, error) {
 // constraint by Δ improves the objective by ⟨Y, Δ⟩, to first order. If the model
 // is infeasible, the multipliers are the evidence for that.
 func (s *Solution) Dual(c Constraint) (*mat.Dense, error) {
-	switch {
+	switch err := s.exists(); {
+	case err != nil:
+		return nil, err
 	case !s.Solved() && s.Status != sdp.PrimalInfeasible:
 		return nil, fmt.Errorf("the constraints have no multipliers, because the status is %v", s.Status)
 	case c.model != s.model || c.block >= len(s.Result.Y):

@@ -55,14 +55,15 @@ func (s *solver) export(saved bool) *sdp.Result {
 // result returns an iterate with the status that the problem's own data give it.
 func (s *solver) result(saved bool) (*sdp.Result, error) {
 	r := s.export(saved)
-	if err := s.problem.Assess(r, s.settings); err != nil || r.Errors.PrimalResidual <= s.settings.Tolerance() {
+	err := s.problem.Assess(r, s.settings)
+	if err != nil || r.Errors.PrimalResidual <= s.settings.Tolerance() || !(math.Abs(r.Errors.Gap) <= sdp.InaccurateTol) {
 		return r, err
 	}
 	// If x is large, the mere rounding of ΣxᵢFᵢ can exceed the tolerance. That
 	// sum is then the better S, provided that it is in the cone.
 	direct := *r
 	direct.Slack = slackAt(s.problem, r.X)
-	if err := s.problem.Assess(&direct, s.settings); err != nil || direct.Status != sdp.Undecided && direct.Errors.Max() < r.Errors.Max() {
+	if err := s.problem.Assess(&direct, s.settings); err != nil || direct.Errors.PrimalCone <= s.settings.Tolerance() && direct.Errors.Max() < r.Errors.Max() {
 		return &direct, err
 	}
 	return r, nil

@@ -60,9 +60,9 @@ func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
 		settings.Threads = 1
 	}
 	engine := kernel.New(settings.Threads)
-	// Beside the iterate's matrices, there are the best iterate and the final check.
+	// Beside the iterate's matrices, there are the best iterate, the final check and its own S.
 	matrices, scratch := b.matrixSize(), b.mainScratch+engine.Threads()*b.scratch
-	if err := budget.Afford(float64(matrices+scratch)+2*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
+	if err := budget.Afford(float64(matrices+scratch)+2.5*answerSize(p)+l.size, "its blocks and Schur matrix"); err != nil {
 		return nil, err
 	}
 	schurSize := aligned(l.storage())

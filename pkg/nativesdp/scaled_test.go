@@ -36,8 +36,9 @@ func solveModel(t *testing.T, m *lmi.Model) *lmi.Solution {
 // riccatiProgram is max tr P with [A'P + PA + I, PB; B'P, 1] ⪰ 0.
 func riccatiProgram(a, b mat.Matrix) *lmi.Model {
 	var m lmi.Model
-	p := m.Symmetric(3)
-	m.PSD(lmi.Block([][]lmi.Expr{{p.Right(a).PlusT().Add(lmi.Identity(3)), p.Right(b)}, {p.Right(b).T(), lmi.Number(1)}}))
+	n, _ := a.Dims()
+	p := m.Symmetric(n)
+	m.PSD(lmi.Block([][]lmi.Expr{{p.Right(a).PlusT().Add(lmi.Identity(n)), p.Right(b)}, {p.Right(b).T(), lmi.Number(1)}}))
 	m.Maximize(p.Trace())
 	return &m
 }
@@ -71,6 +72,18 @@ func TestPlantsThatNeedALargerStart(t *testing.T) {
 	} {
 		checkBounded(t, 0, solveModel(t, riccatiProgram(mat.NewDense(3, 3, plant[0]), mat.NewDense(3, 1, plant[1]))), want)
 	}
+}
+
+// The Fᵢ of this plant are nearly dependent in equilibrated units.
+func TestPlantThatNeedsThePlainStart(t *testing.T) {
+	a := mat.NewDense(5, 5, []float64{
+		-0.1, 0, 0, 0, 0,
+		0, -0.7000000000000001, 0, 0, 0,
+		-0.02, 0, -3, 0, 0,
+		0, -90, -8000, -2, 0,
+		-1e4, 0.002, 700, -70, 0,
+	})
+	checkBounded(t, 0, solveModel(t, riccatiProgram(a, mat.NewDense(5, 1, []float64{400, 200, -1e4, 0.007, 0.6}))), 96416.870)
 }
 
 func TestBadlyScaledRiccatiPrograms(t *testing.T) {

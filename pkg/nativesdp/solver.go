@@ -15,8 +15,8 @@ import (
 
 const (
 	defaultIterations = 200
-	// Each restart is at least 100 times as far out, and more of them solved nothing more.
-	maxRestarts = 5
+	// On badly scaled Riccati inequalities, more restarts solve next to nothing more.
+	maxRestarts = 6
 )
 
 // A solver holds one solve. Its vectors are in the Schur matrix's order.
@@ -74,10 +74,11 @@ const (
 )
 
 // solve follows the central path. If it loses the path far from a solution, the
-// start was too small, and it begins again further out.
+// start was too small, and it begins again further out. If M was singular to
+// rounding, the units may be at fault instead, so it tries others once.
 func (s *solver) solve(ctx context.Context) (*sdp.Result, error) {
 	s.log("iter  primal objective    dual objective  primal res  dual res   compl.  step S  step Y")
-	from := s.firstStart()
+	from, triedPlain := s.firstStart(), false
 	for restarts := 0; ; restarts++ {
 		r, why, err := s.followPath(ctx, from)
 		if r != nil || err != nil {
@@ -90,10 +91,15 @@ func (s *solver) solve(ctx context.Context) (*sdp.Result, error) {
 			return r, err
 		}
 		s.keepBest(steps{})
-		if from = s.nextStart(); from == nil || restarts == maxRestarts || s.limitReached() != "" {
+		if s.shift > 0 && !triedPlain {
+			from, triedPlain = s.plainStart(), true
+		} else {
+			from = s.nextStart()
+		}
+		if from == nil || restarts == maxRestarts || s.limitReached() != "" {
 			return s.bestResult(cmp.Or(s.limitReached(), why))
 		}
-		s.log("      " + string(why) + "; starting again from a larger point")
+		s.log("      " + string(why) + "; starting again")
 	}
 }
 

@@ -3,6 +3,7 @@ package nativesdp
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
@@ -39,6 +40,29 @@ func (s *solver) firstStart() start {
 		for i, d := range rows {
 			from[k].s[i], from[k].y[i] = sizeS/(d*d), sizeY*d*d
 		}
+	}
+	return from
+}
+
+// plainStart has multiples of the identity in the problem's own units, for when
+// equilibration has misled. S is ten times every entry of the data, and Y is ten
+// times what any ⟨Fᵢ, Y⟩ = cᵢ suggests.
+func (s *solver) plainStart() start {
+	largest := make([]float64, len(s.c))
+	for _, b := range s.problem.Blocks {
+		for _, t := range b.Terms {
+			for _, e := range t.Entries {
+				largest[t.Var] = max(largest[t.Var], math.Abs(e.Value))
+			}
+		}
+	}
+	sizeS, sizeY := s.constantSize, 0.0
+	for i, c := range s.problem.C {
+		sizeS, sizeY = max(sizeS, 1+largest[i]), max(sizeY, (1+math.Abs(c))/(1+largest[i]))
+	}
+	from := make(start, len(s.problem.Blocks))
+	for k, b := range s.problem.Blocks {
+		from[k] = diagonals{slices.Repeat([]float64{10 * sizeS}, b.Size), slices.Repeat([]float64{10 * s.order * sizeY}, b.Size)}
 	}
 	return from
 }

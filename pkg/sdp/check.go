@@ -1,6 +1,7 @@
 package sdp
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/blas/blas64"
@@ -14,15 +15,15 @@ import (
 // Assess recomputes r's objectives and errors from the problem's data and from
 // r.X, r.Y and r.Slack, and sets r.Status to Optimal, Inaccurate or Undecided.
 // A nil Slack stands for ΣxᵢFᵢ − F₀. It uses the tolerance and threads of s.
-// The problem must be valid; a result of the wrong shape is an error.
+// A result of the wrong shape is an error.
 func (p *Problem) Assess(r *Result, s Settings) error {
 	if r == nil {
 		return fault.Input("there is no result to assess")
 	}
-	if err := p.checkPoint(r.X); err != nil {
+	if err := p.Validate(); err != nil {
 		return err
 	}
-	if err := p.checkBlocks("Y", r.Y); err != nil {
+	if err := cmp.Or(p.checkPoint(r.X), p.checkBlocks("Y", r.Y)); err != nil {
 		return err
 	}
 	if r.Slack != nil {
@@ -72,7 +73,7 @@ func (p *Problem) Assess(r *Result, s Settings) error {
 		Gap:             (r.PrimalObjective - dual) / size,
 		Complementarity: product / size,
 	}
-	r.Status = r.Errors.Status(s.Tolerance())
+	r.Status = r.Errors.status(s.Tolerance())
 	return nil
 }
 

@@ -135,3 +135,23 @@ func TestValidateNamesTheFault(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingPanicsWithoutAProblem(t *testing.T) {
+	broken := cleanProblem()
+	broken.Blocks[0].Terms[0].Var = 7
+	for _, p := range []*Problem{nil, broken} {
+		_, primal := p.PrimalInfeasibility(nil)
+		_, dual := p.DualInfeasibility([]float64{1, 1})
+		for _, err := range []error{primal, dual, p.Assess(&Result{}, Settings{}), p.Assess(nil, Settings{})} {
+			if !errors.Is(err, fault.ErrInput) || p.Equilibrate() != nil {
+				t.Errorf("got %v", err)
+			}
+		}
+	}
+	if rayError, err := new(Problem).DualInfeasibility(nil); err != nil || rayError <= RayTol {
+		t.Errorf("an empty problem: %v, %v", rayError, err)
+	}
+	if none, zero := (*Result)(nil).String(), new(Result).String(); none != "no result" || !strings.HasPrefix(zero, "undecided") {
+		t.Errorf("got %q and %q", none, zero)
+	}
+}

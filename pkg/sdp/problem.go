@@ -31,7 +31,7 @@ type Block struct {
 
 // Elements returns how many numbers a full matrix of the block's shape holds.
 // It is a float64 because a declared size can overflow an int when squared.
-func (b *Block) Elements() float64 {
+func (b Block) Elements() float64 {
 	if b.Diagonal {
 		return float64(b.Size)
 	}
@@ -83,7 +83,7 @@ func (p *Problem) Validate() error {
 	return nil
 }
 
-func (b *Block) validate(entries []Entry) error {
+func (b Block) validate(entries []Entry) error {
 	for _, e := range entries {
 		switch {
 		case uint(e.Row) >= uint(b.Size) || uint(e.Col) >= uint(b.Size):

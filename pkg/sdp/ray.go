@@ -30,6 +30,9 @@ const epsilon = 0x1p-52
 // counts as less than the rounding of Y. An error within [RayTol] is raised to that
 // of each ⟨Fᵢ, Y⟩ against its own terms, which a large solution does not pass.
 func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
+	if err := p.Validate(); err != nil {
+		return 0, err
+	}
 	if err := p.checkBlocks("Y", y); err != nil {
 		return 0, err
 	}
@@ -73,6 +76,9 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 // within [RayTol] is raised to the relative change of each coefficient that makes
 // x an exact ray, which a large solution does not pass.
 func (p *Problem) DualInfeasibility(x []float64) (float64, error) {
+	if err := p.Validate(); err != nil {
+		return 0, err
+	}
 	if err := p.checkPoint(x); err != nil {
 		return 0, err
 	}

@@ -94,8 +94,8 @@ func (e Errors) Max() float64 {
 	return max(e.DualResidual, e.DualCone, e.PrimalResidual, e.PrimalCone, math.Abs(e.Gap), math.Abs(e.Complementarity))
 }
 
-// Status returns Optimal, Inaccurate or Undecided, as the errors deserve.
-func (e Errors) Status(tol float64) Status {
+// status returns Optimal, Inaccurate or Undecided, as the errors deserve.
+func (e Errors) status(tol float64) Status {
 	switch worst := e.Max(); {
 	case worst <= tol:
 		return Optimal

@@ -18,8 +18,11 @@ type Scaling struct {
 	Constant, Cost float64
 }
 
-// Equilibrate computes a scaling by Ruiz's iteration. The problem must be valid.
+// Equilibrate computes a scaling by Ruiz's iteration. It is nil for an invalid problem.
 func (p *Problem) Equilibrate() *Scaling {
+	if p.Validate() != nil {
+		return nil
+	}
 	s := &Scaling{Rows: make([][]float64, len(p.Blocks)), Vars: make([]float64, len(p.C))}
 	var total, widest int
 	for k := range p.Blocks {
