@@ -88,6 +88,9 @@ type Proof struct {
 	Multipliers [3]float64 `json:"multipliers"`
 	// Nu, for the Jacobian set, multiplies the equality that ties N to Nᵀ. It may be negative.
 	Nu float64 `json:"nu,omitempty"`
+	// Tau, for the Jacobian set on a spectrum, is a bound on tr(H′·B̄ᵀPB̄) to use if the
+	// checker's own is smaller. A smaller one does not always make the inequality easier.
+	Tau float64 `json:"tau,omitempty"`
 	// Weights, for a Class, are c, a₁…aₙ and b₁…bₙ of its interpolation inequalities.
 	Weights []float64 `json:"weights,omitempty"`
 }

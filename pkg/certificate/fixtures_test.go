@@ -58,7 +58,7 @@ func (g generator) proofOf(p Problem) Proof {
 	}
 	proof := g.proof(len(p.Eigenvalues), len(p.Optimizer.B))
 	if p.JacobianSet {
-		proof.Nu = g.values(1, 0.25)[0]
+		proof.Nu, proof.Tau = g.values(1, 0.25)[0], math.Abs(g.values(1, 0.01)[0])
 	}
 	return proof
 }

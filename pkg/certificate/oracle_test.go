@@ -222,7 +222,9 @@ func oracleHolds(p Problem, proof Proof, rho *big.Rat, loss float64) (ok bool, t
 	if y := theta.plus(p3); p.JacobianSet {
 		u := j.t().mul(j.mul(y).by(ratSum(rat(1), ratProduct(rat(p.Delta1/2), rat(p.Delta1/2)))).plus(p1))
 		gradient, trace = u.plus(p2), oracleSetTrace(p, h, gain)
-		sampled = gradient
+		if sampled = gradient; trace.Cmp(rat(proof.Tau)) < 0 {
+			trace = rat(proof.Tau)
+		}
 		form = form.plus(within(lambda[0], p1, j.mul(y), p.Delta1)).plus(within(lambda[1], p2, u, p.Delta2))
 		form = form.plus(cross(theta, gradient).plus(cross(y, u).by(rat(-1))).by(rat(proof.Nu)))
 	} else {

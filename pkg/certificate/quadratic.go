@@ -29,7 +29,7 @@ func (c *Certificate) validateQuadratic(who, ownKeys string) error {
 func (c *Certificate) validateProofs(blocks, order int) error {
 	keys := "blocks multipliers"
 	if c.Problem.JacobianSet {
-		keys += " nu"
+		keys += " nu tau"
 	}
 	validate := func(name string, p *Proof) error {
 		for _, lambda := range p.Multipliers {
@@ -37,7 +37,8 @@ func (c *Certificate) validateProofs(blocks, order int) error {
 				return fmt.Errorf("%w (in %s)", err, name)
 			}
 		}
-		return cmp.Or(takesOnly("this problem's "+name, p, keys), list(name+".nu", []float64{p.Nu}, 1), p.validateBlocks(name, blocks, order))
+		return cmp.Or(takesOnly("this problem's "+name, p, keys), list(name+".nu", []float64{p.Nu}, 1), nonNegative(name+".tau", p.Tau),
+			p.validateBlocks(name, blocks, order))
 	}
 	err := validate("proof", &c.Proof)
 	if c.Risk != nil {

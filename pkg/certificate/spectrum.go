@@ -109,7 +109,8 @@ func (p *Problem) isotropicNoise(w *exact.Workspace) (shared, own exact.Matrix) 
 //	tr(WH′) ≤ (1 + δ₁/2)²·(tr(WH) + 2tr(HWN) + tr(NᵀWNH))
 //	        ≤ (1 + δ₁/2)²·((1 + 2δ₂)·tr(WH) + δ₂²·max Wᵢ·tr H).
 //
-// The middle term is at most 2‖N‖·tr(HW) because HW is diagonal and positive.
+// The middle term is at most 2‖N‖·tr(HW) because HW is diagonal and positive. Any larger τ
+// is sound too, since it multiplies θ·g = θᵀH′θ ≥ 0.
 func (q *inequality) noiseTrace(w *exact.Workspace) exact.Matrix {
 	p, modes := q.problem, len(q.problem.Eigenvalues)
 	gain := func(w *exact.Workspace, i int) exact.Matrix { return q.proof.Blocks[i].gain(w, q.b) }
@@ -132,5 +133,9 @@ func (q *inequality) noiseTrace(w *exact.Workspace) exact.Matrix {
 		tau = w.Add(tau, w.Scale(w.Number(2, p.Delta2), tau), w.Scale(w.Number(p.Delta2, p.Delta2), second))
 	}
 	_, most := p.sampleGains(w)
-	return w.Scale(most, tau)
+	tau = w.Scale(most, tau)
+	if stated := w.Number(q.proof.Tau); w.Less(tau, stated) {
+		return stated
+	}
+	return tau
 }

@@ -1,18 +1,16 @@
 package modal
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/internal/numeric/dd"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/control"
 )
 
 // Model is a spectrum under isotropic noise. It implements [model.Model].
@@ -20,6 +18,8 @@ type Model struct {
 	values, counts     []float64
 	zeros              int
 	samples, dimension float64
+	// trace is Σ n·h.
+	trace float64
 	// fixedNoise, if positive, is a whatever the batch size.
 	fixedNoise float64
 }
@@ -28,9 +28,11 @@ type Model struct {
 // of zero eigenvalues left out, and the sample count.
 func New(values, counts []float64, zeros int, samples float64) *Model {
 	m := &Model{values: values, counts: counts, zeros: zeros, samples: samples}
-	for _, count := range counts {
-		m.dimension += count
+	var trace dd.Float
+	for i, count := range counts {
+		m.dimension, trace = m.dimension+count, trace.Add(dd.Product(count, values[i]))
 	}
+	m.trace = trace.Hi
 	return m
 }
 
@@ -42,11 +44,11 @@ func (m *Model) State() certificate.Problem {
 	}
 }
 
-// Locate implements [model.Model]. With δ > 0 its Hint is the multipliers, as a [3]float64.
+// Locate implements [model.Model].
 func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
 	l := m.newLoop(ctx, c, o)
 	if c.Uncertain() {
-		return newRobust(l).locate()
+		return newRobust(l, 0).locate()
 	}
 	gap, err := search.Gap(ctx, o.Tol, l.reaches)
 	if err != nil {
@@ -59,7 +61,10 @@ func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (mode
 func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.Options) (bool, error) {
 	l := m.newLoop(ctx, c, o)
 	gap = max(gap, search.Tiny)
-	return gap < 1 && l.reaches(gap) && (!c.Uncertain() || newRobust(l).reaches(gap)), ctx.Err()
+	if !c.Uncertain() {
+		return gap < 1 && l.reaches(gap), ctx.Err()
+	}
+	return gap < 1 && l.extremesReach(gap) && l.reaches(gap) && newRobust(l, 0).reaches(gap), ctx.Err()
 }
 
 // WithMargin returns the spectrum under noise of another strength: that which c,
@@ -68,7 +73,7 @@ func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 func (m *Model) WithMargin(ctx context.Context, c model.Case, margin float64, o model.Options) (*Model, error) {
 	l := m.newLoop(ctx, c, o)
 	most, _, err := search.Bisect(ctx, search.Tiny, 1/search.Tiny, o.Tol, func(noise float64) bool {
-		l.noise = dd.Of(noise)
+		l.shared, l.own = dd.Of(noise), dd.Of(2*noise)
 		return l.reaches(0)
 	})
 	other := *m
@@ -80,11 +85,15 @@ func (m *Model) WithMargin(ctx context.Context, c model.Case, margin float64, o 
 type loop struct {
 	*Model
 	model.Case
-	ctx      context.Context
-	options  model.Options
+	jacobian
+	ctx     context.Context
+	options model.Options
+	// system is the optimizer, which sees the curvature h + decay.
+	system   control.Realization
+	decay    float64
 	transfer transfer.Function
-	// noise is a = (1/b − 1/N)·d/(d + 2).
-	noise dd.Float
+	// The noise is shared·τ·θg + own·W·g².
+	shared, own dd.Float
 }
 
 func (m *Model) newLoop(ctx context.Context, c model.Case, o model.Options) *loop {
@@ -94,13 +103,36 @@ func (m *Model) newLoop(ctx context.Context, c model.Case, o model.Options) *loo
 			*delta = max(*delta, 1e-30)
 		}
 	}
-	b := float64(c.Batch)
-	noise := dd.Product(m.samples-b, m.dimension).Div(dd.Product(m.samples, b).Scale(m.dimension + 2))
-	if m.fixedNoise > 0 {
-		noise = dd.Of(m.fixedNoise)
+	l := &loop{Model: m, Case: c, jacobian: newJacobian(c, m.trace), ctx: ctx, options: o, system: c.Optimizer}
+	// The optimizer's A has the weight decay rounded into it, which a slow or critically damped mode would notice.
+	if c.WeightDecay > 0 && slices.Equal(c.Optimizer.B, c.Plain.B) {
+		l.system, l.decay = c.Plain, c.WeightDecay
 	}
-	return &loop{Model: m, Case: c, ctx: ctx, options: o, transfer: transfer.Of(c.Optimizer), noise: noise}
+	l.transfer = transfer.Of(l.system)
+	l.shared, l.own = m.noise(c)
+	return l
 }
+
+// noise returns the two factors of the noise. An isotropic sample's gradient gⱼ has
+// E gⱼᵀWgⱼ = d/(d + 2)·(tr(WH)·θ·g + 2gᵀWg), and centred batches take gᵀWg off that.
+func (m *Model) noise(c model.Case) (shared, own dd.Float) {
+	if m.fixedNoise > 0 {
+		return dd.Of(m.fixedNoise), dd.Of(2 * m.fixedNoise)
+	}
+	d := m.dimension
+	num, den, centred := c.Sampling.Variance(c.Batch, int(m.samples))
+	unit := dd.Of(num).Div(dd.Product(den, d+2))
+	switch {
+	case !centred:
+		return unit.Scale(d), unit.Scale(2 * d)
+	case d == 1: // All samples have the same gradient.
+		return shared, own
+	}
+	return unit.Scale(d), unit.Scale(d - 2)
+}
+
+// curvature is what the optimizer sees of an eigenvalue.
+func (l *loop) curvature(h float64) dd.Float { return dd.Sum(h, l.decay) }
 
 // chunk is the number of modes in one piece of work. It is fixed, so that sums
 // do not depend on the number of threads.
@@ -110,24 +142,9 @@ func (l *loop) chunks() int { return (len(l.values) + chunk - 1) / chunk }
 
 // eachChunk calls work on consecutive ranges of modes, and returns the first error.
 func (l *loop) eachChunk(work func(from, to int) error) error {
-	chunks := l.chunks()
-	threads := min(cmp.Or(l.options.Threads, runtime.GOMAXPROCS(0)), chunks)
-	share := func(ctx context.Context, thread int) error {
-		for c := thread; c < chunks; c += threads {
-			if err := cmp.Or(ctx.Err(), work(c*chunk, min((c+1)*chunk, len(l.values)))); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if threads == 1 {
-		return share(l.ctx, 0)
-	}
-	group, ctx := errgroup.WithContext(l.ctx)
-	for thread := range threads {
-		group.Go(func() error { return share(ctx, thread) })
-	}
-	return group.Wait()
+	return jobs.Run(l.ctx, l.chunks(), l.options.Threads, nil, func(_ context.Context, c int) error {
+		return work(c*chunk, min((c+1)*chunk, len(l.values)))
+	})
 }
 
 // weigher writes each mode's w at a gap, with τ = 1. It returns a mode that has

@@ -10,12 +10,12 @@ import (
 // errInfeasible means that the inequality has no solution at the gap asked for.
 var errInfeasible = errors.New("the inequality has no solution at this gap")
 
-// gain returns r = h²E/(1 − 2a·h²E), where E is the mode's energy, and whether
-// it is finite. With δ = 0 the smallest w is r·(aτ + ½ of any weight on the loss).
+// gain returns r = h²E/(1 − own·h²E), where E is the mode's energy, and whether
+// it is finite. With δ = 0 the smallest w is r·(shared·τ + ½ of any weight on the loss).
 func (l *loop) gain(c *transfer.Circle, h float64) (dd.Float, bool) {
-	energy, stable := c.Energy(dd.Of(h))
+	energy, stable := c.Energy(l.curvature(h))
 	energy = energy.Scale(h).Scale(h)
-	room := dd.Of(1).Sub(energy.Mul(l.noise).Scale(2))
+	room := dd.Of(1).Sub(energy.Mul(l.own))
 	return energy.Div(room), stable && room.Hi > 0
 }
 
@@ -46,10 +46,10 @@ func (l *loop) totalGain(gap float64) (dd.Float, bool) {
 	return total, err == nil
 }
 
-// reaches reports whether Theorems 1 and 2 hold at the gap: a·Σ n·r < 1.
+// reaches reports whether Theorems 1 and 2 hold at the gap: shared·Σ n·r < 1.
 func (l *loop) reaches(gap float64) bool {
 	total, ok := l.totalGain(gap)
-	return ok && dd.Of(1).Sub(total.Mul(l.noise)).Hi > 0
+	return ok && dd.Of(1).Sub(total.Mul(l.shared)).Hi > 0
 }
 
 // weigh is the [weigher] for δ = 0.
@@ -60,7 +60,7 @@ func (l *loop) weigh(gap float64, w dd.Vector) int {
 		if !ok {
 			return i
 		}
-		w[i] = r.Mul(l.noise)
+		w[i] = r.Mul(l.shared)
 	}
 	return -1
 }
@@ -69,7 +69,7 @@ func (l *loop) weigh(gap float64, w dd.Vector) int {
 // Label noise raises V by τ/b a step, so that is the steady-state loss.
 func (l *loop) nominalTau() (float64, error) {
 	total, ok := l.totalGain(0)
-	room := dd.Of(1).Sub(total.Mul(l.noise))
+	room := dd.Of(1).Sub(total.Mul(l.shared))
 	if !ok || !(room.Hi > 0) {
 		return 0, errInfeasible
 	}

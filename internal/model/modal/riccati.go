@@ -46,11 +46,11 @@ func newRiccati(system control.Realization) *riccati {
 	}
 }
 
-// equation is ρ²P = AₕᵀPAₕ + q·CᵀC + AₕᵀPB(1/γ − BᵀPB)⁻¹BᵀPAₕ, with γ = 0 for Lyapunov's.
+// equation is ρ²P = AₕᵀPAₕ + q·CᵀC + LᵀL/(r − BᵀPB), where L = BᵀPAₕ + sC, for
+// a [sector] around the curvature h. With r = 0 it is Lyapunov's, without the last term.
 type equation struct {
-	h        float64
-	q, gamma dd.Float
-	gap      float64
+	h, q, s, r dd.Float
+	gap        float64
 	// room is how far gap lies below the gap where the solution ceases to exist.
 	room float64
 }
@@ -60,7 +60,7 @@ func (f *riccati) solve(e equation) error {
 	f.basis.SetIdentity()
 	for i := range f.k {
 		for j := range f.k {
-			f.original.Set(i, j, dd.Product(f.system.B[i], f.system.C[j]).Scale(e.h).Add(dd.Of(f.system.A[i*f.k+j])))
+			f.original.Set(i, j, dd.Product(f.system.B[i], f.system.C[j]).Mul(e.h).Add(dd.Of(f.system.A[i*f.k+j])))
 		}
 	}
 	f.express()
@@ -84,7 +84,7 @@ func (f *riccati) solve(e equation) error {
 	if !ok {
 		return errConditioning
 	}
-	if e.gamma.Hi > 0 {
+	if e.r.Hi > 0 {
 		return f.iterate(e, floor)
 	}
 	return nil
@@ -180,19 +180,18 @@ func (f *riccati) combine(floor dd.Float) {
 // iterate is Kleinman's iteration: fix the worst input v = Kz for the current P,
 // and solve the Lyapunov equation of that loop. P rises to the smallest solution.
 func (f *riccati) iterate(e equation, floor dd.Float) error {
-	penalty := dd.Of(1).Div(e.gamma)
 	clear(f.gain)
 	for range 100 {
 		for i := range f.k {
 			f.pb[i] = f.p.Row(i).Dot(f.b)
 		}
-		margin := penalty.Sub(f.pb.Dot(f.b))
+		margin := e.r.Sub(f.pb.Dot(f.b))
 		if !(margin.Hi > 0) {
 			break
 		}
 		change := 0.0
 		for j := range f.k {
-			var sum dd.Float
+			sum := e.s.Mul(f.c[j])
 			for i := range f.k {
 				sum = sum.Add(f.pb[i].Mul(f.a.At(i, j)))
 			}
@@ -209,7 +208,7 @@ func (f *riccati) iterate(e equation, floor dd.Float) error {
 			f.feedback.Row(i).AddScaled(f.b[i], f.gain)
 		}
 		if !f.lyapunov(f.feedback, e.gap, func(i, j int) dd.Float {
-			return f.c[i].Mul(f.c[j]).Mul(e.q).Sub(f.gain[i].Mul(f.gain[j]).Mul(penalty))
+			return f.c[i].Mul(f.c[j].Mul(e.q).Add(f.gain[j].Mul(e.s))).Add(f.gain[i].Mul(f.c[j].Mul(e.s).Sub(f.gain[j].Mul(e.r))))
 		}) {
 			break
 		}

@@ -9,73 +9,64 @@ import (
 	"github.com/optcert/optcert/internal/numeric/search"
 )
 
-// robust searches Theorem 3's multipliers, with τ = 1.
+// robust searches the multipliers and τ.
 //
-// In x = γq a mode's condition is x = x₀ + 2a·h²ψ(x), where x₀ is γ times the part
-// of q without w, and then w = hψ/γ. The series of ψ has no negative term, and γ
-// and x₀ are posynomials in λ. So log x₀ and log Σ n·w are convex in log λ.
+// When a point fails, some run of some mode shows it: the supply adds up to more over
+// that run than V can pay for. For a fixed run that sum is linear in the point, so it is a cut.
 type robust struct {
 	*loop
-	active [3]bool
-	// loss is the weight of the loss in the inequality: 0 for a rate, positive for a risk.
+	// loss is the weight of the loss in the inequality, per unit of τ: 0 for a rate, positive for a risk.
 	loss float64
-	// region holds every log λ that may suit a larger gap than the last one reached.
-	region search.Ellipsoid
+	// region holds every point that may suit a larger gap than the last one reached.
+	region region
 
 	// The modes on the current circle.
 	num, den []float64
-	// peak is the largest x of each mode. limit is the largest x₀: at first just
-	// peak, and exact for the modes where that proved too generous.
-	peak, limit []float64
+	// recent are the last modes that failed, which are tried before the rest.
+	recent [2]int
+	// passes has each chunk's share of a pass over the modes.
+	passes []pass
 }
 
-func newRobust(l *loop) *robust {
+func newRobust(l *loop, loss float64) *robust {
 	n, terms := len(l.values), l.transfer.K+1
 	r := &robust{
-		loop: l, active: l.channels(),
-		num: make([]float64, terms), den: make([]float64, n*terms), peak: make([]float64, n), limit: make([]float64, n),
+		loop: l, loss: loss, recent: [2]int{n - 1, 0},
+		num: make([]float64, terms), den: make([]float64, n*terms), passes: make([]pass, l.chunks()),
 	}
-	r.restart()
+	r.region = newRegion(r.corners())
 	return r
 }
 
-// channels says which of the three uncertainty channels are open.
-func (l *loop) channels() [3]bool { return [3]bool{l.Delta1 > 0, l.Delta2 > 0, l.Delta2 > 0} }
+// coupled reports whether τ enters the inequality. If not, each mode stands alone.
+func (r *robust) coupled() bool { return r.shared.Hi > 0 || r.loss > 0 }
 
-// coupled reports whether Σ n·w ≤ 1 restricts anything. If not, it only sets the scale of λ.
-func (r *robust) coupled() bool { return r.noise.Hi > 0 || r.loss > 0 }
-
-// restart centres the region on the multipliers that are best for a middling
-// mode, scaled so that Σ n·w is about 1.
-func (r *robust) restart() {
+// corners span the cone. Their sum is a guess: the multipliers that are best for a
+// middling mode, with a few times the τ that they need, since the noise needs some too.
+func (r *robust) corners() []point {
 	first, last := r.values[0], r.values[len(r.values)-1]
 	middle := math.Sqrt(first) * math.Sqrt(last)
-	center := search.Point{-math.Log(r.Delta1), -math.Log(r.Delta2 * middle), math.Log(middle / r.Delta2)}
+	var corners []point
+	if r.open[lambda1] {
+		corners = append(corners, point{lambda1: 1 / r.Delta1})
+	}
+	tie := 0.0
+	if r.open[nu] { // It is 0 in the guess, and has room on both sides.
+		tie = 1
+		corners = append(corners, point{nu: 2 * tie})
+	}
+	if r.open[lambda2] {
+		corners = append(corners, point{lambda2: 1 / (r.Delta2 * middle), nu: -tie}, point{lambda3: middle / r.Delta2, nu: -tie})
+	}
+	if !r.coupled() {
+		return corners
+	}
 	c, total := r.transfer.On(0, 1), search.Tiny
 	for i, h := range r.values {
-		energy, _ := c.Energy(dd.Of(h))
+		energy, _ := c.Energy(r.curvature(h))
 		total += r.counts[i] * h * energy.Hi * (r.Delta1*h + r.Delta2*(h*h/middle+middle))
 	}
-	for l := range center {
-		if center[l] -= math.Log(total); !r.active[l] {
-			center[l] = 0
-		}
-	}
-	free, radius := r.active, 60.0
-	if !r.coupled() {
-		free[2], free[0] = false, r.active[0] && r.active[2]
-		radius = 5 + math.Log(first/last)
-	}
-	r.region = search.NewEllipsoid(center, free, radius)
-}
-
-func (r *robust) multipliers(at search.Point) (lambda [3]float64) {
-	for l, on := range r.active {
-		if on {
-			lambda[l] = math.Exp(at[l])
-		}
-	}
-	return lambda
+	return append(corners, point{tau: 4 * total})
 }
 
 func (r *robust) mode(i int) response {
@@ -91,176 +82,191 @@ func (r *robust) moveTo(gap float64) {
 	}
 	var d transfer.Polynomial
 	for i, h := range r.values {
-		c.Closed(dd.Of(h), &d)
+		c.Closed(r.curvature(h), &d)
 		g := r.mode(i)
 		for j := range g.den {
 			g.den[j] = d[j].Hi
 		}
-		r.peak[i] = g.gainLimit()
 	}
-	copy(r.limit, r.peak)
 }
 
-// find looks for multipliers on the current circle. The region keeps the cuts
-// of a success, since they also hold for every harder problem.
+// find looks for a point on the current circle. The region keeps the cuts of a
+// success, since they also hold for every harder problem.
 func (r *robust) find() bool {
 	trial := r.region
-	ok := trial.Find(func(at search.Point) (search.Cut, bool) {
-		if r.ctx.Err() != nil {
-			return search.Cut{Depth: math.Inf(1)}, true
-		}
-		cut, _, violated := r.violation(at, nil)
-		return cut, violated
-	})
+	ok := trial.find(r.violation)
 	if ok {
 		r.region = trial
 	}
 	return ok
 }
 
-// reaches reports whether Theorem 3 holds at a gap where Theorem 2 does.
+// extremesReach reports whether the weakest and the strongest curvature allowed have the gap
+// without noise. That is tested in 32 digits: when the weakest is 0, rounding could make up a gap.
+func (l *loop) extremesReach(gap float64) bool {
+	c := l.transfer.On(gap, 1)
+	_, low := c.Energy(l.weakest.Scale(l.values[len(l.values)-1]).Add(dd.Of(l.decay)))
+	_, high := c.Energy(l.strongest.Scale(l.values[0]).Add(dd.Of(l.decay)))
+	return low && high
+}
+
+// reaches reports whether the inequality holds at a gap where it does with δ = 0.
 func (r *robust) reaches(gap float64) bool {
-	// The weakest curvature allowed is tested in 32 digits. When it is 0, rounding could make up a gap.
-	c, weakest := r.transfer.On(gap, 1), dd.Of(1).Sub(dd.Sum(r.Delta1, 2*r.Delta2)).Scale(r.values[len(r.values)-1])
-	if _, stable := c.Energy(weakest); !stable {
-		return false
-	}
 	r.moveTo(gap)
 	return r.find()
 }
 
 func (r *robust) locate() (model.Estimate, error) {
-	reaches := func(gap float64) bool { return r.loop.reaches(gap) && r.reaches(gap) }
+	reaches := func(gap float64) bool { return r.extremesReach(gap) && r.loop.reaches(gap) && r.reaches(gap) }
 	if !reaches(search.Tiny) {
 		return model.Estimate{}, r.ctx.Err()
 	}
 	gap, _, err := search.Bisect(r.ctx, search.Tiny, 1, r.options.Tol, reaches)
-	return model.Estimate{Gap: gap, Limit: r.limitingMode(gap, r.weigh), Hint: r.multipliers(r.region.Center)}, err
+	return model.Estimate{Gap: gap, Limit: r.limitingMode(gap, r.weigh), Hint: r.region.center}, err
 }
 
-// weigh is the [weigher] for the multipliers at the region's centre.
+// weigh is the [weigher] for the region's center.
 func (r *robust) weigh(gap float64, w dd.Vector) int {
 	if failed := r.loop.weigh(gap, w); failed >= 0 {
 		return failed
 	}
 	r.moveTo(gap)
-	_, failed, _ := r.violation(r.region.Center, w)
-	return failed
+	return r.passOver(&r.region.center, w).failed
 }
 
-// weights are a mode's γ and its q less the term in w, each with its terms in the three multipliers.
-type weights struct {
-	gamma, q       float64
-	inputs, output [3]float64
-}
-
-// posynomials holds what the weights of all modes share.
-type posynomials struct {
-	inverse, scaled [3]float64
-	linear          float64
-}
-
-func (r *robust) posynomials(at search.Point) posynomials {
-	p := posynomials{linear: r.noise.Hi + r.loss/2}
-	deltas := [3]float64{r.Delta1, r.Delta2, r.Delta2}
-	for l, lambda := range r.multipliers(at) {
-		if r.active[l] {
-			p.inverse[l], p.scaled[l] = 1/lambda, lambda*deltas[l]*deltas[l]
+// violation tests a point, and returns a cut if it fails.
+func (r *robust) violation(x *point) (cut point, violated bool) {
+	for _, l := range [...]int{lambda1, lambda2, lambda3, tau} {
+		if used := l == tau && r.coupled() || l != tau && r.open[l]; used && !(x[l] > 0) {
+			cut[l] = -1
+			return cut, true
 		}
 	}
-	return p
-}
-
-func (p *posynomials) at(h float64, w *weights) {
-	w.inputs[0], w.inputs[1], w.inputs[2] = h*p.inverse[0], p.inverse[1], h*h*p.inverse[2]
-	w.output[0], w.output[1], w.output[2] = h*p.scaled[0], h*h*p.scaled[1], p.scaled[2]
-	w.gamma = w.inputs[0] + w.inputs[1] + w.inputs[2]
-	w.q = w.output[0] + w.output[1] + w.output[2] + h*p.linear
-}
-
-// cut linearises log(x₀/limit).
-func (w *weights) cut(limit float64) search.Cut {
-	cut := search.Cut{Depth: math.Log(w.gamma * w.q / limit)}
-	for l := range cut.Normal {
-		cut.Normal[l] = w.output[l]/w.q - w.inputs[l]/w.gamma
-	}
-	return cut
-}
-
-// violation tests multipliers, and writes each mode's w if out is not nil. It
-// returns a cut if they fail, with the mode at fault, or −1 if that is only Σ n·w.
-func (r *robust) violation(at search.Point, out dd.Vector) (cut search.Cut, failed int, violated bool) {
-	p := r.posynomials(at)
-	var w weights
-	worst, highest := 0, 0.0
-	for i, h := range r.values {
-		p.at(h, &w)
-		if ratio := w.gamma * w.q / r.limit[i]; !(ratio < highest) {
-			worst, highest = i, ratio
+	for _, i := range r.recent {
+		if _, cut, ok := r.settle(x, i, false); !ok {
+			return cut, true
 		}
 	}
-	if !(highest < 1) {
-		p.at(r.values[worst], &w)
-		return w.cut(r.limit[worst]), worst, true
+	p := r.passOver(x, nil)
+	switch {
+	case r.ctx.Err() != nil:
+		return point{}, true // Nothing is left of the region.
+	case p.failed >= 0:
+		r.recent = [2]int{p.failed, r.recent[0]}
+		return p.cut, true
+	case !r.coupled():
+		return cut, false
 	}
-	if !r.coupled() && out == nil {
-		return cut, -1, false
-	}
-	total := 0.0
-	for i, h := range r.values {
-		p.at(h, &w)
-		feedback, x0 := 2*r.noise.Hi*h*h, w.gamma*w.q
-		psi, slope, ok := r.settle(i, x0, feedback)
-		if !ok {
-			r.limit[i] = r.foldLimit(i, feedback)
-			return w.cut(r.limit[i]), i, true
-		}
-		if out != nil {
-			out[i] = dd.Of(h * psi / w.gamma)
-		}
-		scale := r.counts[i] * h / w.gamma
-		total += scale * psi
-		byOutput, byInput := scale*slope*w.gamma, scale*(psi-slope*x0)/w.gamma
-		for l := range cut.Normal {
-			cut.Normal[l] += byOutput*w.output[l] + byInput*w.inputs[l]
-		}
-	}
-	cut.Depth = math.Log(total)
-	for l := range cut.Normal {
-		cut.Normal[l] /= total
-	}
-	return cut, -1, r.coupled() && !(total < 1)
+	cut[tau] = -1
+	cut.addScaled(r.byTrace.Hi, &p.trace.bound)
+	cut.addScaled(r.byPeak.Hi, &p.peak.bound)
+	return cut, !(r.byTrace.Hi*p.trace.value+r.byPeak.Hi*p.peak.value < x[tau])
 }
 
-// settle solves x = x₀ + feedback·ψ(x) for its least root, and returns ψ and
-// dψ/dx₀. As ψ is convex, Newton's steps rise to that root, or show there is none.
-func (r *robust) settle(i int, x0, feedback float64) (psi, slope float64, ok bool) {
-	g, x := r.mode(i), x0
+// tangent is a convex function's value at a point, and a linear bound below it that is exact there.
+type tangent struct {
+	value float64
+	bound point
+}
+
+// pass is what is found of some modes at one point.
+type pass struct {
+	// failed is the mode whose cut is deepest, or −1 if every mode has a P.
+	failed int
+	cut    point
+	depth  float64
+	// trace is Σ n·h·W, and peak is max W.
+	trace, peak tangent
+}
+
+func (p *pass) fail(i int, cut *point, depth float64) {
+	if p.failed < 0 || depth > p.depth {
+		p.failed, p.cut, p.depth = i, *cut, depth
+	}
+}
+
+func (p *pass) add(weight float64, term, peak *tangent) {
+	p.trace.value += weight * term.value
+	p.trace.bound.addScaled(weight, &term.bound)
+	if peak.value > p.peak.value {
+		p.peak = *peak
+	}
+}
+
+// passOver tests every mode at a point, and writes each w = h·W if out is not nil.
+func (r *robust) passOver(x *point, out dd.Vector) pass {
+	weighed := r.coupled() || out != nil
+	_ = r.eachChunk(func(from, to int) error { // Only the context fails, which the callers ask.
+		p := pass{failed: -1}
+		for i := from; i < to; i++ {
+			gain, cut, ok := r.settle(x, i, weighed)
+			if !ok {
+				p.fail(i, &cut, cut.dot(x)/cut.size(x))
+				continue
+			}
+			t := tangent{gain, cut}
+			p.add(r.counts[i]*r.values[i], &t, &t)
+			if out != nil {
+				out[i] = dd.Product(r.values[i], gain)
+			}
+		}
+		r.passes[from/chunk] = p
+		return nil
+	})
+	all := pass{failed: -1}
+	for c := range r.passes {
+		p := &r.passes[c]
+		if all.add(1, &p.trace, &p.peak); p.failed >= 0 {
+			all.fail(p.failed, &p.cut, p.depth)
+		}
+	}
+	return all
+}
+
+// settle finds mode i's least W at a point, with its tangent, or else returns a cut and false.
+// Unless weighed is set, W may be left out.
+//
+// W is in its own sector, through the noise. The load is convex in it, so Newton's
+// steps rise to the least fixed point, or show that there is none.
+func (r *robust) settle(x *point, i int, weighed bool) (gain float64, bound point, ok bool) {
+	const settled = 1e-9 // What such a step leaves is about its square.
+	var a adversary
+	h, g, run := r.values[i], r.mode(i), impulse()
+	base, bounded := r.supply(x, h, r.loss, &a)
+	if !bounded {
+		return 0, r.earned(&a, r.loss, &run), false
+	}
+	if !weighed && r.own.Hi == 0 {
+		if wave, ok := g.worstWave(base); !ok {
+			return 0, r.earned(&a, r.loss, &wave), false
+		}
+		return 0, bound, true
+	}
+	var last moments // The run that shows W ≥ gain, scaled so that it earns exactly that.
+	feedback := 0.0
 	for range 60 {
-		psi, slope = g.load(x)
-		room := 1 - feedback*slope
-		step := (x0 + feedback*psi - x) / room
-		if x += step; !(room > 0 && x < r.peak[i]) {
+		s, load := r.withOwnNoise(base, h, gain), 0.0
+		if !(s.r > 0) {
+			run = impulse()
+			feedback = r.ownNoise(h, &run)
 			break
 		}
-		// The error left is the square of the step over the distance to the singularity.
-		if step <= 1e-7*room*min(x, r.peak[i]-x) || step <= 1e-15*x/room {
-			return psi + slope*step, slope / room, true
+		if load, run, ok = g.load(s); !ok {
+			run, _ = g.worstWave(s)
+			feedback = r.ownNoise(h, &run)
+			break
+		}
+		own := r.ownNoise(h, &run)
+		if feedback = own - 1; !(feedback < 0) {
+			break
+		}
+		stretch := -1 / feedback
+		step := (load - gain) * stretch
+		gain, last = gain+step, moments{stretch * run.thetaTheta, stretch * run.thetaV, stretch * run.vV}
+		if own*step*stretch <= settled*gain {
+			return gain, r.earned(&a, r.loss, &last), true
 		}
 	}
-	return 0, 0, false
-}
-
-// foldLimit returns the largest x₀ that settles: the maximum of x − feedback·ψ(x).
-func (r *robust) foldLimit(i int, feedback float64) float64 {
-	g, lo, hi, limit := r.mode(i), 0.0, r.peak[i], 0.0
-	for range 52 {
-		x := (lo + hi) / 2
-		if psi, slope := g.load(x); feedback*slope < 1 {
-			lo, limit = x, x-feedback*psi
-		} else {
-			hi = x
-		}
-	}
-	return limit
+	run = moments{run.thetaTheta + feedback*last.thetaTheta, run.thetaV + feedback*last.thetaV, run.vV + feedback*last.vV}
+	return 0, r.earned(&a, r.loss, &run), false
 }
