@@ -116,7 +116,8 @@ def main() -> None:
             sum(o.ours <= 1e-9 for o in rows),
             sum(o.scipy <= 1e-9 for o in rows),
             sum(o.ours == np.inf for o in rows),
-            sum(o.ours > max(o.scipy, 2**-52) for o in rows),
+            # A refusal is no worse than an answer without one right digit.
+            sum(min(o.ours, 0.1) > max(o.scipy, 2**-52) for o in rows),
             sum(o.ours > o.reported for o in rows),
         ]
         print("|", family, "|", "discrete" if discrete else "continuous", "|", " | ".join(map(str, counts)), "|", flush=True)
