@@ -1,5 +1,7 @@
+//go:build unix
+
 // Control times one job of pkg/control, which it reads as JSON, and prints the
-// seconds of its quickest run. A job on a system includes building it.
+// CPU seconds of its quickest run. A job on a system includes building it.
 package main
 
 import (
@@ -9,6 +11,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
@@ -72,11 +75,19 @@ func main() {
 func quickest(job func() error) float64 {
 	var times []time.Duration
 	for begin := time.Now(); len(times) < 3 || time.Since(begin) < 60*time.Millisecond; {
-		start := time.Now()
+		start := cpuTime()
 		if err := job(); err != nil {
 			log.Fatal(err)
 		}
-		times = append(times, time.Since(start))
+		times = append(times, cpuTime()-start)
 	}
 	return slices.Min(times).Seconds()
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		log.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -21,12 +21,12 @@ from systems import matrices, random_equation, random_system
 
 
 def quickest(work: Callable[[], Any]) -> float:
-    """Return the seconds of the quickest of several runs."""
+    """Return the CPU seconds of the quickest of several runs."""
     times: list[float] = []
     while len(times) < 3 or sum(times) < 0.06:
-        start = time.perf_counter()
+        start = time.process_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
@@ -95,6 +95,6 @@ def time_equations(pattern: str) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print(f"python-control {control.__version__} with Slycot. Microseconds for the quickest run.")
+    print(f"python-control {control.__version__} with Slycot. CPU microseconds for the quickest run.")
     time_systems(sys.argv[2])
     time_equations(sys.argv[2])
