@@ -1,5 +1,5 @@
 // Package search has the searches over one to three numbers: bisection, regula
-// falsi, the ellipsoid method and differential evolution.
+// falsi and differential evolution.
 package search
 
 import "math"

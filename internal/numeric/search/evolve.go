@@ -10,6 +10,9 @@ import (
 	"github.com/optcert/optcert/internal/numeric/jobs"
 )
 
+// Point holds up to three settings of an optimizer.
+type Point [3]float64
+
 // Member is a point with its score, which is positive where the point is allowed.
 type Member struct {
 	At    Point

@@ -64,25 +64,6 @@ func TestBracketIsFastOnSmoothFunctionsAndSafeOnOthers(t *testing.T) {
 	}
 }
 
-func TestEllipsoidFindsASmallSetAndNoEmptyOne(t *testing.T) {
-	target := Point{3, 5, -2}
-	for _, radius := range []float64{1e-9, -1e-9} { // Of a cube around the target, whose corners are kinks.
-		e := NewEllipsoid(Point{0, 5, 0}, [3]bool{true, false, true}, 10)
-		found := e.Find(func(at Point) (cut Cut, violated bool) {
-			for i := range at {
-				if depth := math.Abs(at[i]-target[i]) - radius; i != 1 && depth > cut.Depth {
-					cut = Cut{Depth: depth}
-					cut.Normal[i] = math.Copysign(1, at[i]-target[i])
-				}
-			}
-			return cut, cut.Depth > 0
-		})
-		if found != (radius > 0) || e.Center[1] != 5 || found && math.Hypot(e.Center[0]-3, e.Center[2]+2) > 2e-9 {
-			t.Errorf("radius %v: got %v at %v", radius, found, e.Center)
-		}
-	}
-}
-
 func TestEvolutionClimbsACuspAtAnyThreadCount(t *testing.T) {
 	score := func(at Point) float64 { return 1 / (1 + math.Abs(at[0]-1) + 10*math.Abs(at[1]-at[0]*at[0])) }
 	run := func(threads int, failure error) ([]Member, error) {
