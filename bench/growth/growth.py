@@ -29,7 +29,7 @@ JOBS = [
     ("2,000 × 10 data", f"tune --data data.csv --drop y {NAG}"),
     ("2,000 × 10 data, δ > 0", f"tune --data data.csv --drop y {NAG} {DELTAS}"),
     ("2,000 × 10 data", "design --data data.csv --drop y --batch 16"),
-    ("2,000 × 10 data", f"train --data data.csv --target y {NAG} --lr 1e-3:1:10 --no-cache"),
+    ("2,000 × 10 data", f"train --data data.csv --label y {NAG} --lr 1e-3:1:10 --no-cache"),
     ("2,000 × 10 data", "stability logistic data.csv"),
     ("2,000 × 10 data", f"simulate logistic data.csv {NOISE} --paths 1000"),
     ("L/m = 100", "design --mu 1 --lipschitz {n}00"),

@@ -178,16 +178,29 @@ func newPlotBounds(a *app) *cobra.Command {
 func newPlotTune(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "tune",
-		Short:   "Draw the rate against the learning rate, with the best one and the edge",
+		Short:   "Draw the final loss or the rate against the learning rate, with the best one and the edge",
 		Example: "  optcert plot tune --optimizer nag --momentum 0.99 --batch 100",
 	}
-	newPlotter(a, cmd, []string{"lr", "standard", "label-noise"}, func(ctx context.Context, _ *plotter, problem certify.Problem, s certify.Settings) (*figures.Figure, error) {
+	var budget *budgetFlags
+	p := newPlotter(a, cmd, []string{"lr", "standard"}, func(ctx context.Context, p *plotter, problem certify.Problem, s certify.Settings) (*figures.Figure, error) {
+		if budget.finite(p.problemFlags) {
+			plan, err := budget.plan(ctx, p.question, problem, s)
+			if err != nil {
+				return nil, err
+			}
+			return figures.PlanPlot(plan)
+		}
+		if err := refuse(cmd.Flags(), "has no use in a plot of the long-run rate", "label-noise"); err != nil {
+			return nil, err
+		}
 		tuning, err := certify.Tune(ctx, problem, s)
 		if err != nil {
 			return nil, err
 		}
 		return figures.TuningPlot(ctx, problem, tuning, s)
-	}).tuned = true
+	})
+	p.tuned, budget = true, addBudgetFlags(cmd.Flags(), "lr")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return budget.prepare(p.question, budget.finite(p.problemFlags)) }
 	return cmd
 }
 

@@ -21,6 +21,8 @@ type problemFlags struct {
 	tuned bool
 	// swept is set by a command that takes several values of a parameter.
 	swept bool
+	// leaveData is set by a command that reads --data itself. The problem then has no loss.
+	leaveData bool
 
 	parameters
 	optimizer, system string
@@ -196,6 +198,8 @@ func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
 		return certify.SmoothWithHistory(f.mu, f.lipschitz, f.history)
 	case f.paperModel:
 		return certify.PaperModel(), nil
+	case f.leaveData:
+		return nil, nil
 	case f.data != "":
 		return f.readData(ctx)
 	case f.spectrum == "" && !f.flags.Changed("samples"):

@@ -103,7 +103,3 @@ func (q *question) saveCertificate(a *app, r *certify.Result) error {
 	}
 	return safefile.Write(q.output, func(w io.Writer) error { return write(w, r.Certificate) })
 }
-
-func (a *app) saveCertificate(path string, r *certify.Result) error {
-	return (&question{output: path}).saveCertificate(a, r)
-}

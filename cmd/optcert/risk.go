@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -50,7 +49,7 @@ func (a *app) losses(ctx context.Context, f *riskFlags, list string, plots plotF
 	}
 	asked := len(steps)
 	if len(plots) > 0 {
-		steps = append(steps, plottedSteps(slices.Max(steps))...)
+		steps = append(steps, risk.Spread(slices.Max(steps), plotted)...)
 	}
 	curve, err := askRisk(ctx, a, f, func(p certify.Problem, s risk.Settings) (*risk.Curve, error) { return risk.Losses(ctx, p, steps, s) })
 	if err != nil {
@@ -61,15 +60,8 @@ func (a *app) losses(ctx context.Context, f *riskFlags, list string, plots plotF
 	return cmp.Or(a.answer(curve), failure)
 }
 
-// plottedSteps are enough steps for a smooth curve on either kind of axis.
-func plottedSteps(last int) (steps []int) {
-	const points = 300
-	for i := range points + 1 {
-		share := float64(i) / points
-		steps = append(steps, int(share*float64(last)), min(last, int(math.Pow(float64(last), share))))
-	}
-	return steps
-}
+// plotted is the number of steps that [risk.Spread] spreads for a picture.
+const plotted = 300
 
 func (a *app) stepsToTarget(ctx context.Context, f *riskFlags, plots plotFiles) error {
 	if err := refuse(f.flags, "cannot be given with --target, which finds the number of steps", "steps"); err != nil {
@@ -80,7 +72,7 @@ func (a *app) stepsToTarget(ctx context.Context, f *riskFlags, plots plotFiles) 
 		arrival, err := risk.StepsTo(ctx, p, f.goal, s)
 		if err == nil && len(plots) > 0 && arrival.Outcome == risk.Reached {
 			p.Optimizer.LR = arrival.LR
-			curve, err = risk.Losses(ctx, p, plottedSteps(arrival.Steps), s)
+			curve, err = risk.Losses(ctx, p, risk.Spread(arrival.Steps, plotted), s)
 		}
 		return arrival, err
 	})

@@ -22,6 +22,10 @@ func Of(ctx context.Context, answer any) (*Figure, error) {
 		return FrontPlot(v)
 	case *risk.Curve:
 		return RiskPlot(v)
+	case *risk.Plan:
+		if v == nil || v.MaxLR > 0 {
+			return PlanPlot(v)
+		}
 	case *risk.Scaling:
 		return CriticalBatchPlot(v)
 	case *simulate.Ensemble:

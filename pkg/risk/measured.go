@@ -11,7 +11,6 @@ import (
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -92,15 +91,6 @@ func (r *run) race(ctx context.Context, g Goal) (Point, error) {
 		top, g.MaxSteps = min(top, wide*p.LR), steps
 	}
 	return p, nil
-}
-
-// series returns n numbers in the given ratio, rounded so that they print as they are.
-func series(first, ratio float64, n int) []float64 {
-	values := make([]float64, n)
-	for i := range values {
-		values[i] = round.Nearest(first*math.Pow(ratio, float64(i)), 4)
-	}
-	return values
 }
 
 // raceAlone runs at the run's own learning rate, until the loss has reached the target or has settled.

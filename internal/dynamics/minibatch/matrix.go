@@ -1,6 +1,7 @@
 package minibatch
 
 import (
+	"context"
 	"slices"
 
 	"gonum.org/v1/gonum/blas"
@@ -29,6 +30,17 @@ func Dense(a blas64.General) Matrix {
 	return Matrix{Rows: a.Rows, Cols: a.Cols, Stride: a.Stride, Double: a.Data}
 }
 
+// Sparse returns a matrix of compressed rows, without the columns that are empty.
+func Sparse(start []int, index []int32, value []float64) Matrix {
+	used := slices.Compact(slices.Sorted(slices.Values(index)))
+	x := Matrix{Rows: len(start) - 1, Cols: len(used), Start: start, Index: make([]int32, len(index)), Value: value}
+	for k, column := range index {
+		at, _ := slices.BinarySearch(used, column)
+		x.Index[k] = int32(at)
+	}
+	return x
+}
+
 // Entries is the number of values that are stored.
 func (x *Matrix) Entries() int {
 	if x.Start != nil {
@@ -37,12 +49,103 @@ func (x *Matrix) Entries() int {
 	return x.Rows * x.Cols
 }
 
+// Squares returns the squared length of each row.
+func (x *Matrix) Squares() []float64 {
+	squares := make([]float64, x.Rows)
+	for i := range squares {
+		switch {
+		case x.Start != nil:
+			_, row := x.sparseRow(i)
+			squares[i] = kernel.Dot(row, row)
+		case x.Single != nil:
+			row := x.Single[i*x.Stride:][:x.Cols]
+			squares[i] = float64(kernel.Dot(row, row))
+		default:
+			row := x.Double[i*x.Stride:][:x.Cols]
+			squares[i] = kernel.Dot(row, row)
+		}
+	}
+	return squares
+}
+
+// Row sets into to row i.
+func (x *Matrix) Row(i int, into []float64) {
+	switch {
+	case x.Start != nil:
+		clear(into)
+		index, value := x.sparseRow(i)
+		for k, column := range index {
+			into[column] = value[k]
+		}
+	case x.Single != nil:
+		convert(into, x.Single[i*x.Stride:][:x.Cols])
+	default:
+		copy(into, x.Double[i*x.Stride:][:x.Cols])
+	}
+}
+
+func convert[To, From kernel.Float](to []To, from []From) []To {
+	for i, v := range from {
+		to[i] = To(v)
+	}
+	return to
+}
+
+// LeastLength is the shortest that the longest row may be, and the inverse of the longest,
+// for products of four rows to stay in the range of x's precision.
+func (x *Matrix) LeastLength() float64 {
+	if x.Single != nil {
+		return 1e-8
+	}
+	return 1e-50
+}
+
+// Apply sets images to vXᵀ and, unless it is empty, back to vXᵀX, in one pass over x.
+// All three have contiguous rows.
+func (x *Matrix) Apply(ctx context.Context, e *kernel.Engine, v, images, back blas64.General) error {
+	if x.Single != nil {
+		return apply[float32](ctx, e, x, v, images, back)
+	}
+	return apply[float64](ctx, e, x, v, images, back)
+}
+
+func apply[T kernel.Float](ctx context.Context, e *kernel.Engine, x *Matrix, v, images, back blas64.General) error {
+	// The parts are fixed, so that sums do not depend on the threads. Each has a sum of its
+	// own, and all of those together are no larger than x.
+	parts := max(1, min(8, x.Entries()/(v.Rows*x.Cols)))
+	vectors, sums := convert(make([]T, v.Rows*x.Cols), v.Data[:v.Rows*x.Cols]), make([][]T, parts)
+	e.For(parts, func(w *kernel.Engine, part int) {
+		block, all, end := newBlock[T](w, x), make([]T, v.Rows*blockRows), x.Rows*(part+1)/parts
+		sums[part] = make([]T, back.Rows*x.Cols)
+		for first := x.Rows * part / parts; first < end && ctx.Err() == nil; first += blockRows {
+			n := min(blockRows, end-first)
+			r := all[:v.Rows*n]
+			clear(r)
+			block.Span(first, n)
+			block.Times(vectors, r)
+			for i := range v.Rows {
+				convert(images.Data[i*images.Stride+first:], r[i*n:][:n])
+			}
+			if back.Rows > 0 {
+				block.Spread(1, r, 1, sums[part])
+			}
+		}
+	})
+	clear(back.Data[:back.Rows*x.Cols])
+	for _, sum := range sums {
+		for i, value := range sum {
+			back.Data[i] += float64(value)
+		}
+	}
+	return ctx.Err()
+}
+
 // blockRows is the most rows that one product takes. They stay in cache for the second.
 const blockRows = 64
 
-// A Block is some rows R of a matrix, to be multiplied with a few vectors. Those
+// A block is some rows R of a matrix, to be multiplied with a few vectors. Those
 // are the consecutive rows of theta and g, and r has as many rows.
-type Block[T kernel.Float] interface {
+type block[T kernel.Float] interface {
 	// Select makes R the listed rows, and Span the n rows from first.
 	Select(rows []int)
 	Span(first, n int)
@@ -52,8 +155,8 @@ type Block[T kernel.Float] interface {
 	Spread(weight T, r []T, keep T, g []T)
 }
 
-// NewBlock returns a block of x that serves one goroutine. T is float32 exactly if x is Single.
-func NewBlock[T kernel.Float](e *kernel.Engine, x *Matrix) Block[T] {
+// newBlock returns a block of x that serves one goroutine. T is float32 exactly if x is Single.
+func newBlock[T kernel.Float](e *kernel.Engine, x *Matrix) block[T] {
 	if x.Start != nil {
 		return &sparseBlock[T]{x: x}
 	}

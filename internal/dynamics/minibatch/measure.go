@@ -3,10 +3,16 @@ package minibatch
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/model/sampling"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/pkg/control"
 )
 
 // Width is the number of lanes that share their products with a batch.
@@ -23,6 +29,22 @@ func (t *Task) StepCost(lanes int) float64 {
 		perProduct /= 2
 	}
 	return rows*(15+perRow*(0.3+perProduct*vectors)+vectors) + 40*float64(lanes) + 0.4*vectors*float64(t.X.Cols)
+}
+
+// StartLoss returns the loss at the start.
+func (t *Task) StartLoss() (float64, error) {
+	if t.Start == nil {
+		sum := 0.0
+		for i := range t.Y.Rows {
+			sum += kernel.Dot(dense.Row(t.Y, i), dense.Row(t.Y, i))
+		}
+		return sum / float64(2*t.Samples()), nil
+	}
+	p, err := t.NewPath(kernel.New(1), []Lane{{Optimizer: control.GD(1)}}, 0)
+	if err != nil {
+		return 0, err
+	}
+	return p.Losses()[0], nil
 }
 
 // Runs says what to measure, and how.
@@ -104,4 +126,18 @@ func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lan
 		}
 	}
 	return losses, ctx.Err()
+}
+
+// Wary reports whether some rare batches have far more curvature than the usual ones,
+// through an outlying sample or a short last batch. Few runs can miss them.
+func (t *Task) Wary() bool {
+	const outlying = 10
+	squares, most := t.X.Squares(), 0.0
+	for sample := range slices.Chunk(squares, t.Outputs) {
+		most = max(most, floats.Sum(sample))
+	}
+	if last := t.Samples() % t.Batch; last > 0 && t.Sampling == sampling.Shuffled && !t.DropLast {
+		most *= math.Sqrt(float64(t.Batch) / float64(last))
+	}
+	return most > outlying*floats.Sum(squares)/float64(t.Samples())
 }

@@ -73,7 +73,7 @@ type path[T kernel.Float] struct {
 	old     steprule.State[T]
 	sampler *Sampler
 	noise   *rand.Rand
-	block   Block[T]
+	block   block[T]
 	// Each lane has size values in theta and gradient. shown is theta or its average.
 	theta, shown, gradient, residual []T
 	size, step                       int
@@ -88,7 +88,7 @@ func newPath[T kernel.Float](e *kernel.Engine, t *Task, lanes []Lane, stream int
 		return nil, err
 	}
 	sampler.DropLast = t.DropLast
-	p := &path[T]{Task: t, lanes: lanes, sampler: sampler, block: NewBlock[T](e, &t.X), size: t.labels() * t.X.Cols, tiny: tiny}
+	p := &path[T]{Task: t, lanes: lanes, sampler: sampler, block: newBlock[T](e, &t.X), size: t.labels() * t.X.Cols, tiny: tiny}
 	p.noise = batchStream(^t.Seed, uint64(stream))
 	p.theta, p.gradient = make([]T, len(lanes)*p.size), make([]T, len(lanes)*p.size)
 	p.residual = make([]T, len(lanes)*t.labels()*blockRows)

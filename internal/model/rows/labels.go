@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
@@ -50,9 +51,9 @@ func (m *Model) withMisfit(f *Fit) blas64.General {
 	return wide
 }
 
-// Rotated returns the data in the coordinates of its modes, where training is the same
-// but for the directions of zero curvature.
-func (m *Model) Rotated() blas64.General {
+// Principal returns the data in the eigenbasis of its Hessian, √N·U·√h, with a column
+// for each of [Model.Modes]. Linear optimizers run on it as on the data.
+func (m *Model) Principal() *mat.Dense {
 	x, lengths := dense.New(m.u.Rows, m.u.Cols), m.Modes()
 	for i, h := range lengths {
 		lengths[i] = math.Sqrt(h * float64(m.samples))
@@ -60,7 +61,7 @@ func (m *Model) Rotated() blas64.General {
 	for i := range x.Rows {
 		kernel.Mul(lengths, dense.Row(m.u, i), dense.Row(x, i))
 	}
-	return x
+	return mat.NewDense(x.Rows, x.Cols, x.Data)
 }
 
 // Outputs is the number of rows of each sample.

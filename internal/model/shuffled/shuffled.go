@@ -45,7 +45,7 @@ type Model struct {
 // New returns the model of shuffled epochs on the data. It does no work until it is asked.
 func New(data *rows.Model) *Model {
 	return &Model{data, sync.OnceValue(func() minibatch.Task {
-		return minibatch.Task{X: minibatch.Dense(data.Rotated()), Outputs: data.Outputs(), Sampling: sampling.Shuffled}
+		return minibatch.Task{X: minibatch.Dense(data.Principal().RawMatrix()), Outputs: data.Outputs(), Sampling: sampling.Shuffled}
 	})}
 }
 
