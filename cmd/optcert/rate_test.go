@@ -51,9 +51,10 @@ func TestRateMatchesClosedForms(t *testing.T) {
 		"--spectrum h.csv --optimizer qhm --nu 1 --lr 1 --momentum 0.81":                0.1,
 		"--spectrum h.csv --optimizer custom --system gd.json":                          0.05,
 		"--spectrum h.csv --system gd.json --lr 2":                                      0.1,
-		"--spectrum one.csv --lr 0.5 --delta1 0.2":                                      0.4,
+		"--spectrum one.csv --lr 0.5 --delta1 0.2":                                      0.5 * 0.81,
+		"--spectrum one.csv --lr 0.5 --delta1 0.2 --first-order":                        0.4,
 		"--spectrum one.csv --lr 0.5 --samples 4 --batch 1":                             1 - math.Sqrt(0.25+0.25*0.75),
-		"--spectrum zero.csv --lr 0.5 --delta2 0.1 --range-only":                        0.4,
+		"--spectrum zero.csv --lr 0.5 --delta2 0.1 --range-only":                        0.5 * 0.81,
 		"--data x.csv --drop y --lr 0.1":                                                0.2,
 		"--data x.csv --columns a,b --divide-by 2 --lr 0.1":                             0.05,
 		"--lr 0.5 --bins 10":     0.0005,
@@ -177,7 +178,7 @@ func TestTuneFindsTheTextbookStep(t *testing.T) {
 
 func TestSweep(t *testing.T) {
 	inScratchFolder(t)
-	const line = "sweep --spectrum one.csv --delta1 0,0.2 --lr 0.01:1:3"
+	const line = "sweep --spectrum one.csv --delta1 0,0.2 --lr 0.01:1:3 --first-order"
 	_, table, _ := optcert(t, strings.Fields(line)...)
 	records, err := csv.NewReader(strings.NewReader(table)).ReadAll()
 	if err != nil || len(records) != 7 || strings.Join(records[0], ",") != "delta1,lr,status,gap,rho,steps_per_decade" {

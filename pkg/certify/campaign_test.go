@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/pkg/certify"
@@ -75,6 +76,7 @@ func (c *trial) drawDisturbances(rng *rand.Rand) {
 	if rng.IntN(4) == 0 {
 		c.LabelNoise = logUniform(rng, 1e-3, 1e3)
 	}
+	c.FirstOrder = rng.IntN(3) == 0
 }
 
 func (c *trial) drawSpectrum(t testing.TB, rng *rand.Rand, largest, kappa float64) {
@@ -154,13 +156,30 @@ func randomProblem(t testing.TB, seed uint64) certify.Problem {
 	return c.Problem
 }
 
-// factors are the extreme ones by which M = ±δ₁/2·I and N = ±δ₂·I rescale the curvature.
-func (c *trial) factors() []*big.Float {
-	change := plus(wide(c.Delta1), wide(2*c.Delta2))
-	if change.Sign() == 0 {
-		return []*big.Float{wide(1)}
+// perturbation scales the curvature. Theorem 3 applies factor to the mean alone, and a real
+// Jacobian applies gain to the whole gradient, which its moments then have in B.
+type perturbation struct {
+	moments
+	factor *big.Float
+	gain   float64
+}
+
+// extremes are the constant perturbations that scale every curvature the most.
+func (c *trial) extremes() (list []perturbation) {
+	if c.Delta1+c.Delta2 == 0 {
+		return []perturbation{{c.truth, wide(1), 1}}
 	}
-	return []*big.Float{minus(wide(1), change), plus(wide(1), change)}
+	for _, sign := range []float64{-1, 1} {
+		p := perturbation{c.truth, wide(1), 1}
+		if c.FirstOrder {
+			p.factor = plus(wide(1), plus(wide(sign*c.Delta1), wide(2*sign*c.Delta2)))
+		} else {
+			p.gain = math.Pow((1+sign*c.Delta1/2)*(1+sign*c.Delta2), 2) * (1 - sign*1e-15)
+			p.optimizer.B = floats.ScaleTo(make([]float64, len(p.optimizer.B)), p.gain, p.optimizer.B)
+		}
+		list = append(list, p)
+	}
+	return list
 }
 
 // faults lists what the oracle contradicts in r. A certified gap gets no slack at all.
@@ -179,16 +198,16 @@ func (c *trial) faults(r *certify.Result) (faults []string) {
 	beside := func(gap, share float64) float64 { return gap + share*math.Abs(gap) }
 
 	if r.Status == certify.Certified {
-		for _, factor := range c.factors() {
-			require(c.truth.exceeds(r.Gap, factor), "FALSE CERTIFICATE: curvature scaled by %.6g has a smaller gap", factor)
+		for _, p := range c.extremes() {
+			require(p.exceeds(r.Gap, p.factor), "FALSE CERTIFICATE: curvature scaled by %.6g has a smaller gap", times(p.factor, wide(p.gain)))
 		}
-		require(w == nil || w.Cycle != nil || runExceeds(w, beside(r.Gap, -blur)), "FALSE CERTIFICATE: the witness has a smaller gap")
+		require(w == nil || w.Phases == nil || runExceeds(w, beside(r.Gap, -blur)), "FALSE CERTIFICATE: the witness has a smaller gap")
 		require(r.Gap <= r.Ceiling, "the gap is above the ceiling %v", r.Ceiling)
 		require(!fixed || r.Reason != "" || !c.truth.exceeds(r.Gap/(1-c.tol), one), "the gap misses the tolerance")
 	}
 	if w != nil {
 		require(w.Check() == nil, "the witness is rejected: %v", w.Check())
-		require(w.Cycle != nil || !runExceeds(w, beside(w.Gap, 1e-9)), "the witness is faster than it claims")
+		require(w.Phases == nil || !runExceeds(w, beside(w.Gap, 1e-9)), "the witness is faster than it claims")
 	}
 	// Unless a witness shows it, a ceiling or a divergence must be that of the fixed Jacobian.
 	if w == nil || r.Ceiling < w.Gap || fixed {
@@ -205,9 +224,9 @@ func (c *trial) faults(r *certify.Result) (faults []string) {
 		require(!fixed && c.truth.exceeds(0, one), "the fixed Jacobian has an answer")
 	}
 	if r.Risk != nil {
-		for _, factor := range c.factors() {
-			risk := c.truth.risk(c.LabelNoise/float64(c.Batch), factor)
-			require(r.Risk.Value >= risk*(1-1e-15) || r.Risk.Exact, "FALSE CERTIFICATE: curvature scaled by %.6g has risk %v", factor, risk)
+		for _, p := range c.extremes() {
+			risk := p.risk(c.LabelNoise/float64(c.Batch)/p.gain, p.factor)
+			require(r.Risk.Value >= risk*(1-1e-15) || r.Risk.Exact, "FALSE CERTIFICATE: curvature scaled by %.6g has risk %v", times(p.factor, wide(p.gain)), risk)
 			require(!r.Risk.Exact || math.Abs(r.Risk.Value/risk-1) < 1e-6, "the risk is %v, not %v", risk, r.Risk.Value)
 		}
 	}
@@ -232,6 +251,7 @@ func TestCampaign(t *testing.T) {
 	for _, seed := range slices.Compact(seeds) {
 		family, c := randomTrial(t, seed)
 		r := rate(t, c.Problem, certify.Settings{Tol: c.tol})
+		c.FirstOrder = r.Model.FirstOrder
 		counts[family+" "+string(r.Status)]++
 		for _, fault := range c.faults(r) {
 			t.Errorf("seed %d, tolerance %g, gap %v: %s\n%s", seed, c.tol, r.Gap, fault, r)

@@ -45,7 +45,7 @@ func TestWeightDecayIsCertifiedWithItsPointOfRest(t *testing.T) {
 
 func TestUncertaintyThatCancelsTheCurvature(t *testing.T) {
 	for _, deltas := range [][2]float64{{1, 0}, {0.5, 0.25}} {
-		p := certify.Problem{Optimizer: control.GD(0.5), Loss: spectrum(t, []float64{1}, nil, 0), Delta1: deltas[0], Delta2: deltas[1]}
+		p := certify.Problem{Optimizer: control.GD(0.5), Loss: spectrum(t, []float64{1}, nil, 0), Delta1: deltas[0], Delta2: deltas[1], FirstOrder: true}
 		if r, tuned := rate(t, p, certify.Settings{}), tune(t, p, certify.Settings{}); r.Status != certify.NoCertificate || tuned.MaxLR != 0 {
 			t.Errorf("%s\n%s", r, tuned)
 		}

@@ -274,12 +274,7 @@ func runExceeds(w *witness.Witness, gap float64) bool {
 	for r, steps := range w.Runs {
 		key := [2]int{r % len(w.Phases), int(steps)}
 		if p := w.Phases[key[0]]; known[key] == nil {
-			// H + Jᵀ(M + Mᵀ)J + NH + HNᵀ
-			step := closedLoop(w.Optimizer, newTable(n, n, func(i, j int) *big.Float {
-				left := times(wide(0).Sqrt(times(wide(h[i]), wide(h[j]))), plus(wide(p.M[i*n+j]), wide(p.M[j*n+i])))
-				right := plus(times(wide(p.N[i*n+j]), wide(h[j])), times(wide(h[i]), wide(p.N[j*n+i])))
-				return plus(scalarTable(n, wide(h[i]))[i][j], plus(left, right))
-			})).scale(over(wide(1), minus(wide(1), wide(gap))))
+			step := closedLoop(w.Optimizer, perturbedHessian(h, p, w.FirstOrder)).scale(over(wide(1), minus(wide(1), wide(gap))))
 			known[key] = scalarTable(order, wide(1))
 			for left := key[1]; left > 0; left /= 2 {
 				if left%2 == 1 {
@@ -293,4 +288,20 @@ func runExceeds(w *witness.Witness, gap float64) bool {
 	// The period's matrix is the closed loop of A = 0 and B = C = 1.
 	unit := control.Realization{A: []float64{0}, B: []float64{1}, C: []float64{1}}
 	return moments{optimizer: unit, groups: []group{{h: period}}}.exceeds(0, wide(1))
+}
+
+// perturbedHessian is J′ᵀJ′ for J′ = (I + M)J(I + N)ᵀ, or H + Jᵀ(M + Mᵀ)J + NH + HNᵀ.
+func perturbedHessian(h []float64, p witness.Phase, firstOrder bool) table {
+	n := len(h)
+	unit, root := scalarTable(n, wide(1)), func(i int) *big.Float { return wide(0).Sqrt(wide(h[i])) }
+	if firstOrder {
+		return newTable(n, n, func(i, j int) *big.Float {
+			left := times(times(root(i), root(j)), plus(wide(p.M[i*n+j]), wide(p.M[j*n+i])))
+			right := plus(times(wide(p.N[i*n+j]), wide(h[j])), times(wide(h[i]), wide(p.N[j*n+i])))
+			return plus(times(unit[i][j], wide(h[i])), plus(left, right))
+		})
+	}
+	jacobian := newTable(n, n, func(i, j int) *big.Float { return times(plus(unit[i][j], wide(p.M[i*n+j])), root(j)) }).
+		mul(newTable(n, n, func(i, j int) *big.Float { return plus(unit[i][j], wide(p.N[j*n+i])) }))
+	return newTable(n, n, func(i, j int) *big.Float { return jacobian[j][i] }).mul(jacobian)
 }

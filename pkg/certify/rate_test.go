@@ -92,10 +92,10 @@ func TestAnyOrderAgreesWithClosedForms(t *testing.T) {
 // For one mode the best multipliers are known, and the curvature just ranges over h(1 ± (δ₁ + 2δ₂)).
 func TestUncertainGradientDescent(t *testing.T) {
 	for _, delta := range [][2]float64{{0.3, 0}, {0, 0.1}, {0.2, 0.05}, {1e-300, 1e-300}} {
-		p := certify.Problem{Optimizer: control.GD(0.01), Loss: spectrum(t, []float64{3}, nil, 0), Delta1: delta[0], Delta2: delta[1]}
+		p := certify.Problem{Optimizer: control.GD(0.01), Loss: spectrum(t, []float64{3}, nil, 0), Delta1: delta[0], Delta2: delta[1], FirstOrder: true}
 		wantGap(t, rate(t, p, certify.Settings{}), 0.03*(1-delta[0]-2*delta[1]), 1e-6, 0)
 	}
-	p := certify.Problem{Optimizer: control.GD(0.01), Loss: spectrum(t, []float64{1, 1e-4}, nil, 0), Delta2: 0.02}
+	p := certify.Problem{Optimizer: control.GD(0.01), Loss: spectrum(t, []float64{1, 1e-4}, nil, 0), Delta2: 0.02, FirstOrder: true}
 	if r := rate(t, p, certify.Settings{}); r.Status != certify.Unstable || !r.Witness.Diverges() {
 		t.Errorf("δ₂ above 1/√κ gave %s", r)
 	}
@@ -108,7 +108,7 @@ func TestZeroModes(t *testing.T) {
 	if r.Model.ZeroModes != 3 {
 		t.Errorf("%d zero modes are reported, want 3", r.Model.ZeroModes)
 	}
-	p.Delta2 = 0.1
+	p.Delta2, p.FirstOrder = 0.1, true
 	if r = rate(t, p, certify.Settings{}); r.Status != certify.NoCertificate {
 		t.Errorf("δ₂ couples the zero modes, but got %s", r)
 	}
@@ -239,7 +239,7 @@ func TestSteadyStateRisk(t *testing.T) {
 	if risk := rate(t, p, certify.Settings{}).Risk; !risk.Exact || math.Abs(risk.Value/truth(1)-1) > 1e-13 {
 		t.Errorf("risk is %+v, want exactly %v", risk, truth(1))
 	}
-	p.Delta1 = 0.2
+	p.Delta1, p.FirstOrder = 0.2, true
 	r := rate(t, p, certify.Settings{})
 	if worst := truth(0.8); r.Risk.Exact || r.Risk.Value < worst || r.Risk.Value > worst*(1+1e-5) {
 		t.Errorf("risk is %+v, want a tight bound on %v", r.Risk, worst)

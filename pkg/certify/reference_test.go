@@ -39,7 +39,7 @@ func referenceCases(t testing.TB, file string) []referenceCase {
 
 func (c referenceCase) problem(t testing.TB) certify.Problem {
 	t.Helper()
-	p := certify.Problem{Optimizer: control.Optimizer{Kind: c.Optimizer, LR: c.LR, Momentum: c.Momentum}, Batch: c.Batch, Delta1: c.Delta1, Delta2: c.Delta2}
+	p := certify.Problem{Optimizer: control.Optimizer{Kind: c.Optimizer, LR: c.LR, Momentum: c.Momentum}, Batch: c.Batch, Delta1: c.Delta1, Delta2: c.Delta2, FirstOrder: true}
 	if c.X == nil {
 		p.Loss = spectrum(t, c.Eigenvalues, c.Counts, c.Samples)
 		return p

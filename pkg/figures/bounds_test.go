@@ -10,7 +10,7 @@ import (
 
 // For gradient descent on one mode both bounds are lr·(1 − δ₁ − 2δ₂).
 func TestBoundsMeetWhereTheTheoremIsTight(t *testing.T) {
-	problem := certify.Problem{Optimizer: control.GD(0.1), Loss: must(certify.Spectrum([]float64{1}, nil, 0))}
+	problem := certify.Problem{Optimizer: control.GD(0.1), Loss: must(certify.Spectrum([]float64{1}, nil, 0)), FirstOrder: true}
 	axes := []certify.Axis{certify.LogAxis(certify.Delta1, 0.01, 0.5, 7), certify.LogAxis(certify.Delta2, 0.01, 0.2, 7)}
 	for n := 1; n <= 2; n++ {
 		grid := must(certify.Sweep(t.Context(), problem, certify.Settings{}, axes[:n]...))

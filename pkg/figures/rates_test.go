@@ -64,6 +64,7 @@ func TestBestCurvesFindTheClosedForm(t *testing.T) {
 func TestUncertaintyMapsPutEachCellInItsPlace(t *testing.T) {
 	s := smallStudy()
 	s.Delta1s, s.Delta2s = []float64{0.2, 0, 0.1}, []float64{0, 0.9}
+	s.Problem.FirstOrder = true
 	rates, lrs, err := UncertaintyMaps(t.Context(), s)
 	if err != nil {
 		t.Fatal(err)

@@ -67,7 +67,7 @@ func (l *Loss) Admit(c *model.Case) error {
 	}
 	c.Batch = cmp.Or(c.Batch, l.summary.Samples, l.summary.Dimension)
 	_, covers := l.noise.(interface{ CoversSet() })
-	c.FirstOrder = c.FirstOrder || l.paper || !covers
+	c.FirstOrder = c.FirstOrder || l.paper || !covers && l.Rows != nil
 	return nil
 }
 
