@@ -51,3 +51,14 @@ func designFigure(ctx context.Context, o Options) (*plot.Figure, error) {
 func smoothFigure(ctx context.Context, o Options) (*plot.Figure, error) {
 	return rateplot.ConditionPlot(ctx, certify.LogAxis("", 1.5, 1e4, pick(o, 60, 120)).Values, 1, o.settings(0))
 }
+
+func jacobianSetFigure(ctx context.Context, o Options) (*plot.Figure, error) {
+	values, _ := certify.PaperModel().Eigenvalues() // The paper's own loss would force Theorem 3.
+	loss, err := certify.Spectrum(values, nil, certify.PaperModel().Samples())
+	if err != nil {
+		return nil, err
+	}
+	size := pick(o, 14, 24)
+	return rateplot.ModelsPlot(ctx, certify.Problem{Optimizer: control.Nesterov(0.8, 0.5), Loss: loss, Batch: 4}, o.settings(rateplot.Tol),
+		certify.LogAxis(certify.Delta1, 1e-3, 0.8, size).Values, certify.LogAxis(certify.Delta2, 1e-4, 0.3, size).Values)
+}

@@ -94,6 +94,7 @@ func recipes() []recipe {
 		{"ode", "The plain and high-resolution differential equations against real iterates (eqs. 33 and 34)", odeFigure},
 		{"measured-decay", "Measured decay of real minibatch least squares, against the default model and the paper's", decayFigure},
 		{"bounds", "How tight Theorem 3 is", boundsFigure},
+		{"jacobian-set", "Theorem 3 beside the proof for the Jacobian set and its witness", jacobianSetFigure},
 		{"design", "Designing a momentum method", designFigure},
 		{"smooth", "Rates on smooth strongly convex functions", smoothFigure},
 		{"nss-path", "Paper B, Figure 1: a path and the set D", pathFigure},

@@ -28,9 +28,16 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	if c.FirstOrder {
 		find = witness.FindFirstOrder
 	}
-	w, _ := find(c.Optimizer.Optimizer(), l.candidates(c, f.Limit), c.Delta1, c.Delta2) // Without one, the ceiling stays.
+	modes := l.candidates(c, f.Limit)
+	w, _ := find(c.Optimizer.Optimizer(), modes, c.Delta1, c.Delta2) // Without one, the ceiling stays.
 	if f.Verdict == model.Unproved {
 		f.Limit = 0 // It was that of the fixed Jacobian.
+		// A large perturbation detunes the resonance that it drives, so a part of it may do more harm.
+		for share := 0.7; share > 0.3 && w != nil && !w.Diverges() && !c.FirstOrder; share *= 0.7 {
+			if part, err := find(c.Optimizer.Optimizer(), modes, share*c.Delta1, share*c.Delta2); err == nil && part.Gap < w.Gap {
+				part.Delta1, part.Delta2, w = c.Delta1, c.Delta2, part
+			}
+		}
 	}
 	// Theorem 3 leaves the noise unperturbed, and with a fixed Jacobian the gap is its own ceiling.
 	if c.Batch < l.summary.Samples && (f.Verdict == model.Diverges && !w.Diverges() || c.Uncertain() && !c.FirstOrder) {
