@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
@@ -111,7 +112,7 @@ func (t *table) classes() (classes []class, members []int, err error) {
 		if v, ok := parseNumber(t.words[i]); ok {
 			return class{value: v}
 		}
-		return class{word: strings.ToLower(t.words[i])}
+		return class{word: norm.NFC.String(strings.ToLower(t.words[i]))}
 	}
 	// More than any set of images has. Past it, the column is a measurement or a name.
 	const most = 1 << 12

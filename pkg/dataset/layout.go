@@ -139,11 +139,8 @@ func (s *survey) findColumns() (err error) {
 		}
 	}
 	unnamed := s.names != nil && s.width > 1 && isOneOf(s.names[0], "", "Unnamed: 0", "Row") && !slices.Contains(s.empty, 0) && len(s.Columns) == 0
-	first := s.column(0, s.start)
-	rowNames := unnamed && s.hasRowNames() && (s.quotesRowNames() || slices.Contains(text, 0) || numbersRows(len(first), func(i int) float64 {
-		v, _ := parseValue(first[i])
-		return v
-	}))
+	// Other whole numbers, such as years or eigenvalues, may be data.
+	rowNames := unnamed && s.hasRowNames(s.start) && (s.quotesRowNames() || !slices.ContainsFunc(s.column(0, s.start), isNumber) || numbersRows(numbers(s.column(0, s.start)), 1))
 	s.features, s.label, err = s.choose(s.width, s.names, func(j int) bool {
 		_, empty := slices.BinarySearch(s.empty, j)
 		return empty || j == 0 && rowNames
@@ -161,21 +158,21 @@ func (s *survey) findColumns() (err error) {
 	if text = without(text, without(span(0, s.width), s.features)); len(text) == 0 || len(text) == len(s.features) && s.label == nil {
 		return nil
 	}
-	for _, j := range text {
+	for _, j := range text[:min(len(text), 20)] {
 		drop = append(drop, s.spec(j))
 	}
 	cause := fmt.Sprintf("line %d: column %d holds text, such as %s", number, text[0]+1, quote(s.column(text[0], s.start)[0]))
 	if s.role == asLabels {
 		return fault.Input("%s; choose the columns with --label", cause)
 	}
-	return fault.Input("%s; leave out what is no number with --drop %s", cause, strings.Join(drop, ","))
+	return fault.Input("%s; leave out what is no number with --drop %s, or predict it with --label", cause, strings.Join(drop, ","))
 }
 
-// hasRowNames reports whether the first column holds distinct words or whole numbers.
-func (s *survey) hasRowNames() bool {
-	first := s.column(0, s.start)
+// hasRowNames reports whether the first column holds distinct words or whole numbers, from line i on.
+func (s *survey) hasRowNames(i int) bool {
+	first := s.column(0, i)
 	slices.Sort(first)
-	return s.width > 1 && len(slices.Compact(first)) == len(s.cells)-s.start &&
+	return s.width > 1 && len(slices.Compact(first)) == len(s.cells)-i &&
 		!slices.ContainsFunc(first, func(cell string) bool { return isNumber(cell) && !isDigits(cell) })
 }
 

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/fault"
 )
 
@@ -13,8 +15,7 @@ import (
 func (s *survey) findHeader() error {
 	if last := s.lines[len(s.lines)-1]; s.width == 0 {
 		if s.role != asLabels || !s.Classes {
-			return fault.Input("line %d: %s holds no finite number, and no line before it does%s", last.number, quote(last.text),
-				map[role]string{asLabels: "; if the label is a class, add --classes"}[s.role])
+			return fault.Input("line %d: %s holds no finite number, and no line before it does; words are read only as --classes", last.number, quote(last.text))
 		}
 		// Among words alone, a name is what never comes again.
 		if s.width = max(1, len(s.cells[0])); s.Header != HeaderNo && len(s.cells) > 1 && s.isUnique(0, s.width-1) {
@@ -94,7 +95,7 @@ func (s *survey) findNames() (header int, err error) {
 	if above >= 0 && s.isText(above) {
 		cells, l := s.cells[above], s.lines[above]
 		// R's write.table gives no name to the column of row names.
-		if len(cells) == s.width-1 && s.hasRowNames() && (len(cells) > 1 || s.quotesRowNames()) {
+		if len(cells) == s.width-1 && s.hasRowNames(s.start) && (len(cells) > 1 || s.quotesRowNames()) {
 			s.names = append([]string{""}, cells...)
 			return above, nil
 		}
@@ -143,17 +144,20 @@ func (s *survey) isUnique(i, j int) bool {
 // If it only differs from the rows below as a header would, that is an error.
 func (s *survey) startsWithNames() (bool, error) {
 	first, rows := s.cells[s.start], len(s.cells)-s.start-1
-	switch {
+	unsure := fault.Input("line %d: %s may be data, or the names of the columns; add --header no or --header yes", s.lines[s.start].number, quote(s.lines[s.start].text))
+	switch short := len(first) == s.width-1; {
 	case s.Header != HeaderAuto:
-		return s.Header == HeaderYes && (len(first) == s.width || len(first) == s.width-1), nil
+		return s.Header == HeaderYes && (len(first) == s.width || short), nil
+	case short && len(first) > 1 && rows > 2 && s.hasRowNames(s.start+1):
+		return false, unsure
 	case len(first) != s.width || rows == 0:
 		return false, nil
 	case slices.ContainsFunc(first, s.isAskedFor):
 		return true, nil
 	}
-	var heads []float64 // The first row's numbers.
-	counts, named := true, false
-	floats, far := 0, 0 // Columns of floats under a whole number, and columns far below it.
+	var heads []float64            // The first row's numbers.
+	counting, named := true, false // Whether they are 0,1,2,…, and whether a word stands above numbers.
+	fractional, largest := 0, 0.0  // The columns of floats under a whole number, and the largest value below.
 	for j, cell := range first {
 		below := s.column(j, s.start+1)
 		head, ok := parseNumber(cell)
@@ -161,63 +165,52 @@ func (s *survey) startsWithNames() (bool, error) {
 			named = named || isWord(cell) && count(below, isNumber) > len(below)/2
 			continue
 		}
-		counts, heads = counts && cell == strconv.Itoa(len(heads)), append(heads, head)
+		counting, heads = counting && cell == strconv.Itoa(len(heads)), append(heads, head)
 		if isDigits(cell) && 4*count(below, func(cell string) bool { return strings.ContainsAny(cell, ".,e") }) > 3*len(below) {
-			floats++
+			fractional++
 		}
-		if isFarAbove(head, below) {
-			far++
-		}
+		largest = max(largest, floats.Norm(numbers(below), math.Inf(1)))
 	}
-	k, overFloats, last := len(heads), 2*floats > len(heads), s.width-1
-	if counts = counts && k > 0; counts && isWord(first[last]) {
-		named = s.isUnique(s.start, last) // Otherwise it is a class.
-		counts = named
+	k, overFloats := len(heads), 2*fractional > len(heads)
+	if counting = counting && k > 0; counting && isWord(first[s.width-1]) {
+		named = s.isUnique(s.start, s.width-1) // Otherwise it is a class.
+		counting = named
 	}
 	switch {
-	case counts && (first[0] == "" && s.column(0, s.start) != nil || overFloats && (k > 2 || named)):
+	case counting && (first[0] == "" && s.column(0, s.start) != nil || overFloats && (k > 2 || named)):
 		return true, nil
 	case !named && (s.role == asSpectrum || s.role == asLabels): // The counts, or the number of labels, show a mistake.
 		return false, nil
-	case named, counts && (k > 2 || overFloats), rows >= 3 && s.looksLikeAxis(heads, overFloats, far == k):
-		l := s.lines[s.start]
-		return false, fault.Input("line %d: %s may be data, or the names of the columns; add --header no or --header yes", l.number, quote(l.text))
+	case named, counting && (k > 2 || overFloats):
+		return false, unsure
+	case k < 2 || rows < 3:
+		return false, nil
+	}
+	// Wavelengths, years and the like show two of four signs. Data seldom does.
+	ordered, regular := progression(heads)
+	regular = regular && !slices.ContainsFunc(s.cells[s.start+1:], func(cells []string) bool {
+		_, alike := progression(numbers(cells[max(0, len(cells)-k):]))
+		return alike
+	})
+	if count([]bool{ordered, regular, overFloats, slices.Min(heads) > 2*largest}, func(sign bool) bool { return sign }) >= 2 {
+		return false, unsure
 	}
 	return false, nil
 }
 
-// isFarAbove reports whether v exceeds a column's numbers by three times their range.
-func isFarAbove(v float64, column []string) bool {
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, cell := range column {
-		if x, ok := parseNumber(cell); ok {
-			low, high = min(low, x), max(high, x)
+// numbers returns the cells' values, with 0 for what is no number.
+func numbers(cells []string) []float64 {
+	values := make([]float64, len(cells))
+	for i, cell := range cells {
+		if v, ok := parseNumber(cell); ok {
+			values[i] = v
 		}
 	}
-	return low < high && v-high > 3*(high-low)
+	return values
 }
 
-// looksLikeAxis reports whether a first row has two signs of being wavelengths,
-// years or the like: it is in order, it is whole above floats, it is far above the
-// other rows, or it is more regular than all of them.
-func (s *survey) looksLikeAxis(heads []float64, overFloats, far bool) bool {
-	ordered, regular := progression(heads)
-	for _, cells := range s.cells[s.start+1:] {
-		var row []float64
-		for _, cell := range cells[max(0, len(cells)-len(heads)):] {
-			v, _ := parseNumber(cell)
-			row = append(row, v)
-		}
-		if _, alike := progression(row); alike {
-			regular = false
-		}
-	}
-	ordered = ordered && (len(heads) > 2 || overFloats && heads[0] < heads[1]) // Any two numbers have some order.
-	return len(heads) > 1 && count([]bool{ordered, overFloats, far, regular}, func(sign bool) bool { return sign }) >= 2
-}
-
-// progression reports whether numbers from 0 up rise or fall throughout, and whether
-// they do so beyond chance: in equal steps, or eight times.
+// progression reports whether numbers, none negative, rise throughout or, if there are
+// more than two, fall; and whether they do so beyond chance: in equal steps, or eight times.
 func progression(values []float64) (ordered, regular bool) {
 	if len(values) < 2 || slices.Min(values) < 0 {
 		return false, false
@@ -229,5 +222,5 @@ func progression(values []float64) (ordered, regular bool) {
 		}
 		even = even && v-values[i] == step
 	}
-	return true, even || len(values) > 8
+	return step > 0 || len(values) > 2, even || len(values) > 8
 }

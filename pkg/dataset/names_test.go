@@ -12,6 +12,7 @@ func TestHeaderOfNumbersNeedsAChoice(t *testing.T) {
 	for _, text := range []string{
 		"900,925,950\n" + floats, "400.5,410.7,433.1\n" + floats, "7157,672,5290\n" + floats, `"1","2","3"` + "\n" + floats,
 		"2001,2002,2003\n" + counts, "id,900,925\n" + counts, "900,925,class\n" + counts,
+		"900 925\n1 0.16 0.85\n2 0.72 0.66\n3 0.13 0.15\n",
 	} {
 		path := file(t, text)
 		_, err := ReadMatrix(t.Context(), path, Options{Columns: []string{"1-"}})

@@ -89,10 +89,11 @@ func (p *rowParser) badCell(l line, column int) error {
 		place += " (" + quote(p.names[column]) + ")"
 	}
 	switch {
-	case cell == "":
-		return fault.Input("%s is empty; fill in what is missing, or leave such rows out with --skip-missing", place)
 	case isMissing(cell):
-		return fault.Input("%s is %s; fill in what is missing, or leave such rows out with --skip-missing", place, quote(cell))
+		if cell = quote(cell); cell == `""` {
+			cell = "empty"
+		}
+		return fault.Input("%s is %s; fill in what is missing, or leave out such rows with --skip-missing, or the column with --drop %s", place, cell, p.spec(column))
 	case isWord(cell) && (p.role == asLabels || slices.Contains(p.label, column)):
 		return fault.Input("%s is %s, not a number; if the label is a class, add --classes", place, quote(cell))
 	case isWord(cell):

@@ -30,7 +30,7 @@ func (r request) checkSuspects(t *table, values []float64) error {
 	if cols == 3 && areTriples(values) {
 		return fault.Input("%s may be the size of a sparse matrix, above its entries; put the line \"%%%%MatrixMarket matrix coordinate real general\" first, or read three features with --columns 1-", t.place(0))
 	}
-	if rows < 4 || !numbersRows(rows, func(i int) float64 { return values[i*cols] }) { // Fewer count by chance.
+	if rows < 4 || !numbersRows(values, cols) { // Fewer count by chance.
 		return nil
 	}
 	if r.role == asSpectrum && cols == 2 && (slices.ContainsFunc(t.names, namesCounts) || t.names == nil && values[0] != 0) {
@@ -91,14 +91,15 @@ func areTriples(values []float64) bool {
 	return values[2] >= 3 && values[2] == float64(len(values)/3-1)
 }
 
-// numbersRows reports whether n values are the row numbers from 0 or from 1: in
-// order or, if there are too many for chance, in any order.
-func numbersRows(n int, value func(row int) float64) bool {
+// numbersRows reports whether the first of so many columns holds the row numbers
+// from 0 or from 1: in order or, if there are too many for chance, in any order.
+func numbersRows(values []float64, cols int) bool {
 	const beyondChance = 10
+	n := len(values) / cols
 	for from := range 2 {
 		seen, i := make([]bool, n), 0
 		for ; i < n; i++ {
-			v := value(i) - float64(from)
+			v := values[i*cols] - float64(from)
 			if !isIndex(v, n) || seen[int(v)] || n < beyondChance && int(v) != i {
 				break
 			}

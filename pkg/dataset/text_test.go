@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +18,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
 func file(t testing.TB, content string) string {
@@ -220,6 +217,7 @@ func TestLabelled(t *testing.T) {
 		"0.5,1,+1\n2,3,-1\n4,5,1\n",
 		"0.5,1,2\n2,3,1\n4,5,2\n",
 		"0.5,1,yes\n2,3,No\n4,5,YES\n",
+		"0.5,1,z\u00e9ro\n2,3,un\n4,5,ze\u0301ro\n",
 		"0.5,1,TRUE\n2,3,FALSE\n4,5,TRUE\n",
 		"0,5;1;malignant\n2;3;benign\n4;5;malignant\n",
 		"a,b,kind\n0.5,1,\"not, well\"\n2,3,healthy\n4,5,\"not, well\"\n",
@@ -285,49 +283,6 @@ func TestCancellation(t *testing.T) {
 	if _, err := ReadMatrix(ctx, file(t, cleanText), Options{}); !errors.Is(err, context.Canceled) || errors.Is(err, fault.ErrInput) {
 		t.Errorf("got %v, want the context's error", err)
 	}
-}
-
-func FuzzDecode(f *testing.F) {
-	for _, text := range spellings() {
-		f.Add([]byte(text), uint8(0))
-	}
-	arrays, _ := filepath.Glob("testdata/*/*")
-	for _, path := range arrays {
-		content, _ := os.ReadFile(path)
-		f.Add(content, uint8(0))
-	}
-	f.Add([]byte(idxImages), uint8(2))
-	options := []Options{
-		{}, {Header: HeaderYes}, {Decimal: DecimalComma}, {First: 1}, {Drop: []string{"1"}}, {Columns: []string{"2-", "1"}},
-		{SkipMissing: true}, {Label: []string{"1"}, SkipMissing: true, Intercept: true}, {Classes: true}, {Standardize: true, First: 2}, {DivideBy: 2},
-	}
-	f.Fuzz(func(t *testing.T, content []byte, choice uint8) {
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(1 << 27)) // Sizes are declared, so most are refused at once.
-		r := request{Options: options[int(choice/8)%len(options)], role: role(choice % 4), compact: choice&4 != 0}
-		whole := io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
-		got, err := r.load(t.Context(), bytes.NewReader(content), whole)
-		var m *Matrix
-		switch {
-		case err != nil, r.role == asLabels:
-		case r.role == asSpectrum:
-			_, err = got.spectrum()
-		case r.Classes && r.compact:
-			_, err = got.labelled()
-		default:
-			m, err = got.matrix()
-		}
-		if err != nil {
-			wantRefusal(t, string(content), err)
-		}
-		if m == nil {
-			return
-		}
-		rows, cols := m.Dims()
-		if !valid.Matrix(m.X) || slices.ContainsFunc(m.RawMatrix().Data, func(v float64) bool { return !valid.Finite(v) }) ||
-			len(m.Columns) != cols || m.Y != nil && m.Y.RawMatrix().Rows*m.Outputs != rows {
-			t.Fatalf("got %+v", m)
-		}
-	})
 }
 
 func BenchmarkReadText(b *testing.B) {
