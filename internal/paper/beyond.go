@@ -59,6 +59,6 @@ func jacobianSetFigure(ctx context.Context, o Options) (*plot.Figure, error) {
 		return nil, err
 	}
 	size := pick(o, 14, 24)
-	return rateplot.ModelsPlot(ctx, certify.Problem{Optimizer: control.Nesterov(0.8, 0.5), Loss: loss, Batch: 4}, o.settings(rateplot.Tol),
+	return rateplot.ModelsPlot(ctx, certify.Problem{Optimizer: control.Nesterov(0.55, 0.5), Loss: loss, Batch: 4}, o.settings(rateplot.Tol),
 		certify.LogAxis(certify.Delta1, 1e-3, 0.8, size).Values, certify.LogAxis(certify.Delta2, 1e-4, 0.3, size).Values)
 }
