@@ -50,6 +50,12 @@ type Problem struct {
 	// Subspace, for rank-deficient data, has orthonormal columns that span the
 	// rows of Data. The claim is then about the exact product Data·Subspace.
 	Subspace [][]float64 `json:"subspace,omitempty"`
+	// Scales, for proofs by [Modes], are the Jacobian's singular values along the columns
+	// of Subspace. The claim is then about Data on the span of those columns.
+	Scales []float64 `json:"scales,omitempty"`
+	// LeftOut is at least the sum of the Hessian's eigenvalues outside Subspace. Without
+	// Scales it may be 0, which says that they are below 3e-14 of the largest.
+	LeftOut float64 `json:"left_out,omitempty"`
 
 	// ZeroModes counts the directions of zero curvature that were left out.
 	ZeroModes float64 `json:"zero_modes,omitempty"`
@@ -83,7 +89,7 @@ type Optimizer struct {
 type Proof struct {
 	// Blocks has one block per eigenvalue under isotropic noise. Under row noise
 	// it has one dense block, in which state s of coordinate i has index i·k + s.
-	Blocks []Block `json:"blocks"`
+	Blocks []Block `json:"blocks,omitempty"`
 	// Multipliers are λ₁, λ₂ and λ₃. A channel whose δ is 0 is left out of the inequality.
 	Multipliers [3]float64 `json:"multipliers"`
 	// Nu, for the Jacobian set, multiplies the equality that ties N to Nᵀ. It may be negative.
@@ -93,6 +99,8 @@ type Proof struct {
 	Tau float64 `json:"tau,omitempty"`
 	// Weights, for a Class, are c, a₁…aₙ and b₁…bₙ of its interpolation inequalities.
 	Weights []float64 `json:"weights,omitempty"`
+	// Modes is the whole proof for a problem with Scales.
+	Modes *Modes `json:"modes,omitempty"`
 }
 
 // Block is the matrix Tᵀ(P + PLow)T, with T = Basis. Each is square and stored by rows.

@@ -36,6 +36,9 @@ func Check(ctx context.Context, c *Certificate) error {
 	if err != nil {
 		return err
 	}
+	if len(c.Problem.Scales) > 0 { // Its proofs are checked in float64, with bounds on the rounding.
+		return c.checkModes(ctx)
+	}
 	err = exact.Run(ctx, kind.allowance(c), func(w *exact.Workspace) error { return kind.check(w, c) })
 	if errors.Is(err, exact.ErrExhausted) {
 		return tooLarge("its numbers span so many orders of magnitude, or its inequality is so nearly singular, " +

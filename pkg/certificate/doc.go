@@ -2,8 +2,8 @@
 //
 // A [Certificate] states a problem, a gap = 1 − ρ, and a Lyapunov function
 // V(ξ) = ξᵀPξ with multipliers. [Check] rebuilds a matrix inequality from the
-// problem and decides it without rounding error. For a quadratic loss,
-// acceptance proves that, without label noise,
+// problem and decides it, exactly or with bounds on every rounding error. For a
+// quadratic loss, acceptance proves that, without label noise,
 //
 //	E V(ξₜ) ≤ ρ²ᵗ V(ξ₀),
 //
@@ -12,8 +12,8 @@
 //
 // # Reviewing the checker
 //
-// It imports only the standard library and shares no code with the search for
-// proofs. A verdict depends on these files and on no others.
+// It imports only the standard library and Gonum, and shares no code with the search
+// for proofs. A verdict depends on these files and on no others.
 //
 // The mathematics, in the order to read it:
 //
@@ -23,6 +23,7 @@
 //   - jacobian.go: the two models of an uncertain Jacobian.
 //   - spectrum.go: a loss given by its eigenvalues.
 //   - rows.go and digest.go: a loss given by data, and how the data is named.
+//   - rows_modes.go and rows_whiten.go: data that is large or has an uncertain Jacobian.
 //   - class.go: every smooth strongly convex function.
 //
 // The bookkeeping:
@@ -31,6 +32,7 @@
 //   - json.go: a strict reader, so that a file has one meaning.
 //   - internal/exact: matrices of fractions (matrix.go, sum.go, product.go), the test of
 //     definiteness (definite.go), and their storage, limits and loops (workspace.go, parallel.go).
+//   - internal/rounded: float64 with bounds on its rounding, for rows_modes.go alone.
 //
 // In the mathematics, a signal such as θ or the gradient is a matrix: the linear
 // map that gives it from the inequality's variables. A quadratic form is a

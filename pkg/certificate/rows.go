@@ -17,12 +17,21 @@ const rowsPerTask = 32
 type rowsLoss struct{}
 
 func (rowsLoss) validate(c *Certificate) error {
-	p := &c.Problem
-	if err := c.validateQuadratic("row noise", "data data_digest outputs subspace"); err != nil {
+	p, keys := &c.Problem, "data data_digest outputs subspace"
+	if p.ZeroModes > 0 {
+		keys += " left_out"
+	}
+	if len(p.Scales) > 0 {
+		keys += " scales jacobian_set"
+	}
+	if err := c.validateQuadratic("row noise", keys); err != nil {
 		return err
 	}
-	if err := cmp.Or(p.matchDigest(), p.validateData()); err != nil {
+	if err := cmp.Or(p.matchDigest(), p.validateData(), nonNegative("left_out", p.LeftOut)); err != nil {
 		return err
+	}
+	if len(p.Scales) > 0 {
+		return c.validateModes()
 	}
 	order := len(p.Optimizer.B) * p.kept()
 	if order > MaxOrder {
@@ -114,7 +123,7 @@ func (p *Problem) keptData(w *exact.Workspace) (x, gram exact.Matrix, err error)
 	basis := w.LoadRows(p.Subspace)
 	x = w.Mul(data, basis)
 	gram = tallGram(w, x)
-	return x, gram, checkSubspace(w, data, basis, x, gram)
+	return x, gram, p.checkSubspace(w, data, basis, x, gram)
 }
 
 // tallGram is xᵀx, summed over blocks of rows.
@@ -142,7 +151,7 @@ func fourthMoment(w *exact.Workspace, x exact.Matrix, outputs int, gain exact.Ma
 
 // checkSubspace checks that basis is orthonormal and that x = data·basis drops
 // only curvature that counts as zero. Gram is xᵀx.
-func checkSubspace(w *exact.Workspace, data, basis, x, gram exact.Matrix) error {
+func (p *Problem) checkSubspace(w *exact.Workspace, data, basis, x, gram exact.Matrix) error {
 	const (
 		orthonormal = 0x1p-39 // 1.8e-12
 		negligible  = 0x1p-46 // 1.4e-14
@@ -160,6 +169,12 @@ func checkSubspace(w *exact.Workspace, data, basis, x, gram exact.Matrix) error 
 	}
 	limit = w.Scale(w.Number(negligible), w.PowerAbove(gram))
 	dropped := w.Sub(data, w.Mul(x, basis.T()))
+	if p.LeftOut > 0 {
+		if w.Less(w.Number(p.LeftOut, p.Samples), w.Inner(dropped, dropped)) {
+			return reject("the eigenvalues that the subspace leaves out may add up to more than left_out, %v", p.LeftOut)
+		}
+		return nil
+	}
 	if !w.Less(limit, w.Inner(dropped, dropped)) {
 		return nil // Even the sum over all dropped directions is negligible.
 	}

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -164,17 +163,11 @@ func (l *Loss) Untunable(c model.Case, converges func(model.Case) bool) model.Fi
 // Claim implements [model.Loss].
 func (l *Loss) Claim(c model.Case) certificate.Problem {
 	p := l.noise.State()
-	p.Data, p.Subspace = cloneRows(p.Data), cloneRows(p.Subspace) // Editing a certificate must not edit the loss.
+	if l.Rows != nil {
+		p = l.Rows.Claim(c)
+	}
 	p.Optimizer = c.Stated()
 	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(c.Batch), c.Delta1, c.Delta2, c.RangeOnly
 	p.FixedSize, p.WeightDecay, p.JacobianSet, p.Bins = c.Sampling == sampling.Fixed, c.WeightDecay, c.Uncertain() && !c.FirstOrder, l.bins
 	return p
-}
-
-func cloneRows(rows [][]float64) [][]float64 {
-	rows = slices.Clone(rows)
-	for i := range rows {
-		rows[i] = slices.Clone(rows[i])
-	}
-	return rows
 }

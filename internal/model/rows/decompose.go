@@ -52,7 +52,7 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zero
 	}
 	rank = min(rank, countAbove(squares, zeroBelow*samples))
 	for _, square := range squares[rank:] {
-		m.dropped = max(m.dropped, square/samples)
+		m.leftOut += square / samples
 	}
 	z, axes = kernel.View(z, 0, 0, z.Rows, rank), kernel.View(axes, 0, 0, rank, axes.Cols)
 	m.h = make(dd.Vector, rank)
@@ -72,7 +72,9 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zero
 	// Rounding the entries by a share r moves a singular value by about r times the
 	// length of the rows that it draws on, or of the columns if that is less.
 	byRow, byCol := weighedSquares(left, rowSquares), weighedSquares(right, colSquares)
+	cancellation := 0.0
 	for i, square := range squares[:rank] {
+		cancellation += byCol[i] / square
 		if blur := max(resolution*squares[0], math.Pow(max(d.rounding/2, 0x1p-50), 2)*min(byRow[i], byCol[i])); !(square > blur) {
 			return fault.Input("the data's scales differ so much that rounding hides a real direction: the largest eigenvalue is %.3g, and one is below %.3g; "+
 				"put the columns on one scale with --standardize and look for outlying rows, or give up such directions with --zero-below %.1g",
@@ -80,11 +82,14 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zero
 		}
 	}
 	m.u = left
-	if !m.provable(1) {
-		m.coordinates = newCoordinates(e, right, d.used, max(left.Rows*rank, maxKeptAxes))
-		return nil
+	if m.exactlyCheckable(1) {
+		if right, err = m.refine(ctx, e, d.x, d.used, right); err != nil {
+			return err
+		}
 	}
-	return m.refine(ctx, e, d.x, d.used, right)
+	m.coordinates = newCoordinates(e, right, d.used, max(left.Rows*rank, maxKeptAxes))
+	m.rounding = m.foreseeRounding(cancellation)
+	return nil
 }
 
 // weighedSquares returns Σᵢ weightᵢ·aᵢⱼ² for each column j.
@@ -176,16 +181,18 @@ func rotate(ctx context.Context, e *kernel.Engine, z, gram blas64.General, squar
 
 // exact is the problem that a certificate states.
 type exact struct {
+	// data holds the rows of x.
+	x              *mat.Dense
 	data, subspace [][]float64
 	// Row i of axes is the eigenvector of h[i], in the certificate's coordinates.
 	axes dd.Matrix
 }
 
 // refine recomputes h and u in double-double arithmetic, for exactly the matrix
-// that a certificate states. right holds approximate right singular vectors.
-func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used []int, right blas64.General) error {
+// that a certificate states. It takes approximate right singular vectors, and returns better ones.
+func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used []int, right blas64.General) (blas64.General, error) {
 	rows, rank := m.u.Rows, len(m.h)
-	ex := &exact{data: make([][]float64, rows)}
+	ex := &exact{x: mat.DenseCopyOf(x), data: make([][]float64, rows)}
 	orthonormalize(e, right)
 	basis := dd.NewMatrix(m.cols, rank)
 	for j, column := range used {
@@ -194,16 +201,16 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 	if rank == m.cols {
 		basis = polish(basis)
 	} else {
-		ex.subspace = slices.Collect(slices.Chunk(high(basis).Data, rank))
+		ex.subspace = slices.Collect(slices.Chunk(basis.Round().Data, rank))
 	}
 
 	z, gram := dense.New(rows, rank), dd.NewMatrix(rank, rank)
 	line := make(dd.Vector, rank)
 	for i := range rows {
 		if err := ctx.Err(); err != nil {
-			return err
+			return right, err
 		}
-		ex.data[i] = mat.Row(nil, i, x)
+		ex.data[i] = ex.x.RawRowView(i)
 		clear(line)
 		for j, v := range ex.data[i] {
 			if v != 0 {
@@ -217,19 +224,24 @@ func (m *Model) refine(ctx context.Context, e *kernel.Engine, x mat.Matrix, used
 	}
 	ex.axes = diagonalize(gram)
 	// The rotations mix only columns of like size, so float64 keeps every digit of u.
-	turn := high(ex.axes)
+	turn := ex.axes.Round()
 	for i := range rank {
 		m.h[i] = gram.At(i, i).Div(dd.Of(float64(m.samples)))
 		kernel.Scale(1/gram.At(i, i).Sqrt().Hi, dense.Row(turn, i), dense.Row(turn, i))
 	}
 	m.u = dense.New(rows, rank)
 	e.Gemm(blas.NoTrans, blas.Trans, 1, z, turn, 0, m.u)
+	whole := dd.MatMul(ex.axes, basis.T())
+	for j, column := range used {
+		for i := range rank {
+			dense.Row(right, j)[i] = whole.At(i, column).Hi
+		}
+	}
 	if rank == m.cols {
-		basis.Transpose()
-		ex.axes = dd.MatMul(ex.axes, basis)
+		ex.axes = whole
 	}
 	m.exact = ex
-	return nil
+	return right, nil
 }
 
 // orthonormalize corrects nearly orthonormal columns, each against the earlier ones.
@@ -293,13 +305,4 @@ func diagonalize(g dd.Matrix) dd.Matrix {
 		}
 	}
 	return axes
-}
-
-// high rounds a to float64.
-func high(a dd.Matrix) blas64.General {
-	g := dense.New(a.Rows, a.Cols)
-	for i, v := range a.Data {
-		g.Data[i] = v.Hi
-	}
-	return g
 }

@@ -28,7 +28,7 @@ func (m *Model) Modes() []float64 {
 // the left ones are smaller. They take 256 MiB.
 const maxKeptAxes = 1 << 25
 
-// coordinates take a θ to the modes, for data that is not kept.
+// coordinates take a θ to the modes.
 type coordinates struct {
 	// right has a row of the right singular vectors for each used column. It is empty if too large.
 	right blas64.General
@@ -51,17 +51,10 @@ func (m *Model) Whiten(theta []float64) ([]float64, error) {
 	if theta == nil {
 		theta = slices.Repeat([]float64{1}, m.cols)
 	}
-	e, y, c := kernel.New(1), make([]float64, len(m.h)), m.coordinates
+	y, c := make([]float64, len(m.h)), m.coordinates
 	switch {
 	case len(theta) != m.cols:
 		return nil, fault.Input("the start has %d values; it needs one for each of the data's %d columns", len(theta), m.cols)
-	case m.exact != nil:
-		outputs := make([]float64, m.u.Rows)
-		for i, line := range m.exact.data {
-			outputs[i] = kernel.Dot(line, theta)
-		}
-		e.Gemv(blas.Trans, 1/math.Sqrt(float64(m.samples)), m.u, outputs, 0, y)
-		return y, nil
 	case slices.Min(theta) == slices.Max(theta):
 		kernel.Scale(theta[0], c.ones, y)
 	case c.right.Rows == 0:
@@ -143,7 +136,7 @@ func (m *Model) Steady(ctx context.Context, e *kernel.Engine, c model.Case, sour
 	// The outputs have the covariance S = K∘(gain·𝒩(S) + own·S + source), and the risk is half its trace.
 	noise, k := m.noise(c), make([]float64, packedLen(len(m.h)))
 	noise.gains(e, r, k, 1, false)
-	q, err := amplify(ctx, m.factor(e), noise.gain, k, source)
+	q, err := amplify(ctx, m.factor(e), noise.gain, k, source, exactResidual)
 	if err != nil {
 		return nil, math.Inf(1), err
 	}

@@ -7,125 +7,126 @@ import (
 
 	"gonum.org/v1/gonum/blas/blas64"
 
-	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/pkg/certificate"
 )
 
-// A channel is one of Theorem 3's perturbations. In whitened signals its
-// multiplier λ puts the weight λδ²·h^power on a mode's y², and the penalty
-// λ·h^power on the square of the channel's share of the input.
-type channel struct {
-	index        int
-	delta, power float64
-}
-
-func channels(c model.Case) []channel {
-	all := []channel{{0, c.Delta1, 0}, {1, c.Delta2, 1}, {2, c.Delta2, -1}}
-	all = slices.DeleteFunc(all, func(ch channel) bool { return ch.delta == 0 })
-	for i := range all {
-		// A proof for 1e-30 covers a smaller δ, and no rate survives 1e30. Both keep δ² in range.
-		all[i].delta = min(max(all[i].delta, 1e-30), 1e30)
-	}
-	return all
-}
-
-func (ch channel) penalty(h dd.Float) float64 { return math.Pow(h.Hi, ch.power) }
-
-// An inequality is Theorem 3 as a pencil in τ, the amount by which ρ² is below
-// the system's. The variables are the lower triangle of R, the multipliers, and
-// for each mode the penalty uᵢ on its merged input.
+// An inequality is the condition for a rate as a pencil in τ, the amount by which ρ² is
+// below the system's. Its first variables are the multipliers, then come ω, χ and the
+// level of the noise where they are needed, and last the entries of the slack R.
 //
-// The first block has each mode's k states and then its input. A small block for
-// each mode keeps uᵢ below the penalty that the multipliers give.
+// The modes are in groups, between which P is zero. Each group has one of the first
+// blocks, in which every mode has its k states and then its inputs.
 type inequality struct {
 	pencil
-	*system
-	channels []channel
-	// width is the rows of the first block per mode, and slacks the entries of R.
-	width, slacks int
-	// trace holds the coefficients of tr W.
-	trace []float64
+	*task
+	young
+	// margin is the share of the inputs' penalties, and the multiple of Wᵢᵢ on the states, that is kept spare.
+	margin float64
+	groups [][]int
+	// omega, chi and level are variables, or −1.
+	omega, chi, level int
+	slacks            []slack
 }
 
-func (m *Model) newInequality(c model.Case, gap float64) (*inequality, error) {
-	s, err := newSystem(c.Optimizer, m.h, gap)
-	if err != nil {
-		return nil, err
-	}
-	d := len(m.h)
-	q := &inequality{system: s, channels: channels(c), width: s.k, slacks: packedLen(s.k * d)}
-	q.vars, q.ceiling = q.slacks, math.Inf(1)
-	if c.Uncertain() {
-		q.width, q.vars = s.k+1, q.penaltyVar(d)
-	}
-	all := make([]int, q.vars)
-	for i := range all {
-		all[i] = i
-	}
-	q.blocks, q.trace = []block{newBlock(d*q.width, all, true)}, make([]float64, q.slacks)
-	moment := m.moment()
-	noise := make([]float64, moment.Cols)
-	for i := range d {
-		for l := range i + 1 {
-			kernel.Scale(m.noise(c).gain*pairWeight(i, l), dense.Row(moment, pairIndex(i, l)), noise)
-			noise[pairIndex(i, l)] += m.noise(c).own * pairWeight(i, l)
-			if !q.addPair(i, l, q.onOutputs(noise)) {
-				return nil, errSingular
+// A slack is the variable for one entry of R between modes i and l ≤ i.
+type slack struct {
+	variable, i, l int
+	// row and col are the entry's place in R, and gain is what a unit of it adds to Wᵢₗ.
+	row, col int
+	gain     float64
+}
+
+// newInequality states all but the minibatch noise. With levelled, it reserves a variable for its level.
+func (t *task) newInequality(groups [][]int, y young, margin float64, levelled bool) (*inequality, error) {
+	q := &inequality{task: t, young: y, margin: margin, groups: groups}
+	q.vars, q.ceiling = len(t.constraints), t.pole
+	q.omega = q.newVariable(t.delta > 0 && (t.noisy() || t.risk))
+	q.chi, q.level = q.newVariable(t.mu > 0 && t.noisy()), q.newVariable(levelled)
+	shared := indices(0, q.vars)
+	for _, group := range groups {
+		first := q.vars
+		q.vars += packedLen(t.k * len(group))
+		b := newBlock(len(group)*q.width(), slices.Concat(shared, indices(first, q.vars)), true)
+		for i, mode := range group {
+			for j := range t.constraints {
+				f := t.weighed(j, t.h[mode], margin)
+				for a := range 1 + t.inputs {
+					q.addProduct(b.term(j), i, i, -1, q.inRows(mode, unit(a)), q.inRows(mode, f[a]))
+				}
+			}
+			for l := range i + 1 {
+				if !q.addPair(b, first, group, i, l) {
+					return nil, errSingular
+				}
 			}
 		}
+		q.blocks = append(q.blocks, b)
 	}
-	if c.Uncertain() {
-		q.addChannels()
+	for j, c := range t.constraints {
+		if c.size > 0 {
+			q.require(map[int]float64{j: 1})
+		}
 	}
 	return q, nil
 }
 
-func (q *inequality) penaltyVar(mode int) int { return q.slacks + len(q.channels) + mode }
-
-// onOutputs returns the first block of −yᵀWy, for a packed W.
-func (q *inequality) onOutputs(w []float64) []float64 {
-	n := q.blocks[0].size
-	out := make([]float64, n*n)
-	for i, mi := range q.modes {
-		for l, ml := range q.modes[:i+1] {
-			v := -w[pairIndex(i, l)] / pairWeight(i, l)
-			for a, ca := range mi.c {
-				for b, cb := range ml.c {
-					x, y := i*q.width+a, l*q.width+b
-					out[x*n+y], out[y*n+x] = v*(ca.Hi*cb.Hi), v*(ca.Hi*cb.Hi)
-				}
-			}
-		}
+func indices(from, to int) (list []int) {
+	for i := from; i < to; i++ {
+		list = append(list, i)
 	}
-	return out
+	return list
 }
 
-// onDiagonal is onOutputs for a diagonal W.
-func (q *inequality) onDiagonal(weight func(h dd.Float) float64) []float64 {
-	w := make([]float64, packedLen(len(q.modes)))
-	for i, h := range q.loop.h {
-		w[pairIndex(i, i)] = weight(h)
+func (q *inequality) newVariable(needed bool) int {
+	if !needed {
+		return -1
 	}
-	return q.onOutputs(w)
+	q.vars++
+	return q.vars - 1
 }
 
-// step returns [A b], or A alone without uncertainty, transposed.
+// width is the number of a mode's rows in its block.
+func (q *inequality) width() int { return q.k + q.inputs }
+
+// inRows writes a signal of a mode in terms of the mode's rows.
+func (q *inequality) inRows(mode int, s signal) []float64 {
+	out := make([]float64, q.k, q.width())
+	for a, c := range q.modes[mode].c {
+		out[a] = s[0] * c.Hi
+	}
+	return append(out, s[1:1+q.inputs]...)
+}
+
+// addProduct adds weight·xyᵀ to the rows and columns of places i and l, and its transpose if they differ.
+func (q *inequality) addProduct(to blas64.General, i, l int, weight float64, x, y []float64) {
+	for a, v := range x {
+		kernel.Axpy(weight*v, y, dense.Row(to, i*len(x)+a)[l*len(y):])
+	}
+	for b := 0; i != l && b < len(y); b++ {
+		kernel.Axpy(weight*y[b], x, dense.Row(to, l*len(y)+b)[i*len(x):])
+	}
+}
+
+// step returns the transpose of the map from a mode's rows to its next state.
 func (q *inequality) step(m mode) dd.Matrix {
-	t := dd.NewMatrix(q.width, q.k)
-	copy(t.Data[copy(t.Data, m.e.T().Data):], m.b)
-	for a := range q.k {
-		t.Set(a, a, t.At(a, a).Add(dd.Of(1)))
+	t := dd.NewMatrix(q.width(), q.k)
+	copy(t.Data, m.e.T().Data)
+	for a := range q.width() {
+		if a < q.k {
+			t.Set(a, a, t.At(a, a).Add(dd.Of(1)))
+		} else {
+			copy(t.Row(a), m.b)
+		}
 	}
 	return t
 }
 
-// addPair adds the entries of R between modes i and l ≤ i. noise is the minibatch term of a unit Wᵢₗ.
-func (q *inequality) addPair(i, l int, noise []float64) bool {
-	k, big := q.k, q.blocks[0]
-	mi, ml := q.modes[i], q.modes[l]
+// addPair adds the entries of R between places i and l ≤ i of a group, whose variables start at first.
+func (q *inequality) addPair(to block, first int, group []int, i, l int) bool {
+	k, width := q.k, q.width()
+	mi, ml := q.modes[group[i]], q.modes[group[l]]
 	solutions := dd.NewMatrix(k*k, k*k)
 	solutions.SetIdentity()
 	if !q.stein(mi.e, ml.e, solutions) {
@@ -135,19 +136,19 @@ func (q *inequality) addPair(i, l int, noise []float64) bool {
 	left, right := q.step(mi), q.step(ml)
 	for j := range k * k {
 		x, y := i*k+j/k, l*k+j%k
-		v := pairIndex(max(x, y), min(x, y))
-		fixed, decay := big.square(dense.Row(big.fixed, v)), big.square(dense.Row(big.decay, v))
+		v := first + pairIndex(max(x, y), min(x, y))
+		fixed, decay := to.term(v), to.decayTerm(v)
 		// Within one mode, the two entries that make up a variable each come by on their own.
 		add := func(to blas64.General, a, b int, value float64) {
-			dense.Row(to, i*q.width+a)[l*q.width+b] += value
+			dense.Row(to, i*width+a)[l*width+b] += value
 			if i != l {
-				dense.Row(to, l*q.width+b)[i*q.width+a] += value
+				dense.Row(to, l*width+b)[i*width+a] += value
 			}
 		}
 		p := dd.Matrix{Rows: k, Cols: k, Data: solutions.Row(j)}
 		half := dd.MatMul(left, p)
-		for a := range q.width {
-			for b := range q.width {
+		for a := range width {
+			for b := range width {
 				if a < k && b < k {
 					add(decay, a, b, p.At(a, b).Hi)
 				} else {
@@ -157,101 +158,254 @@ func (q *inequality) addPair(i, l int, noise []float64) bool {
 		}
 		add(fixed, j/k, j%k, 1)
 		w := dd.MatMul(dd.Matrix{Rows: 1, Cols: k, Data: mi.b}, p).Data.Dot(ml.b).Hi
-		kernel.Axpy(w, noise, fixed.Data)
-		if i == l {
-			q.trace[v] += w
+		q.addProduct(fixed, i, l, -q.noise.own*w, q.inRows(group[i], q.sampled), q.inRows(group[l], q.sampled))
+		for a := 0; i == l && a < k; a++ {
+			add(fixed, a, a, -q.margin*w)
+		}
+		q.slacks = append(q.slacks, slack{v, group[i], group[l], group[i]*k + j/k, group[l]*k + j%k, w})
+	}
+	return true
+}
+
+// require adds a block that keeps a linear function of the variables positive. It ignores the variable −1.
+func (q *inequality) require(f map[int]float64) { q.blocks = append(q.blocks, scalarBlock(f, nil)) }
+
+// onGains returns the linear function Σᵢ weight(i)·Wᵢᵢ.
+func (q *inequality) onGains(weight func(mode int) float64) map[int]float64 {
+	f := map[int]float64{}
+	for _, s := range q.slacks {
+		if w := weight(s.i); s.i == s.l && w != 0 {
+			f[s.variable] += w * s.gain
+		}
+	}
+	return f
+}
+
+// boundPeaks adds ωH ⪰ W and χI ⪰ Q₁, group by group. The two factors allow for what
+// the groups leave out, and are 1 if that is nothing.
+func (q *inequality) boundPeaks(omegaFactor, chiFactor float64) {
+	inner, _ := q.blends(q.young)
+	omegaFactor, chiFactor = omegaFactor*(1+q.margin), chiFactor*(1+q.margin)
+	for g, group := range q.groups {
+		add := func(peak int, metric func(h float64) float64, onW, onOmega float64) {
+			b := newBlock(len(group), q.blocks[g].vars[len(q.constraints):], false)
+			for i, mode := range group {
+				if onOmega != 0 {
+					dense.Row(b.term(q.omega), i)[i] = -onOmega * q.h[mode]
+				}
+				dense.Row(b.term(peak), i)[i] = metric(q.h[mode])
+			}
+			for _, s := range q.slacks {
+				if i, l := slices.Index(group, s.i), slices.Index(group, s.l); i >= 0 {
+					q.addProduct(b.term(s.variable), i, l, -onW*s.gain, []float64{1}, []float64{1})
+				}
+			}
+			q.blocks = append(q.blocks, b)
+		}
+		if q.omega >= 0 {
+			add(q.omega, func(h float64) float64 { return h }, omegaFactor, 0)
+		}
+		if q.chi >= 0 {
+			add(q.chi, func(float64) float64 { return 1 }, chiFactor*inner.w, chiFactor*inner.omega)
+		}
+	}
+}
+
+// whole returns the inequality itself, on all modes. Only noise, or ω for the risk, couples them.
+func (t *task) whole(y young) (*inequality, error) {
+	groups := [][]int{indices(0, len(t.h))}
+	if !t.noisy() {
+		groups = slices.Collect(slices.Chunk(groups[0], 1))
+	}
+	q, err := t.newInequality(groups, y, t.leastMargin(), false)
+	if err != nil {
+		return nil, err
+	}
+	q.boundPeaks(1, 1)
+	if !t.noisy() {
+		return q, nil
+	}
+	residuals := make([][]float64, len(t.h))
+	for i := range residuals {
+		residuals[i] = q.inRows(i, t.residual)
+	}
+	add := func(variable int, weight float64, z []float64) {
+		for i := 0; variable >= 0 && i < len(t.h); i++ {
+			for l := range i + 1 {
+				q.addProduct(q.blocks[0].term(variable), i, l, -weight*z[pairIndex(i, l)]/pairWeight(i, l), residuals[i], residuals[l])
+			}
+		}
+	}
+	_, outer := t.blends(y)
+	for _, s := range q.slacks {
+		add(s.variable, t.noise.gain*outer.w*s.gain*pairWeight(s.i, s.l), dense.Row(t.data.moment(), pairIndex(s.i, s.l)))
+	}
+	none := dense.New(len(t.h), len(t.h))
+	add(q.omega, 1, t.noiseOf(y, none, 1, 0))
+	add(q.chi, 1, t.noiseOf(y, none, 0, 1))
+	return q, nil
+}
+
+// gains returns W at x.
+func (q *inequality) gains(x []float64) blas64.General {
+	w := dense.New(len(q.h), len(q.h))
+	for _, s := range q.slacks {
+		dense.Row(w, s.i)[s.l] += s.gain * x[s.variable]
+		dense.Row(w, s.l)[s.i] = dense.Row(w, s.i)[s.l]
+	}
+	return w
+}
+
+// valueOf is x[variable], or 0 for the variable −1.
+func valueOf(x []float64, variable int) float64 {
+	if variable < 0 {
+		return 0
+	}
+	return x[variable]
+}
+
+// guess returns variables that satisfy the inequality at τ = 0 if δ is small and the
+// noise is whole, and at a low enough τ in any case.
+func (q *inequality) guess(ctx context.Context) ([]float64, error) {
+	x := make([]float64, q.vars)
+	lambda := x[:copy(x, q.multipliers(slices.Max(q.h), slices.Min(q.h)))]
+	modes := slices.Concat(q.groups...)
+	weight := make([]float64, len(modes))
+	for i, mode := range modes {
+		for j, v := range lambda {
+			weight[i] += v * q.weighed(j, q.h[mode], 0)[0][0]
+		}
+	}
+	spare, noise := weight, q.noise
+	if len(lambda) == 0 {
+		spare = slices.Repeat([]float64{1}, len(modes))
+	}
+	if q.level >= 0 {
+		noise = batchNoise{}
+	}
+	r, err := q.only(modes).slack(ctx, q.e, q.phi, noise, weight, spare, exactResidual)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range q.slacks {
+		x[s.variable] = r.At(slices.Index(modes, s.i)*q.k+s.row%q.k, slices.Index(modes, s.l)*q.k+s.col%q.k).Hi
+	}
+	// No τ helps the blocks without P, nor the inputs' part of the others.
+	for _, v := range []int{q.omega, q.chi, q.level} {
+		if v >= 0 {
+			x[v] = 2 * q.leastValue(q.e, x, v)
+		}
+	}
+	for len(lambda) > 0 && !q.inputsHold(x) {
+		if kernel.Scale(4, lambda, lambda); !(slices.Max(lambda) < math.MaxFloat64) {
+			return nil, errNotFinite
+		}
+	}
+	return x, nil
+}
+
+// leastValue returns a value of v that satisfies the blocks without P in which v is
+// the last of the shared variables, and has a positive diagonal coefficient.
+func (q *inequality) leastValue(e *kernel.Engine, x []float64, v int) (least float64) {
+	values := q.at(e, x)
+	for i, b := range q.blocks {
+		if b.decay.Data != nil || !slices.Contains(b.vars, v) || !(b.term(v).Data[0] > 0) {
+			continue
+		}
+		own, rest := b.term(v), b.square(values[i].fixed)
+		for a := range b.size {
+			sum := 0.0
+			for c, entry := range dense.Row(rest, a) {
+				sum += math.Abs(entry) / (math.Sqrt(dense.Row(own, a)[a]) * math.Sqrt(dense.Row(own, c)[c]))
+			}
+			least = max(least, sum)
+		}
+	}
+	return max(least, math.SmallestNonzeroFloat64)
+}
+
+// inputsHold reports whether the inequality holds with room to spare when the states are 0.
+func (q *inequality) inputsHold(x []float64) bool {
+	x = slices.Clone(x)
+	kernel.Scale(0.5, x[:len(q.constraints)], x)
+	for g, v := range q.at(q.e, x)[:len(q.groups)] {
+		s := q.blocks[g].square(v.fixed)
+		for a := range s.Rows {
+			for b := range s.Rows {
+				if a%q.width() < q.k || b%q.width() < q.k {
+					dense.Row(s, a)[b] = 0
+				}
+			}
+			if a%q.width() < q.k {
+				dense.Row(s, a)[a] = 1
+			}
+		}
+		if !q.e.Cholesky(s) {
+			return false
 		}
 	}
 	return true
 }
 
-// addChannels adds the multipliers and the penalties. For the channels' own
-// penalties pⱼ, diag(p) ⪰ u·11ᵀ says that 1/u ≥ Σ 1/pⱼ.
-func (q *inequality) addChannels() {
-	big, n := q.blocks[0], len(q.channels)
-	for j, ch := range q.channels {
-		copy(dense.Row(big.fixed, q.slacks+j), q.onDiagonal(func(h dd.Float) float64 { return ch.delta * ch.delta * ch.penalty(h) }))
-	}
-	for i, h := range q.loop.h {
-		input := i*q.width + q.k
-		dense.Row(big.fixed, q.penaltyVar(i))[input*big.size+input] = 1
-		small := newBlock(n, append(slices.Clone(big.vars[q.slacks:q.slacks+n]), q.penaltyVar(i)), false)
-		for j, ch := range q.channels {
-			dense.Row(small.fixed, j)[j*n+j] = ch.penalty(h)
+// moments returns the second moments of the residuals in the worst case at a point near
+// the path, up to a factor, and the mode with the largest share of the Lyapunov function there.
+func (q *inequality) moments(at point) (sigma blas64.General, limit int) {
+	sigma = dense.New(len(q.h), len(q.h))
+	largest, width := 0.0, q.width()
+	for g, v := range q.at(q.e, at.x)[:len(q.groups)] {
+		inverse := q.blocks[g].square(v.fixed)
+		kernel.Axpy(-at.tau, v.decay, v.fixed)
+		if !q.e.Cholesky(inverse) {
+			continue
 		}
-		for j := range n * n {
-			dense.Row(small.fixed, n)[j] = -1
-		}
-		q.blocks = append(q.blocks, small)
-	}
-}
-
-// guess returns variables that satisfy the inequality at τ = 0 if δ is small,
-// and at a low enough τ in any case.
-func (q *inequality) guess(ctx context.Context, e *kernel.Engine, phi factor, noise batchNoise) ([]float64, error) {
-	h := q.loop.h
-	x := make([]float64, q.vars)
-	weight, spare := make([]float64, len(h)), slices.Repeat([]float64{1}, len(h))
-	middle := dd.Of(math.Sqrt(h[0].Hi) * math.Sqrt(h[len(h)-1].Hi))
-	for i := range h {
-		inverse := 0.0
-		for j, ch := range q.channels {
-			lambda := 1 / (ch.delta * ch.penalty(middle)) // The best one for a single mode.
-			weight[i] += lambda * ch.delta * ch.delta * ch.penalty(h[i])
-			inverse += 1 / (lambda * ch.penalty(h[i]))
-			x[q.slacks+j], x[q.penaltyVar(i)], spare[i] = lambda, 0.9/inverse, weight[i]
-		}
-	}
-	r, w, err := q.slack(ctx, e, phi, noise, weight, spare)
-	if err != nil {
-		return nil, err
-	}
-	for i := range r.Rows {
-		for j := range i + 1 {
-			x[pairIndex(i, j)] = r.At(i, j).Hi
-		}
-	}
-	// No τ helps unless diag(u) ≻ W, so raise the multipliers until it is diagonally dominant.
-	if len(q.channels) > 0 {
-		raise, u := 1.0, x[q.penaltyVar(0):]
-		for i := range h {
-			sum := 0.0
-			for l := range h {
-				sum += math.Abs(w[pairIndex(max(i, l), min(i, l))]) / (math.Sqrt(u[i]) * math.Sqrt(u[l]))
+		q.e.CholeskyInverse(inverse)
+		run := width * inverse.Rows
+		for i, mode := range q.groups[g] {
+			if share := kernel.Dot(v.fixed[i*run:(i+1)*run], v.decay[i*run:]); share > largest {
+				largest, limit = share, mode
 			}
-			raise = max(raise, 2*sum)
+			for l, other := range q.groups[g] {
+				for a, weight := range q.inRows(mode, q.residual) {
+					dense.Row(sigma, mode)[other] += weight * kernel.Dot(q.inRows(other, q.residual), dense.Row(inverse, i*width+a)[l*width:])
+				}
+			}
 		}
-		kernel.Scale(raise, x[q.slacks:], x[q.slacks:])
 	}
-	return x, nil
+	return sigma, limit
 }
 
-// proof turns a solution into a certificate's proof.
-func (q *inequality) proof(ctx context.Context, x []float64, ex *exact) (certificate.Proof, error) {
-	n := q.k * len(q.modes)
+// riskPencil returns the pencil whose largest τ is the inverse of the least bound on the
+// risk. A last variable t multiplies the loss ½|a|², and a last block says that t > τ·bound.
+// Mode i stands for weight(i) times its own Wᵢᵢ in the trace.
+func (q *inequality) riskPencil(ceiling float64, weight func(mode int) float64) *pencil {
+	p := &pencil{vars: q.vars + 1, blocks: slices.Clone(q.blocks), ceiling: ceiling}
+	for g, group := range q.groups {
+		b := newBlock(q.blocks[g].size, append(slices.Clone(q.blocks[g].vars), q.vars), false)
+		copy(b.fixed.Data, q.blocks[g].fixed.Data)
+		for i, mode := range group {
+			q.addProduct(b.term(q.vars), i, i, -q.lossWeight(), q.inRows(mode, unit(0)), q.inRows(mode, unit(0)))
+		}
+		p.blocks[g] = b
+	}
+	onGains, onOmega := q.riskTerms(q.young)
+	bound := q.onGains(func(mode int) float64 { return onGains * weight(mode) })
+	bound[q.omega] = onOmega
+	p.blocks = append(p.blocks, scalarBlock(map[int]float64{q.vars: 1}, bound))
+	return p
+}
+
+// solution returns the proof at x, for the whole inequality. A variable past the inequality's weighs the loss.
+func (q *inequality) solution(ctx context.Context, x []float64) (*solution, error) {
+	if len(x) > q.vars {
+		x = slices.Clone(x)
+		kernel.Scale(1/x[q.vars], x, x)
+	}
+	n := q.k * len(q.h)
 	r := dd.NewMatrix(n, n)
-	for i := range n {
-		for j := range n {
-			r.Set(i, j, dd.Of(x[pairIndex(max(i, j), min(i, j))]))
-		}
+	for _, s := range q.slacks {
+		r.Set(s.row, s.col, dd.Of(x[s.variable]))
+		r.Set(s.col, s.row, dd.Of(x[s.variable]))
 	}
-	b, err := q.block(ctx, r, ex)
-	p := certificate.Proof{Blocks: []certificate.Block{b}}
-	for j, ch := range q.channels {
-		p.Multipliers[ch.index] = x[q.slacks+j]
-	}
-	return p, err
-}
-
-// riskPencil returns the pencil whose largest τ is 1/tr W at its least, under the
-// inequality with ½|y|² added. A last variable t multiplies that term, and a last
-// block says that t > τ·tr W.
-func (q *inequality) riskPencil(ceiling float64) *pencil {
-	big := q.blocks[0]
-	withLoss := newBlock(big.size, append(slices.Clone(big.vars), q.vars), false)
-	copy(withLoss.fixed.Data[copy(withLoss.fixed.Data, big.fixed.Data):], q.onDiagonal(func(dd.Float) float64 { return 0.5 }))
-	bound := newBlock(1, append(slices.Clone(big.vars[:q.slacks]), q.vars), true)
-	copy(bound.decay.Data, q.trace)
-	bound.fixed.Data[q.slacks] = 1
-	return &pencil{vars: q.vars + 1, blocks: slices.Concat([]block{withLoss}, q.blocks[1:], []block{bound}), ceiling: ceiling}
+	s := &solution{p: func() dd.Matrix { return r }, multipliers: x[:len(q.constraints)], young: q.young, omega: valueOf(x, q.omega), chi: valueOf(x, q.chi)}
+	return s, q.lyapunov(ctx, r)
 }

@@ -207,7 +207,7 @@ func (v *subspace) contracts(ctx context.Context) (below bool, err error) {
 
 // amplify solves Q = noise·𝒩(gain∘(Q + source)) by conjugate gradients on
 // (I − M)t = Φ(gain∘source), with Q = noise·Φᵀt.
-func amplify(ctx context.Context, phi factor, noise float64, gain, source []float64) ([]float64, error) {
+func amplify(ctx context.Context, phi factor, noise float64, gain, source []float64, residual float64) ([]float64, error) {
 	w := make([]float64, len(gain))
 	if noise == 0 {
 		return w, nil
@@ -217,7 +217,7 @@ func amplify(ctx context.Context, phi factor, noise float64, gain, source []floa
 	t, r, image := make([]float64, n), make([]float64, n), make([]float64, n)
 	phi.gather(r, w)
 	p, rr := slices.Clone(r), kernel.Dot(r, r)
-	goal := 1e-24 * rr
+	goal := residual * residual * rr
 	for steps := 0; rr > goal; steps++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err

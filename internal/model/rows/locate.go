@@ -11,18 +11,16 @@ import (
 
 // Locate computes the gap to the relative accuracy o.Tol.
 func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
-	if m.separates(c) {
-		return m.spectrum().Locate(ctx, c, o)
-	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
-	if m.needsSurrogate(c) {
-		return m.locateBySurrogate(ctx, e, c, o)
-	}
 	if c.Uncertain() {
-		return m.locateUncertain(ctx, e, c, o.Tol)
+		return m.locateUncertain(ctx, e, c, o)
 	}
-	return m.locateNominal(ctx, e, c, o.Tol)
+	at, err := m.locateNominal(ctx, e, c, o.Tol)
+	if m.byModes(c) { // P grows as the inverse of the retreat, and the checker's errors with it.
+		at.Retreat = min(1e3*(m.rounding.skew+m.noise(c).gain*m.rounding.onNoise()), mostRetreat/2)
+	}
+	return at, err
 }
 
 func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c model.Case, tol float64) (model.Estimate, error) {
@@ -60,23 +58,17 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c model.Cas
 
 // Reaches reports whether the gap exceeds the given one.
 func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.Options) (bool, error) {
-	if m.separates(c) {
-		return m.spectrum().Reaches(ctx, c, gap, o)
-	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
-	ok, err := m.reachesNominal(ctx, e, c, gap)
-	if err != nil || !ok || !c.Uncertain() {
-		return ok, err
+	if c.Uncertain() {
+		return m.reachesUncertain(ctx, e, c, gap, o)
 	}
-	if !m.needsSurrogate(c) {
-		return m.reachesUncertain(ctx, e, c, gap, o.Tol)
+	if o.Prove && gap > 0 && m.byModes(c) { // This keeps a tuning far enough from the edge to be proved.
+		if ok, err := m.reachesNominal(ctx, e, c.Scaled(1+mostRetreat), 0); !ok || err != nil {
+			return false, err
+		}
 	}
-	s, err := m.surrogate(ctx, e, c, o)
-	if err != nil {
-		return false, err
-	}
-	return s.Reaches(ctx, c, gap, o)
+	return m.reachesNominal(ctx, e, c, gap)
 }
 
 func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c model.Case, gap float64) (bool, error) {

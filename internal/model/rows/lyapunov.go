@@ -89,10 +89,18 @@ func (s *system) stein(left, right, rhs dd.Matrix) bool {
 	return (&dd.Stein{Shifted: true}).Solve(s.gap, left, right, rhs)
 }
 
-// slack returns an R whose P satisfies Theorem 2 with yᵀdiag(weight)y added,
-// and the packed W = BᵀPB of that P. The inequality holds with a margin of
-// spare[i]·yᵢ²/k on mode i, and as much on its other states.
-func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise batchNoise, weight, spare []float64) (dd.Matrix, []float64, error) {
+// only returns the system of some modes.
+func (s *system) only(modes []int) *system {
+	part := &system{k: s.k, gap: s.gap, loop: loop{Function: s.loop.Function}}
+	for _, i := range modes {
+		part.loop.h, part.modes = append(part.loop.h, s.loop.h[i]), append(part.modes, s.modes[i])
+	}
+	return part
+}
+
+// slack returns an R whose P satisfies Theorem 2 with yᵀdiag(weight)y added. The
+// inequality holds with a margin of spare[i]·yᵢ²/k on mode i, and as much on its other states.
+func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise batchNoise, weight, spare []float64, residual float64) (dd.Matrix, error) {
 	k, d := s.k, len(s.modes)
 	gain, source := make([]float64, packedLen(d)), make([]float64, packedLen(d))
 	response, open := s.loop.at(s.gap, 1), make([]float64, packedLen(d))
@@ -101,9 +109,9 @@ func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise 
 	for i := range d {
 		source[pairIndex(i, i)] = weight[i] + spare[i]
 	}
-	q, err := amplify(ctx, phi, noise.gain, gain, source)
+	q, err := amplify(ctx, phi, noise.gain, gain, source, residual)
 	if err != nil {
-		return dd.Matrix{}, nil, err
+		return dd.Matrix{}, err
 	}
 	w := slices.Clone(q)
 	kernel.Axpy(1, source, w)
@@ -126,46 +134,45 @@ func (s *system) slack(ctx context.Context, e *kernel.Engine, phi factor, noise 
 			r.Set(a, a, r.At(a, a).Add(margin))
 		}
 	}
-	return r, w, nil
+	return r, nil
 }
 
-// block turns the slack r, which it destroys, into a certificate's P.
-func (s *system) block(ctx context.Context, r dd.Matrix, ex *exact) (certificate.Block, error) {
+// lyapunov replaces the slack r with its P.
+func (s *system) lyapunov(ctx context.Context, r dd.Matrix) error {
 	k := s.k
-	bases, own := make([]dd.Matrix, len(s.modes)), dd.NewMatrix(k*k, 1)
+	own, equation := dd.NewMatrix(k*k, 1), &dd.Stein{Shifted: true}
 	for i, mi := range s.modes {
 		for l, ml := range s.modes[:i+1] {
 			for j := range own.Data {
 				own.Data[j] = r.At(i*k+j/k, l*k+j%k)
 			}
-			if !s.stein(mi.e, ml.e, own) {
-				return certificate.Block{}, errSingular
+			if !equation.Solve(s.gap, mi.e, ml.e, own) {
+				return errSingular
 			}
 			for j, v := range own.Data {
 				r.Set(i*k+j/k, l*k+j%k, v)
 				r.Set(l*k+j%k, i*k+j/k, v)
 			}
 		}
-		bases[i] = dd.NewMatrix(k, k)
-		bases[i].Data.AddScaled(s.loop.h[i].Sqrt(), mi.basis.Data)
 		if err := ctx.Err(); err != nil {
-			return certificate.Block{}, err
+			return err
 		}
 	}
-	return ex.block(r, bases)
+	return nil
 }
 
-// block states in the certificate's coordinates a matrix p over the modes, whose states were changed by bases.
-func (ex *exact) block(p dd.Matrix, bases []dd.Matrix) (certificate.Block, error) {
-	k, n := bases[0].Rows, p.Rows
+// exactBlock states P in the coordinates of an exact certificate.
+func (s *system) exactBlock(p dd.Matrix, ex *exact) (certificate.Block, error) {
+	k, n := s.k, p.Rows
 	whole := dd.NewMatrix(n, n)
 	for i := range n {
+		scale := s.loop.h[i/k].Sqrt()
 		for j, v := range ex.axes.Row(i / k) {
-			whole.Row(i)[j*k:(j+1)*k].AddScaled(v, bases[i/k].Row(i%k))
+			whole.Row(i)[j*k:(j+1)*k].AddScaled(v.Mul(scale), s.modes[i/k].basis.Row(i%k))
 		}
 	}
 	// The stored basis is rounded, and P makes up for that: it becomes GᵀPG with G = whole·stored⁻¹.
-	b := certificate.Block{Basis: high(whole).Data, P: make([]float64, n*n), PLow: make([]float64, n*n)}
+	b := certificate.Block{Basis: whole.Round().Data, P: make([]float64, n*n), PLow: make([]float64, n*n)}
 	stored := dd.Matrix{Rows: n, Cols: n, Data: dd.VectorOf(b.Basis)}
 	stored.Transpose()
 	whole.Transpose()

@@ -19,19 +19,24 @@ import (
 // MaxRank limits the smaller of the data's two sizes.
 const MaxRank = 10000
 
-// Model is least squares on a data matrix under Bernoulli minibatches. It is
+// maxCopied is the most entries of data that are copied for a proof. They take 32 MiB.
+const maxCopied = 1 << 22
+
+// Model is least squares on a data matrix, in minibatches of its rows. It is
 // immutable and safe for concurrent use.
 type Model struct {
 	samples, outputs, cols int
 	// h holds the positive eigenvalues of H, and u the matching left singular vectors of the data.
 	h dd.Vector
 	u blas64.General
-	// dropped is the largest eigenvalue that counts as zero.
-	dropped float64
-	// exact is what a proof needs. It is nil for data too large for one.
-	exact *exact
-	// coordinates are set if exact is nil.
+	// leftOut is the sum of the eigenvalues that count as zero.
+	leftOut     float64
 	coordinates coordinates
+	// x is the data, or nil if no proof could be checked.
+	x mat.Matrix
+	// exact is what an exact check needs, or nil for data too large for one, and rounding is for any other check.
+	exact    *exact
+	rounding rounding
 	// moment is 𝒩 as a matrix, and compressed its factor.
 	moment, compressed func() blas64.General
 	seeds              seedCache
@@ -51,15 +56,8 @@ type Settings struct {
 	ZeroBelow float64
 }
 
-// New is Decompose with only Outputs set.
-func New(ctx context.Context, x mat.Matrix, outputs int) (*Model, error) {
-	if outputs == 0 {
-		outputs = -1
-	}
-	return Decompose(ctx, x, Settings{Outputs: outputs})
-}
-
-// Decompose returns the model of x. It does not keep x.
+// Decompose returns the model of x. Past maxCopied entries it keeps x itself for a
+// proof, and that proof fails if x has changed by then.
 func Decompose(ctx context.Context, x mat.Matrix, s Settings) (*Model, error) {
 	s.Outputs = cmp.Or(s.Outputs, 1)
 	d, err := newDesign(x, s)
@@ -80,6 +78,14 @@ func Decompose(ctx context.Context, x mat.Matrix, s Settings) (*Model, error) {
 	defer e.Close()
 	if err := m.decompose(ctx, e, d, s.ZeroBelow); err != nil {
 		return nil, err
+	}
+	if m.coordinates.right.Rows > 0 && 3*len(m.h) <= certificate.MaxModesOrder {
+		m.x = x
+	}
+	if m.exact != nil {
+		m.x = m.exact.x
+	} else if m.x != nil && rows*cols <= maxCopied {
+		m.x = mat.DenseCopyOf(x)
 	}
 	m.moment = sync.OnceValue(func() blas64.General {
 		e := kernel.New(s.Threads)
@@ -106,18 +112,6 @@ func (m *Model) ZeroModes() int { return m.cols - len(m.h) }
 
 // Samples is the number of samples.
 func (m *Model) Samples() int { return m.samples }
-
-// State returns the problem as a certificate states it. Its slices are shared,
-// and it has no data if that is too large for any proof.
-func (m *Model) State() certificate.Problem {
-	p := certificate.Problem{
-		Noise: certificate.Rows, Samples: float64(m.samples), Outputs: float64(m.outputs), ZeroModes: float64(m.ZeroModes()),
-	}
-	if m.exact != nil {
-		p.Data, p.Subspace = m.exact.data, m.exact.subspace
-	}
-	return p
-}
 
 // A batchNoise is the map W ↦ gain·𝒩(W) + own·W. Own is negative for fixed-size batches.
 type batchNoise struct{ gain, own float64 }

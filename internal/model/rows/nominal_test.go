@@ -317,8 +317,11 @@ func TestLargeAgainstClosedForm(t *testing.T) {
 		if !scalar.EqualWithinRel(at.Gap, want, 1e-6) {
 			t.Errorf("lr %v: gap is %v, want %v", lr, at.Gap, want)
 		}
-		if _, err := m.Propose(t.Context(), c, at, at.Gap/2, model.Options{}); !errors.Is(err, model.ErrOutOfReach) {
-			t.Errorf("Propose returned %v", err)
+		if want <= 0 {
+			continue
+		}
+		if err := prove(t, m, c, at, at.Gap*(1-at.Retreat), model.Options{}); err != nil {
+			t.Error(err)
 		}
 	}
 }

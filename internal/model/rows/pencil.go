@@ -3,6 +3,8 @@ package rows
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -21,7 +23,7 @@ type pencil struct {
 	ceiling float64
 }
 
-// A block holds the coefficients of its variables, one square matrix a row.
+// A block holds the coefficients of its variables, in increasing order, one square matrix a row.
 type block struct {
 	size int
 	vars []int
@@ -35,6 +37,28 @@ func newBlock(size int, vars []int, decays bool) block {
 		b.decay = dense.New(len(vars), size*size)
 	}
 	return b
+}
+
+// scalarBlock is a block of order 1, with the given coefficients. It ignores the variable −1.
+func scalarBlock(fixed, decay map[int]float64) block {
+	vars := slices.Concat(slices.Collect(maps.Keys(fixed)), slices.Collect(maps.Keys(decay)))
+	slices.Sort(vars)
+	b := newBlock(1, slices.DeleteFunc(vars, func(v int) bool { return v < 0 }), decay != nil)
+	for a, v := range b.vars {
+		if b.fixed.Data[a] = fixed[v]; decay != nil {
+			b.decay.Data[a] = decay[v]
+		}
+	}
+	return b
+}
+
+// term and decayTerm are a variable's coefficients in F and in D.
+func (b block) term(variable int) blas64.General      { return b.coefficient(b.fixed, variable) }
+func (b block) decayTerm(variable int) blas64.General { return b.coefficient(b.decay, variable) }
+
+func (b block) coefficient(in blas64.General, variable int) blas64.General {
+	a, _ := slices.BinarySearch(b.vars, variable)
+	return b.square(dense.Row(in, a))
 }
 
 func (b block) square(data []float64) blas64.General {

@@ -2,17 +2,30 @@ package rows
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
-// provable reports whether the checker takes at most a few seconds on this data
-// with an optimizer of k states. Its work is in products of long integers.
-func (m *Model) provable(k int) bool {
+// A solution satisfies a task's inequality.
+type solution struct {
+	// p returns P, in the modes' own states.
+	p           func() dd.Matrix
+	multipliers []float64
+	young
+	omega, chi float64
+}
+
+// exactlyCheckable reports whether the exact checker takes at most a few seconds on this
+// data with an optimizer of k states. Its work is in products of long integers.
+func (m *Model) exactlyCheckable(k int) bool {
 	const budget = 1e8
 	rows, rank, cols := float64(m.u.Rows), float64(len(m.h)), float64(m.cols)
 	order := float64(k) * rank
@@ -23,84 +36,193 @@ func (m *Model) provable(k int) bool {
 	return work <= budget && order <= certificate.MaxOrder
 }
 
-func (m *Model) checkProofSize(c model.Case) error {
-	if m.dropped > 1e-14*m.h[0].Hi {
-		return fmt.Errorf("%w: a certificate cannot leave out an eigenvalue of %.3g", model.ErrOutOfReach, m.dropped)
+// byModes reports whether a proof of c is one by [certificate.Modes], which is checked in
+// float64. That alone covers the Jacobian set, and only an exact check covers Theorem 3.
+func (m *Model) byModes(c model.Case) bool {
+	if c.Uncertain() {
+		return !c.FirstOrder
 	}
-	if !m.provable(c.Optimizer.Order()) {
-		return fmt.Errorf("%w: exact arithmetic on %d × %d data of rank %d would take too long", model.ErrOutOfReach, m.u.Rows, m.cols, len(m.h))
+	return !m.exactlyCheckable(c.Optimizer.Order())
+}
+
+// checkProofSize refuses a proof that cannot be checked, or not within seconds unless it was asked for.
+func (m *Model) checkProofSize(c model.Case, o model.Options) error {
+	rows, rank, k := m.u.Rows, len(m.h), c.Optimizer.Order()
+	if !m.byModes(c) {
+		if m.exactlyCheckable(k) {
+			return nil
+		}
+		return fmt.Errorf("%w: Theorem 3 is checked in exact arithmetic, which would take too long on %d × %d data of rank %d", model.ErrOutOfReach, rows, m.cols, rank)
+	}
+	// The checker does about 2e9 multiplications in a second. Under uncertainty the search has taken longer than that already.
+	order, unasked := float64(rank*(k+jacobianSet(c, m.rounding).inputs)), 2e9
+	if c.Uncertain() {
+		unasked *= 10
+	}
+	switch work := float64(rows)*float64(rank)*float64(3*rank+2*m.cols) + order*order*order/6; {
+	case m.x == nil || order > certificate.MaxModesOrder:
+		return fmt.Errorf("%w: %d × %d data of rank %d is past the checker's limits", model.ErrOutOfReach, rows, m.cols, rank)
+	case m.rounding.skew >= maxSkew:
+		return fmt.Errorf("%w: the data's columns are too nearly dependent for the checker's bounds on rounding", model.ErrOutOfReach)
+	case work > unasked && !o.Prove:
+		return fmt.Errorf("%w by default; ask for one with --certificate FILE or --method prove", model.ErrOutOfReach)
 	}
 	return nil
 }
 
 // Propose tries to prove gap, a little below at.Gap, where at comes from Locate.
 func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, gap float64, o model.Options) (certificate.Proof, error) {
-	if m.needsSurrogate(c) {
-		return certificate.Proof{}, errSurrogate
-	}
-	if err := m.checkProofSize(c); err != nil {
+	_, err := m.solvesWhole(c, o)
+	if err := errors.Join(m.checkProofSize(c, o), err); err != nil {
 		return certificate.Proof{}, err
-	}
-	if m.separates(c) {
-		return m.proposeByMode(ctx, c, at, gap, o)
 	}
 	e := kernel.New(o.Threads)
 	defer e.Close()
-	if c.Uncertain() || o.ForceSDP {
-		return m.proposeBySDP(ctx, e, c, at, gap, o)
+	reference := gap
+	if c.Uncertain() {
+		reference = 0
 	}
-	s, err := newSystem(c.Optimizer, m.h, gap)
+	t, err := m.newTask(ctx, e, c, reference)
 	if err != nil {
 		return certificate.Proof{}, err
 	}
-	r, _, err := s.slack(ctx, e, m.factor(e), m.noise(c), make([]float64, len(m.h)), slices.Repeat([]float64{1}, len(m.h)))
+	end, _ := at.Hint.(optimum)
+	s := end.solution // It holds for every smaller gap too.
+	switch {
+	case c.Uncertain() && s == nil && end.x == nil:
+		err = errNotFeasible
+	case c.Uncertain() && s == nil:
+		s, err = t.solveByBackend(ctx, end, tauOf(gap), o)
+	case !c.Uncertain() && o.ForceSDP:
+		s, err = t.solveByBackend(ctx, optimum{}, 0, o)
+	case !c.Uncertain():
+		s, err = t.solveNominal(ctx, m.byModes(c))
+	}
+	if errors.Is(err, errNearEdge) && gap < at.Gap*(1-mostRetreat) { // A smaller gap will not help.
+		err = fmt.Errorf("%w: %w", model.ErrOutOfReach, err)
+	}
 	if err != nil {
 		return certificate.Proof{}, err
 	}
-	b, err := s.block(ctx, r, m.exact)
-	return certificate.Proof{Blocks: []certificate.Block{b}}, err
+	return t.proof(s, c)
 }
 
-// proposeBySDP has the backend solve the inequality, scaled at a nearby solution:
+// solveByBackend has the backend solve the inequality, scaled at a nearby solution:
 // the end of Locate's path, or without uncertainty that of the Lyapunov equations.
-func (m *Model) proposeBySDP(ctx context.Context, e *kernel.Engine, c model.Case, at model.Estimate, gap float64, o model.Options) (certificate.Proof, error) {
-	if err := m.checkPencilSize(c); err != nil {
-		return certificate.Proof{}, err
-	}
-	near, located := at.Hint.(point)
-	reference, tau := gap, 0.0
-	if c.Uncertain() {
-		reference, tau = 0, tauOf(gap)
-	}
-	q, err := m.newInequality(c, reference)
-	switch {
-	case err != nil:
-	case !c.Uncertain():
-		near = point{}
-		near.x, err = q.guess(ctx, e, m.factor(e), m.noise(c))
-	case !located || len(near.x) != q.vars:
-		err = errNotFeasible
+func (t *task) solveByBackend(ctx context.Context, near optimum, tau float64, o model.Options) (*solution, error) {
+	q, err := t.whole(near.young)
+	if err == nil && near.x == nil {
+		near.x, err = q.guess(ctx)
 	}
 	if err != nil {
-		return certificate.Proof{}, err
+		return nil, err
 	}
-	x, err := q.solve(ctx, e, near, tau, o)
+	x, err := q.solve(ctx, t.e, point{near.x, near.tau}, tau, o)
 	if err != nil {
-		return certificate.Proof{}, err
+		return nil, err
 	}
-	return q.proof(ctx, x, m.exact)
+	return q.solution(ctx, x)
+}
+
+// The residuals of the linear system behind a proof, relative to its right side: what float64
+// allows, for an exact check at any tolerance, and what is small beside a rounded check's own errors.
+const exactResidual, roundedResidual = 1e-12, 1e-7
+
+var errNearEdge = errors.New("the learning rate is too near the largest stable one for the checker's bounds on rounding; one that is 0.5% lower can be proved")
+
+// solveNominal solves the Lyapunov equations, with a slack of at least |a|²/k.
+func (t *task) solveNominal(ctx context.Context, byModes bool) (*solution, error) {
+	d, residual := len(t.h), exactResidual
+	if byModes {
+		residual = roundedResidual
+	}
+	r, err := t.slack(ctx, t.e, t.phi, t.noise, make([]float64, d), slices.Repeat([]float64{1}, d), residual)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.lyapunov(ctx, r); err != nil {
+		return nil, err
+	}
+	s := &solution{p: func() dd.Matrix { return r }}
+	if byModes && t.noise.gain*t.data.rounding.onNoise()*t.peakGain(r) > 1/float64(t.k) {
+		return nil, errNearEdge
+	}
+	return s, nil
+}
+
+// peakGain is above the largest eigenvalue of W = BᵀPB.
+func (t *task) peakGain(p dd.Matrix) (peak float64) {
+	for i, mi := range t.modes {
+		w := make([]float64, len(t.modes))
+		for l, ml := range t.modes {
+			for a, v := range mi.b {
+				w[l] += v.Mul(p.Row(i*t.k + a)[l*t.k : (l+1)*t.k].Dot(ml.b)).Hi
+			}
+		}
+		peak = max(peak, floats.Norm(w, 1))
+	}
+	return 1.01 * peak
+}
+
+// proof states a solution in a certificate's terms.
+func (t *task) proof(s *solution, c model.Case) (proof certificate.Proof, err error) {
+	p := s.p()
+	if !t.data.byModes(c) {
+		b, err := t.exactBlock(p, t.data.exact)
+		if proof.Blocks = []certificate.Block{b}; err != nil {
+			return proof, err
+		}
+	} else if proof.Modes, err = t.roundedModes(p); err != nil {
+		return proof, err
+	} else if c.Uncertain() {
+		proof.Modes.M = certificate.Factor{Peak: s.chi, Young: s.m}
+		if c.Delta2 > 0 {
+			proof.Modes.N = certificate.Factor{Peak: s.omega, Young: s.n}
+		}
+	} else { // M is only the rounding. Its bounds take half of the slack.
+		skew := t.data.rounding.skew
+		lambda := 1 / (4 * float64(t.k) * skew * skew)
+		proof.Modes.M = certificate.Factor{Forward: lambda, Backward: lambda, Peak: t.peakGain(p), Young: skew}
+	}
+	for j, lambda := range s.multipliers {
+		t.constraints[j].store(&proof, lambda)
+	}
+	return proof, nil
+}
+
+// roundedModes rounds each mode's basis, and changes P to make up for that.
+func (s *system) roundedModes(p dd.Matrix) (*certificate.Modes, error) {
+	k, out := s.k, &certificate.Modes{}
+	changes := make([]dd.Matrix, len(s.modes))
+	for i, m := range s.modes {
+		stored := m.basis.Round()
+		out.Bases, changes[i] = append(out.Bases, stored.Data), m.basis.T()
+		if !dd.MatrixOf(stored).T().Solve(changes[i]) { // Now changes[i] is (basis·stored⁻¹)ᵀ.
+			return nil, errSingular
+		}
+	}
+	half := make(dd.Vector, p.Cols)
+	for a := range p.Rows {
+		clear(half)
+		for b, v := range changes[a/k].Row(a % k) {
+			half[:(a/k+1)*k].AddScaled(v, p.Row(a/k*k + b)[:(a/k+1)*k])
+		}
+		line := make([]float64, a+1)
+		for b := range line {
+			line[b] = changes[b/k].Row(b % k).Dot(half[b/k*k : (b/k+1)*k]).Hi
+		}
+		out.P = append(out.P, line)
+	}
+	return out, nil
 }
 
 // Risk returns the steady-state risk of a stable case under label noise of
 // variance 1: exact with δ = 0, and otherwise a minimised bound that accept has accepted.
 func (m *Model) Risk(ctx context.Context, c model.Case, o model.Options, accept model.Accept) (float64, error) {
 	if c.Uncertain() {
-		if err := m.checkProofSize(c); err != nil {
+		if err := m.checkProofSize(c, o); err != nil {
 			return 0, err
 		}
-	}
-	if m.separates(c) {
-		return m.riskByMode(ctx, c, o, accept)
 	}
 	e := kernel.New(o.Threads)
 	defer e.Close()

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
@@ -22,107 +25,289 @@ func gapSlack(tol float64) func(float64) float64 {
 	return func(tau float64) float64 { return max(tol, finestPath) * 2 * math.Abs(gapOf(tau)) * math.Sqrt(1-tau) }
 }
 
-// maxPencilRank is the largest rank at which a dense inequality, whose cost grows
-// with the sixth power of it, is solved in seconds for an optimizer of k states.
-func maxPencilRank(k int) int { return min(48, 62/k) }
-
-func (m *Model) checkPencilSize(c model.Case) error {
-	if k := c.Optimizer.Order(); len(m.h) > maxPencilRank(k) {
-		return fmt.Errorf("%w: the data has rank %d, and the semidefinite program for its rows takes at most %d with this optimizer; "+
-			"its spectrum, with isotropic noise, has no such limit", model.ErrOutOfReach, len(m.h), maxPencilRank(k))
-	}
-	return nil
+// A task is one case's matrix inequality, before a way to solve it is chosen.
+type task struct {
+	*system
+	perturbation
+	e     *kernel.Engine
+	data  *Model
+	h     []float64
+	noise batchNoise
+	phi   factor
+	// pole is the τ without noise or uncertainty.
+	pole float64
+	// risk says that the inequality is for the steady-state risk.
+	risk bool
 }
 
-// A climb is where the interior-point method ended on Theorem 3.
-type climb struct {
-	*inequality
-	// nominal is the answer without uncertainty.
-	nominal model.Estimate
-	best    point
-}
-
-// climb maximises τ. If even the nominal gap is not positive, best is 0.
-func (m *Model) climb(ctx context.Context, e *kernel.Engine, c model.Case, g goal) (out climb, err error) {
-	if out.nominal, err = m.locateNominal(ctx, e, c, 1e-12); err != nil || out.nominal.Gap <= 0 {
-		return out, err
-	}
-	if err := m.checkPencilSize(c); err != nil {
-		return out, err
-	}
-	if out.inequality, err = m.newInequality(c, 0); err != nil {
-		return out, err
-	}
-	out.ceiling = tauOf(out.nominal.Gap)
-	x, err := out.guess(ctx, e, m.factor(e), m.noise(c))
+// newTask describes P about the given gap, at which every mode's mean must contract.
+func (m *Model) newTask(ctx context.Context, e *kernel.Engine, c model.Case, gap float64) (*task, error) {
+	s, err := newSystem(c.Optimizer, m.h, gap)
 	if err != nil {
-		return out, err
+		return nil, err
 	}
-	// Start twice as far from the ceiling as the guess needs, so that it is well inside.
-	distance := out.ceiling / 2
-	for ; !out.holds(e, point{x, out.ceiling - distance}); distance *= 2 {
-		if math.IsInf(distance, 0) {
-			return out, errNotFinite
-		}
+	t := &task{system: s, perturbation: m.perturbation(c), e: e, data: m, h: m.Modes(), noise: m.noise(c), pole: math.Inf(1)}
+	if t.noisy() {
+		t.phi = m.factor(e)
 	}
-	out.best, err = out.maximise(ctx, e, point{x, out.ceiling - 2*distance}, g)
-	return out, err
+	if c.Uncertain() {
+		pole, _, err := s.loop.pole(ctx)
+		t.pole = tauOf(pole)
+		return t, err
+	}
+	return t, nil
 }
 
-func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c model.Case, tol float64) (model.Estimate, error) {
-	end, err := m.climb(ctx, e, c, goal{enough: math.Inf(1), slack: gapSlack(tol)})
-	if err != nil || end.best.tau <= 0 {
-		return model.Estimate{Limit: end.nominal.Limit}, err
-	}
-	return model.Estimate{Gap: gapOf(end.best.tau), Limit: m.h[end.limit(e)].Hi, Hint: end.best}, nil
-}
+func (t *task) noisy() bool { return t.noise.gain > 0 }
 
-// limit returns the mode on which the inequality is tightest: the one with the
-// largest share of tr(S⁻¹D), the Lyapunov function's mean in the worst case.
-func (c climb) limit(e *kernel.Engine) (limit int) {
-	big, v := c.blocks[0], c.at(e, c.best.x)[0]
-	kernel.Axpy(-c.best.tau, v.decay, v.fixed)
-	if !e.Cholesky(big.square(v.fixed)) {
+// leastMargin is what a proof keeps spare for the rounding of its check. That grows
+// with the square of the order, and an exact check has none.
+func (t *task) leastMargin() float64 {
+	if t.mu == 0 {
 		return 0
 	}
-	e.CholeskyInverse(big.square(v.fixed))
-	largest, run := 0.0, c.width*big.size
-	for i := range c.modes {
-		if share := kernel.Dot(v.fixed[i*run:(i+1)*run], v.decay[i*run:]); share > largest {
-			largest, limit = share, i
+	return 1e-10 + 10*t.rounding.skew + 1e-14*math.Pow(float64(len(t.h)*(t.k+t.inputs)), 2)
+}
+
+// lossWeight is the weight on |a|² that covers the loss.
+func (t *task) lossWeight() float64 { return (1 + 2*t.rounding.skew) / 2 }
+
+// riskTerms are the weights on tr W and on ω in the bound (1 + μ)²·tr Q₁ on what label noise adds to V.
+func (t *task) riskTerms(y young) (onTrace, onOmega float64) {
+	inner, _ := t.blends(y)
+	stretch := (1 + t.mu) * (1 + t.mu) * (1 + t.rounding.skew)
+	return stretch * inner.w, stretch * inner.omega * floats.Sum(t.h)
+}
+
+// apply returns 𝒩(w), packed, for a packed w.
+func (t *task) apply(w []float64) []float64 {
+	image, z := make([]float64, t.phi.size()), make([]float64, len(w))
+	t.phi.gather(image, w)
+	t.phi.spread(z, image)
+	return z
+}
+
+// noiseOf returns the packed weight that the minibatch noise puts on the residuals.
+func (t *task) noiseOf(y young, w blas64.General, omega, chi float64) []float64 {
+	_, outer := t.blends(y)
+	q := make([]float64, packedLen(len(t.h)))
+	pack(q, w)
+	kernel.Scale(outer.w, q, q)
+	for i, h := range t.h {
+		q[pairIndex(i, i)] += outer.omega*omega*h + outer.chi*chi
+	}
+	z := t.apply(q)
+	for i := range t.h {
+		z[pairIndex(i, i)] += t.roundedNoise(y) * chi
+	}
+	kernel.Scale(t.noise.gain, z, z)
+	return z
+}
+
+// roundedNoise, times χ, covers what the checker adds to the diagonal of 𝒩(Q) for its rounding.
+func (t *task) roundedNoise(y young) float64 {
+	_, outer := t.blends(y)
+	return t.rounding.onNoise() * (1 + y.m + outer.chi)
+}
+
+// The whole inequality is solved if a Newton step takes up to quickWork multiplications,
+// about a millisecond. If a backend is asked for, its coefficients may hold maxEntries numbers.
+const quickWork, maxEntries = 1e7, 1.7e7
+
+// solvesWhole reports whether the whole inequality is to be solved, or refuses one that is too large for a backend.
+func (m *Model) solvesWhole(c model.Case, o model.Options) (bool, error) {
+	k, d, p := c.Optimizer.Order(), len(m.h), m.perturbation(c)
+	vars, order, blocks := float64(packedLen(k*d)), float64(d*(k+p.inputs)), 1.0
+	if c.Batch == m.samples {
+		vars, order, blocks = float64(d*packedLen(k)), float64(k+p.inputs), float64(d)
+	}
+	entries := vars * order * order * blocks
+	if o.ForceSDP && entries > maxEntries {
+		return false, fmt.Errorf("%w: at rank %d, the semidefinite program for the data's rows would hold %.2g numbers, and the limit is %.2g; "+
+			"method auto needs no such program", model.ErrOutOfReach, d, entries, maxEntries)
+	}
+	return o.ForceSDP || entries*max(order, vars) <= quickWork, nil
+}
+
+// An optimum is where a search ended.
+type optimum struct {
+	tau float64
+	// limit is the mode that limits the rate.
+	limit int
+	// A search of the whole inequality ends at its variables x, and any other at a solution.
+	x []float64
+	young
+	*solution
+}
+
+// climb maximises τ from a guess.
+func (q *inequality) climb(ctx context.Context, g goal) (point, error) {
+	x, err := q.guess(ctx)
+	if err != nil {
+		return point{}, err
+	}
+	// Start twice as far from the ceiling as the guess needs, so that it is well inside.
+	distance := q.ceiling / 2
+	for ; !q.holds(q.e, point{x, q.ceiling - distance}); distance *= 2 {
+		if math.IsInf(distance, 0) {
+			return point{}, errNotFinite
 		}
 	}
-	return limit
+	return q.maximise(ctx, q.e, point{x, q.ceiling - 2*distance}, g)
 }
 
-func (m *Model) reachesUncertain(ctx context.Context, e *kernel.Engine, c model.Case, gap, tol float64) (bool, error) {
-	tau := tauOf(gap)
-	end, err := m.climb(ctx, e, c, goal{needed: tau, enough: tau, slack: gapSlack(tol)})
-	return err == nil && end.best.tau > tau, err
+// climbWhole maximises τ in the whole inequality. A rough solution first shows how to weigh the noise's terms.
+func (t *task) climbWhole(ctx context.Context, g goal) (optimum, error) {
+	const roughly = 1e-2
+	best, y := optimum{tau: math.Inf(-1)}, young{t.delta, t.mu}
+	goals := []goal{g}
+	if t.mu > 0 && t.noisy() {
+		goals = []goal{{needed: math.Inf(-1), enough: g.enough, slack: gapSlack(roughly)}, g}
+	}
+	for _, g := range goals {
+		q, err := t.whole(y)
+		if err != nil {
+			return best, err
+		}
+		end, err := q.climb(ctx, g)
+		if err != nil {
+			return best, err
+		}
+		sigma, limit := q.moments(end)
+		if end.tau > best.tau {
+			best = optimum{tau: end.tau, limit: limit, x: end.x, young: y}
+		}
+		if best.tau > g.enough || len(goals) == 1 {
+			break
+		}
+		y = t.tune(t.h, t.spread(sigma), q.gains(end.x), valueOf(end.x, q.omega), valueOf(end.x, q.chi))
+	}
+	return best, nil
 }
 
-// boundRisk minimises the bound tr W/b on the risk under uncertainty.
-func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c model.Case, nominal float64, o model.Options, accept model.Accept) (float64, error) {
-	end, err := m.climb(ctx, e, c, goal{slack: gapSlack(o.Tol)})
+// spread is 𝒩 on a dense matrix.
+func (t *task) spread(a blas64.General) blas64.General {
+	packed := make([]float64, packedLen(a.Rows))
+	pack(packed, a)
+	return unpack(t.apply(packed), a.Rows)
+}
+
+// search maximises τ for a case that is stable with a fixed Jacobian.
+func (m *Model) search(ctx context.Context, e *kernel.Engine, c model.Case, g goal, o model.Options) (optimum, error) {
+	t, err := m.newTask(ctx, e, c, 0)
 	if err != nil {
-		return 0, err
+		return optimum{}, err
 	}
-	if end.best.tau <= 0 {
-		return 0, errors.New("no bound on the risk was found, as no rate below 1 was")
+	if whole, _ := m.solvesWhole(c, o); whole { // Propose refuses what is too large for a backend.
+		return t.climbWhole(ctx, g)
 	}
-	batch := float64(c.Batch)
-	p := end.riskPencil(1 / (batch * nominal))
+	return t.climbInRounds(ctx, g, 0)
+}
+
+// survivesScaling reports whether the gap is reached under the two constant perturbations
+// that scale every curvature most. Nothing can be proved otherwise.
+func (m *Model) survivesScaling(ctx context.Context, e *kernel.Engine, c model.Case, gap float64) (bool, error) {
+	least, most := math.Pow(max(1-c.Delta1/2, 0)*max(1-c.Delta2, 0), 2), math.Pow((1+c.Delta1/2)*(1+c.Delta2), 2)
+	if c.FirstOrder {
+		least, most = 1-c.Delta1-2*c.Delta2, 1+c.Delta1+2*c.Delta2
+	}
+	l := newLoop(c.Optimizer, m.h)
+	for _, factor := range []float64{least, most} {
+		if _, stable := l.response(gap, factor); !stable {
+			return false, ctx.Err()
+		}
+	}
+	if !c.FirstOrder { // There the noise is scaled too.
+		c = c.Scaled(most)
+	}
+	return m.reachesNominal(ctx, e, c.Nominal(), gap)
+}
+
+func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c model.Case, o model.Options) (model.Estimate, error) {
+	if ok, err := m.survivesScaling(ctx, e, c, 0); !ok || err != nil {
+		return model.Estimate{}, err
+	}
+	end, err := m.search(ctx, e, c, goal{enough: math.Inf(1), slack: gapSlack(o.Tol)}, o)
+	if err != nil || end.tau <= 0 {
+		return model.Estimate{}, ignoreInfeasible(err)
+	}
+	at := model.Estimate{Gap: gapOf(end.tau), Limit: m.h[end.limit].Hi, Hint: end}
+	if end.solution != nil && c.Batch < m.samples {
+		at.Note = fmt.Sprintf("at rank %d the proof's multipliers are tuned on a few of the modes, so a slightly larger gap may be provable, "+
+			"though none above the ceiling", len(m.h))
+	}
+	return at, nil
+}
+
+func (m *Model) reachesUncertain(ctx context.Context, e *kernel.Engine, c model.Case, gap float64, o model.Options) (bool, error) {
+	if ok, err := m.survivesScaling(ctx, e, c, gap); !ok || err != nil {
+		return false, err
+	}
+	tau := tauOf(gap)
+	end, err := m.search(ctx, e, c, goal{needed: tau, enough: tau, slack: gapSlack(o.Tol)}, o)
+	return err == nil && end.tau > tau, ignoreInfeasible(err)
+}
+
+// ignoreInfeasible drops the error that says that even a fixed Jacobian has no rate.
+func ignoreInfeasible(err error) error {
+	if errors.Is(err, errNotFeasible) {
+		return nil
+	}
+	return err
+}
+
+var errNoRisk = errors.New("no bound on the risk was found, as no rate below 1 was")
+
+// leastRisk maximises the inverse of the bound on the risk, from a point with τ > 0.
+// That inverse is below the ceiling.
+func (q *inequality) leastRisk(ctx context.Context, from point, ceiling, tol float64, weight func(mode int) float64) (*pencil, point, error) {
+	p := q.riskPencil(ceiling, weight)
 	// Any solution leaves room for a small enough multiple of the loss.
-	trace := kernel.Dot(end.trace, end.best.x)
-	start := point{x: append(end.best.x, trace*p.ceiling)}
-	loss := &start.x[p.vars-1]
-	for *loss > 0 && !p.holds(e, start) {
+	start := point{x: append(from.x[:q.vars:q.vars], 0)}
+	bound := p.at(q.e, start.x)[len(p.blocks)-1].decay[0]
+	loss := &start.x[q.vars]
+	for *loss = bound * ceiling; *loss > 0 && !p.holds(q.e, start); {
 		*loss /= 2
 	}
 	*loss /= 2
-	start.tau = *loss / trace / 2
-	tol := max(o.Tol, finestPath)
-	best, err := p.maximise(ctx, e, start, goal{enough: math.Inf(1), slack: func(tau float64) float64 { return tau * tol / 2 }})
+	start.tau = *loss / bound / 2
+	best, err := p.maximise(ctx, q.e, start, goal{enough: math.Inf(1), slack: func(tau float64) float64 { return tau * tol / 2 }})
+	return p, best, err
+}
+
+// boundRisk minimises the bound on the risk under uncertainty, which is above the nominal risk.
+func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c model.Case, nominal float64, o model.Options, accept model.Accept) (float64, error) {
+	whole, err := m.solvesWhole(c, o)
+	if err != nil {
+		return 0, err
+	}
+	t, err := m.newTask(ctx, e, c, 0)
+	if err != nil {
+		return 0, err
+	}
+	t.risk = true
+	batch, tol := float64(c.Batch), max(o.Tol, finestPath)
+	try := func(s *solution, inverse float64) bool {
+		proof, err := t.proof(s, c)
+		return err == nil && accept(1/(batch*inverse), proof)
+	}
+	failed := errors.New("every proof of a bound on the risk failed")
+	if !whole {
+		end, err := t.climbInRounds(ctx, goal{needed: math.Inf(-1), enough: math.Inf(1), slack: gapSlack(tol)}, 1/(batch*nominal))
+		if err == nil && (end.tau <= 0 || !try(end.solution, end.tau)) {
+			err = errors.Join(ctx.Err(), failed)
+		}
+		return 1 / (batch * end.tau), err
+	}
+	end, err := t.climbWhole(ctx, goal{slack: gapSlack(o.Tol)})
+	if err != nil || end.tau <= 0 {
+		return 0, errors.Join(err, errNoRisk)
+	}
+	q, err := t.whole(end.young)
+	if err != nil {
+		return 0, err
+	}
+	p, best, err := q.leastRisk(ctx, point{end.x, end.tau}, 1/(batch*nominal), tol, func(int) float64 { return 1 })
 	if err != nil {
 		return 0, err
 	}
@@ -132,10 +317,9 @@ func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c model.Case, n
 		if err != nil {
 			continue
 		}
-		kernel.Scale(1/x[p.vars-1], x, x)
-		if proof, err := end.proof(ctx, x, m.exact); err == nil && accept(1/(batch*tau), proof) {
+		if s, err := q.solution(ctx, x); err == nil && try(s, tau) {
 			return 1 / (batch * tau), nil
 		}
 	}
-	return 0, errors.Join(ctx.Err(), errors.New("every proof of a bound on the risk failed"))
+	return 0, errors.Join(ctx.Err(), failed)
 }

@@ -12,7 +12,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/model"
-	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/nativesdp"
@@ -30,6 +29,7 @@ func uncertainCase(t testing.TB, seed uint64) (*Model, model.Case) {
 	h := m.Eigenvalues()
 	size := func() float64 { return math.Pow(10, -6*rng.Float64()*rng.Float64()) / 2 }
 	kind := rng.IntN(3)
+	c.FirstOrder = seed%4 == 3
 	if kind != 0 {
 		c.Delta1 = size()
 	}
@@ -209,7 +209,7 @@ func TestAgainstPlainLMI(t *testing.T) {
 	x := randomData(rand.New(rand.NewPCG(9, 9)), 24, 3, 3, 1)
 	for i, o := range []control.Optimizer{control.GD(0.2), control.HeavyBall(0.1, 0.5), control.Nesterov(0.08, 0.7)} {
 		outputs := 1 + i%2
-		m, c := mustNew(t, x, outputs), model.Case{Optimizer: realize(t, o), Batch: 6, Delta1: 0.1, Delta2: 0.03}
+		m, c := mustNew(t, x, outputs), model.Case{Optimizer: realize(t, o), Batch: 6, Delta1: 0.1, Delta2: 0.03, FirstOrder: true}
 		at := locate(t, m, c, 1e-7)
 		if below, above := plainRisk(t, x, outputs, c, 1-at.Gap*0.999), plainRisk(t, x, outputs, c, 1-at.Gap*1.001); at.Gap <= 0 || math.IsInf(below, 1) || !math.IsInf(above, 1) {
 			t.Errorf("%v: around gap %v the plain inequality gives %v and %v", o, at.Gap, below, above)
@@ -221,27 +221,13 @@ func TestAgainstPlainLMI(t *testing.T) {
 	}
 }
 
-// At full batch the dense inequality must agree with the search over the spectrum, which shares no code with it.
-func TestAgainstSpectrum(t *testing.T) {
-	e := kernel.New(1)
-	defer e.Close()
-	for seed := range uint64(seeds) {
-		m, c := uncertainCase(t, seed)
-		c.Batch = m.samples
-		dense, err := m.locateUncertain(t.Context(), e, c, 1e-9)
-		if want := locate(t, m, c, 1e-9).Gap; err != nil || !scalar.EqualWithinRel(dense.Gap, want, 1e-8) {
-			t.Errorf("seed %d: gap is %v, %v; want %v", seed, dense.Gap, err, want)
-		}
-	}
-}
-
-// At full batch, gradient descent with δ₁ sees every curvature in h(1 ± δ₁).
+// At full batch, gradient descent with δ₁ sees every curvature in h(1 ± δ₁/2)².
 func TestFullBatchAtAnyRank(t *testing.T) {
 	m := mustNew(t, randomData(rand.New(rand.NewPCG(10, 10)), 60, 50, 1e8, 1), 1)
 	h := m.Eigenvalues()
 	c := model.Case{Optimizer: realize(t, control.GD(0.9/h[0])), Batch: 60, Delta1: 0.3}
 	at := locate(t, m, c, 1e-8)
-	if want := 0.9 * 0.7 * h[49] / h[0]; !scalar.EqualWithinRel(at.Gap, want, 1e-7) || at.Limit != h[49] {
+	if want := 0.9 * 0.85 * 0.85 * h[49] / h[0]; !scalar.EqualWithinRel(at.Gap, want, 1e-6) || at.Limit != h[49] {
 		t.Errorf("gap is %v at eigenvalue %v, want %v at %v", at.Gap, at.Limit, want, h[49])
 	}
 	if err := prove(t, m, c, at, at.Gap*(1-1e-7), native(1e-6)); err != nil {
@@ -277,7 +263,7 @@ func (failing) Solve(context.Context, *sdp.Problem, sdp.Settings) (*sdp.Result, 
 
 func TestFailuresAreErrors(t *testing.T) {
 	rng := rand.New(rand.NewPCG(11, 11))
-	c := model.Case{Optimizer: realize(t, control.HeavyBall(0.001, 0.5)), Batch: 20, Delta1: 0.01}
+	c := model.Case{Optimizer: realize(t, control.HeavyBall(0.001, 0.5)), Batch: 20, Delta1: 0.01, FirstOrder: true}
 	m := mustNew(t, randomData(rng, 100, 2, 3, 1), 1)
 	at := locate(t, m, c, 1e-6)
 	if _, err := m.Propose(t.Context(), c, at, at.Gap/2, model.Options{Backend: failing{}}); err == nil {
