@@ -65,8 +65,7 @@ func (l *Loss) Admit(c *model.Case) error {
 		return fault.Input("shuffled epochs are measured with a fixed Jacobian and no label noise; for those, choose fixed-size batches")
 	}
 	c.Batch = cmp.Or(c.Batch, l.summary.Samples, l.summary.Dimension)
-	_, covers := l.noise.(interface{ CoversSet() })
-	c.FirstOrder = c.FirstOrder || l.paper || !covers && l.Rows != nil
+	c.FirstOrder = c.FirstOrder || l.paper
 	return nil
 }
 

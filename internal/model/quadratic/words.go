@@ -128,8 +128,11 @@ func Stated(p certificate.Problem, c model.Case) (model.Statement, bool) {
 		if p.Outputs > 1 {
 			s.Words += fmt.Sprintf(", %g to a sample", p.Outputs)
 		}
-		if len(p.Subspace) > 0 {
+		if p.ZeroModes > 0 {
 			s.Words += fmt.Sprintf(", within a subspace of dimension %d", len(p.Subspace[0]))
+		}
+		if p.LeftOut > 0 {
+			s.Words += fmt.Sprintf(" that leaves out eigenvalues of sum at most %.3g", p.LeftOut*1.005)
 		}
 	default:
 		return model.Statement{}, false

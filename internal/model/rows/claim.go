@@ -12,9 +12,6 @@ import (
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
-// CoversSet marks the model as one of the Jacobian set itself.
-func (*Model) CoversSet() {}
-
 // State returns the problem as an exact certificate states it. Its slices are shared,
 // and it has no data if that is too large for one.
 func (m *Model) State() certificate.Problem {
