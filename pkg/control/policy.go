@@ -12,53 +12,124 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
 )
 
 // ErrNotStabilizing is matched by the error for a gain K with which A − FK is not stable.
 var ErrNotStabilizing = errors.New("the gain does not stabilize the plant")
 
-// PolicyCost is the LQR cost of the feedback u = −Kx on dx/dt = Ax + Fu, as a
-// function of K, averaged over standard normal initial states:
+// Plant is a linear plant with the weights of its quadratic cost.
+type Plant struct {
+	// The plant is dx/dt = Ax + Fu, and the cost is the integral of xᵀQx + uᵀRu.
+	A, F, Q, R mat.Matrix
+	// Sigma0 is the covariance Σ₀ of the initial state, which is positive definite. Nil means I.
+	Sigma0 mat.Matrix
+	// Discrete makes it a sampled plant, x⁺ = Ax + Fu, and the cost a sum.
+	Discrete bool
+}
+
+// PolicyCost is the mean LQR cost of the feedback u = −Kx, as a function of K.
+// With the closed loop L = A − FK it is J = tr PΣ₀, and ∇J = 2EY, where
 //
-//	J(K) = tr P,  (A − FK)ᵀP + P(A − FK) + Q + KᵀRK = 0
-//	∇J = 2(RK − FᵀP)Y,  (A − FK)Y + Y(A − FK)ᵀ + I = 0
+//	continuous   LᵀP + PL + Q + KᵀRK = 0    LY + YLᵀ + Σ₀ = 0    E = RK − FᵀP
+//	sampled      LᵀPL + Q + KᵀRK = P        LYLᵀ + Σ₀ = Y        E = RK − FᵀPL
 //
 // It is safe for concurrent use.
 type PolicyCost struct {
-	a, f, q, r blas64.General
-	best       *Regulator
-	engines    sync.Pool // For a small plant, an engine's buffers cost as much as a solve.
+	a, f, q, sigma blas64.General
+	weight         blas64.General // W of [OptimalLoop].
+	discrete       bool
+	best           *Regulator
+	minimum        float64
+	engines        sync.Pool // For a small plant, an engine's buffers cost as much as a solve.
 }
 
-// NewPolicyCost solves the [LQR] problem whose cost it describes.
+// NewPolicyCost is [Plant.PolicyCost] in continuous time, with Σ₀ = I.
 func NewPolicyCost(ctx context.Context, a, f, q, r mat.Matrix) (*PolicyCost, error) {
-	best, err := LQR(ctx, a, f, q, r)
+	return Plant{A: a, F: f, Q: q, R: r}.PolicyCost(ctx)
+}
+
+// PolicyCost solves the plant's [LQR] or [DiscreteLQR] problem, and returns its cost.
+func (p Plant) PolicyCost(ctx context.Context) (*PolicyCost, error) {
+	solve := LQR
+	if p.Discrete {
+		solve = DiscreteLQR
+	}
+	best, err := solve(ctx, p.A, p.F, p.Q, p.R)
 	if err != nil {
 		return nil, err
 	}
 	raw := func(m mat.Matrix) blas64.General { return mat.DenseCopyOf(m).RawMatrix() }
-	c := &PolicyCost{a: raw(a), f: raw(f), q: raw(q), r: raw(r), best: best}
+	c := &PolicyCost{a: raw(p.A), f: raw(p.F), q: raw(p.Q), weight: raw(p.R), discrete: p.Discrete, best: best}
 	c.engines.New = func() any { return kernel.New(1) }
+	e := kernel.New(1)
+	if c.sigma, err = readCovariance(e, p.Sigma0, c.a.Rows); err != nil {
+		return nil, err
+	}
+	if p.Discrete {
+		e.Gemm(transposed, plain, 1, c.f, dense.Product(e, plain, plain, raw(best.P), c.f), 1, c.weight)
+	}
 	dense.Symmetrize(c.q)
-	dense.Symmetrize(c.r)
+	dense.Symmetrize(c.weight)
+	c.minimum = kernel.Dot(raw(best.P).Data, c.sigma.Data)
 	return c, nil
 }
 
-// Plant returns copies of A, F, Q and R.
-func (c *PolicyCost) Plant() (a, f, q, r *mat.Dense) {
-	return asDense(dense.Clone(c.a)), asDense(dense.Clone(c.f)), asDense(dense.Clone(c.q)), asDense(dense.Clone(c.r))
+func readCovariance(e *kernel.Engine, sigma mat.Matrix, n int) (blas64.General, error) {
+	if sigma == nil || sigma == mat.Matrix((*mat.Dense)(nil)) {
+		return dense.Identity(n), nil
+	}
+	g, err := readSymmetric("Sigma0", sigma, n)
+	if err != nil {
+		return g, err
+	}
+	// Shrinking the diagonal tests for a margin that no choice of units changes.
+	shrunk := dense.Clone(g)
+	for i := range n {
+		shrunk.Data[i*n+i] *= 1 - 100*schur.Eps*float64(n)
+	}
+	if !e.Cholesky(shrunk) {
+		return g, fault.Input("the covariance Sigma0 of the initial state is singular or indefinite; it must be positive definite, or a gain that leaves an unexcited mode unstable would cost nothing")
+	}
+	return g, nil
 }
 
-// Optimum returns the optimal regulator, which is shared and must not be
-// changed. The least cost J* is the trace of its P.
-func (c *PolicyCost) Optimum() *Regulator { return c.best }
+// Optimum returns the optimal regulator, which is shared and must not be changed.
+func (c *PolicyCost) Optimum() *Regulator {
+	if c == nil {
+		return nil
+	}
+	return c.best
+}
+
+// OptimalLoop is all that the gap depends on. At the gain K* + Δ the closed loop
+// is A − FΔ, and J − J* = tr(ΔᵀWΔY).
+type OptimalLoop struct {
+	// A is the plant's A − FK*. W is R, or R + FᵀP*F if the plant is sampled.
+	A, F, W, Sigma0 *mat.Dense
+	Discrete        bool
+	// Minimum is J*.
+	Minimum float64
+}
+
+// Loop returns a copy of the optimal closed loop.
+func (c *PolicyCost) Loop() OptimalLoop {
+	if c.Optimum() == nil {
+		return OptimalLoop{}
+	}
+	clone := func(g blas64.General) *mat.Dense { return asDense(dense.Clone(g)) }
+	loop := OptimalLoop{A: &mat.Dense{}, F: clone(c.f), W: clone(c.weight), Sigma0: clone(c.sigma), Discrete: c.discrete, Minimum: c.minimum}
+	loop.A.Mul(loop.F, c.best.K)
+	loop.A.Sub(asDense(c.a), loop.A)
+	return loop
+}
 
 // Policy is the cost at one stabilizing gain.
 type Policy struct {
 	// Cost is J(K), and Gap is J(K) − J*. The gap is computed as
-	// tr((K − K*)ᵀR(K − K*)Y), so it keeps its digits near the optimum.
+	// tr((K − K*)ᵀW(K − K*)Y), so it keeps its digits near the optimum.
 	Cost, Gap float64
-	// Y is the state's covariance, integrated over time.
+	// Y is the state's covariance, integrated or summed over time.
 	Y *mat.SymDense
 	// Poles are the eigenvalues of A − FK.
 	Poles []complex128
@@ -66,12 +137,15 @@ type Policy struct {
 	of     *PolicyCost
 	loop   blas64.General // A − FK.
 	delta  blas64.General // K − K*.
-	pushed blas64.General // R(K − K*).
+	pushed blas64.General // W(K − K*).
 	y      blas64.General
 }
 
 // At evaluates the cost at the gain k, which has a row for each input.
 func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
+	if c.Optimum() == nil {
+		return nil, fault.Input("the policy cost has no plant; make it with NewPolicyCost")
+	}
 	gain, err := readMatrix("K", k, c.f.Cols, c.a.Rows)
 	if err != nil {
 		return nil, err
@@ -80,68 +154,95 @@ func (c *PolicyCost) At(ctx context.Context, k mat.Matrix) (*Policy, error) {
 	defer c.engines.Put(e)
 	p := &Policy{of: c, loop: dense.Clone(c.a), delta: gain}
 	e.Gemm(plain, plain, -1, c.f, gain, 1, p.loop)
-	op, err := newLyapunovOperator(ctx, e, dense.Clone(p.loop), false)
+	op, err := newLyapunovOperator(ctx, e, dense.Clone(p.loop), c.discrete)
 	if err != nil {
 		return nil, err
 	}
 	p.Poles = op.poles
-	if worst := worstExcess(op.poles, false); !(worst < 0) || op.checkUnique() != nil {
+	if worst := worstExcess(op.poles, c.discrete); !(worst < 0) || op.checkUnique() != nil {
+		if c.discrete {
+			return nil, fault.Input("%w: A − FK has an eigenvalue of modulus %.6g, and all must be clearly below 1", ErrNotStabilizing, 1+worst)
+		}
 		return nil, fault.Input("%w: A − FK has an eigenvalue with real part %.6g, and all must be clearly negative", ErrNotStabilizing, worst)
 	}
-	if p.y, err = op.solve(e, dense.Identity(c.a.Rows)); err != nil {
+	if p.y, err = op.solve(e, dense.Clone(c.sigma)); err != nil {
 		return nil, err
 	}
 	kernel.Axpy(-1, mat.DenseCopyOf(c.best.K).RawMatrix().Data, p.delta.Data)
-	p.pushed = dense.Product(e, plain, plain, c.r, p.delta)
+	p.pushed = dense.Product(e, plain, plain, c.weight, p.delta)
 	p.Gap = max(kernel.Dot(p.pushed.Data, dense.Product(e, plain, plain, p.delta, p.y).Data), 0)
-	p.Cost, p.Y = mat.Trace(c.best.P)+p.Gap, asSymmetric(dense.Clone(p.y))
+	p.Cost, p.Y = c.minimum+p.Gap, asSymmetric(dense.Clone(p.y))
 	return p, nil
 }
 
-// residual returns RK − FᵀP, and the operator that solves for a cost matrix. It
-// works with P − P*, whose equation has the source (K − K*)ᵀR(K − K*).
-func (p *Policy) residual(ctx context.Context, e *kernel.Engine) (blas64.General, lyapunovOperator, error) {
-	residual := dense.Clone(p.pushed)
-	op, err := newLyapunovOperator(ctx, e, dense.Transposed(e, p.loop), false)
-	if err != nil {
-		return residual, op, err
+// slope holds what the derivatives share. It works with D = P − P*, whose
+// equation has the source (K − K*)ᵀW(K − K*).
+type slope struct {
+	*Policy
+	e        *kernel.Engine
+	op       lyapunovOperator // Solves for a cost matrix.
+	change   blas64.General   // D.
+	residual blas64.General   // E.
+}
+
+// slope borrows an engine, which the caller gives back unless there is an error.
+func (p *Policy) slope(ctx context.Context) (s slope, err error) {
+	if p == nil || p.of == nil {
+		return s, fault.Input("the policy has no plant; make it with PolicyCost.At")
 	}
-	source := dense.Product(e, transposed, plain, p.delta, p.pushed)
+	s = slope{Policy: p, e: p.of.engines.Get().(*kernel.Engine), residual: dense.Clone(p.pushed)}
+	if s.op, err = newLyapunovOperator(ctx, s.e, dense.Transposed(s.e, p.loop), p.of.discrete); err != nil {
+		return s, err
+	}
+	source := dense.Product(s.e, transposed, plain, p.delta, p.pushed)
 	dense.Symmetrize(source)
-	change, err := op.solve(e, source)
-	if err == nil {
-		e.Gemm(transposed, plain, -1, p.of.f, change, 1, residual)
+	if s.change, err = s.op.solve(s.e, source); err != nil {
+		return s, err
 	}
-	return residual, op, err
+	kernel.Axpy(-1, s.felt(s.change).Data, s.residual.Data)
+	return s, nil
+}
+
+// felt returns what a change D of the cost matrix takes from E: FᵀD, or FᵀDL if sampled.
+func (s slope) felt(change blas64.General) blas64.General {
+	product := dense.Product(s.e, transposed, plain, s.of.f, change)
+	if s.of.discrete {
+		return dense.Product(s.e, plain, plain, product, s.loop)
+	}
+	return product
 }
 
 // Gradient returns ∇J, which has the shape of K.
 func (p *Policy) Gradient(ctx context.Context) (*mat.Dense, error) {
-	e := p.of.engines.Get().(*kernel.Engine)
-	defer p.of.engines.Put(e)
-	residual, _, err := p.residual(ctx, e)
+	s, err := p.slope(ctx)
 	if err != nil {
 		return nil, err
 	}
-	gradient := dense.New(residual.Rows, residual.Cols)
-	e.Gemm(plain, plain, 2, residual, p.y, 0, gradient)
+	defer p.of.engines.Put(s.e)
+	gradient := dense.New(s.residual.Rows, s.residual.Cols)
+	s.e.Gemm(plain, plain, 2, s.residual, p.y, 0, gradient)
 	return asDense(gradient), nil
 }
 
 // Hessian returns ∇²J, with K indexed row by row. It takes one Lyapunov solve
-// for each entry of K: with P′ the derivative of P along X,
+// for each entry of K: with P′ the derivative of P along X, ∇²J[X, X] is
 //
-//	∇²J[X, X] = 2⟨X, RXY⟩ − 4⟨X, FᵀP′Y⟩
+//	continuous   2⟨X, RXY⟩ − 4⟨X, FᵀP′Y⟩
+//	sampled      2⟨X, (R + FᵀPF)XY⟩ − 4⟨X, FᵀP′LY⟩
 func (p *Policy) Hessian(ctx context.Context) (*mat.SymDense, error) {
+	s, err := p.slope(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := s.e
+	defer p.of.engines.Put(e)
 	m, n := p.delta.Rows, p.delta.Cols
 	if m*n > 4*MaxStates {
 		return nil, fault.Input("the gain has %d entries; a Hessian is formed for at most %d", m*n, 4*MaxStates)
 	}
-	e := p.of.engines.Get().(*kernel.Engine)
-	defer p.of.engines.Put(e)
-	residual, op, err := p.residual(ctx, e)
-	if err != nil {
-		return nil, err
+	weight := dense.Clone(p.of.weight)
+	if p.of.discrete {
+		e.Gemm(transposed, plain, 1, p.of.f, dense.Product(e, plain, plain, s.change, p.of.f), 1, weight)
 	}
 	hessian := dense.New(m*n, m*n)
 	for entry := range m * n {
@@ -150,16 +251,16 @@ func (p *Policy) Hessian(ctx context.Context) (*mat.SymDense, error) {
 		}
 		i, j := entry/n, entry%n
 		source := dense.New(n, n)
-		kernel.Scale(2, dense.Row(residual, i), dense.Row(source, j))
+		kernel.Scale(2, dense.Row(s.residual, i), dense.Row(source, j))
 		dense.Symmetrize(source)
-		change, err := op.solve(e, source)
+		change, err := s.op.solve(e, source)
 		if err != nil {
 			return nil, err
 		}
-		row := blas64.General{Rows: m, Cols: n, Stride: n, Data: dense.Row(hessian, entry)}
-		e.Gemm(plain, plain, -4, dense.Product(e, transposed, plain, p.of.f, change), p.y, 0, row)
+		row := dense.Of(m, n, dense.Row(hessian, entry))
+		e.Gemm(plain, plain, -4, s.felt(change), p.y, 0, row)
 		for k := range m {
-			kernel.Axpy(2*p.of.r.Data[k*m+i], dense.Row(p.y, j), dense.Row(row, k))
+			kernel.Axpy(2*weight.Data[k*m+i], dense.Row(p.y, j), dense.Row(row, k))
 		}
 	}
 	dense.Symmetrize(hessian)

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
@@ -29,15 +30,19 @@ type PolicyBounds struct {
 	Reach float64
 }
 
-// Bounds returns the bounds. They need a positive definite Q and an F that is not zero.
+// Bounds returns the bounds. They need the paper's setting: continuous time,
+// Σ₀ = I, a positive definite Q and an F that is not zero.
 func (c *PolicyCost) Bounds(ctx context.Context) (PolicyBounds, error) {
+	if c.Optimum() == nil || c.discrete || !slices.Equal(c.sigma.Data, dense.Identity(c.a.Rows).Data) {
+		return PolicyBounds{}, fault.Input("the paper's bounds on the policy cost need a plant in continuous time, with standard normal initial states")
+	}
 	best, err := c.At(ctx, c.best.K)
 	if err != nil {
 		return PolicyBounds{}, err
 	}
 	e := kernel.New(1)
 	qMin, qMax := symmetricRange(e, c.q)
-	rMin, rMax := symmetricRange(e, c.r)
+	rMin, rMax := symmetricRange(e, c.weight)
 	yMin, yMax := symmetricRange(e, best.y)
 	f := spectralNorm(e, c.f)
 	switch rounding := 8 * schur.Eps * float64(c.a.Rows); {

@@ -3,7 +3,7 @@
 // Throughout, z is the variable, J the objective, and h = J(z) − J* the gap.
 //
 //	Quadratic   J = zᵀHz/2
-//	LQR         J = tr P_K, over the gains K that stabilise a plant, row by row
+//	LQR         J = tr P_KΣ₀, over the gains K that stabilise a plant, row by row
 //	Logistic    J = mean log(1 + exp(−(2yᵢ − 1) xᵢᵀz))
 //	Function    a Go function of the user's
 //

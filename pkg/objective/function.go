@@ -45,7 +45,7 @@ func NewFunction(ctx context.Context, d Definition) (*Function, error) {
 		return nil, err
 	}
 	d.Shape.Proved = false
-	d.Shape.Curvature, d.Shape.Radius = slices.Clone(d.Shape.Curvature), slices.Clone(d.Shape.Radius)
+	d.Shape = d.Shape.clone()
 	f := &Function{def: d, optimum: slices.Clone(d.Start), minimum: d.Value(d.Start)}
 	if math.IsNaN(f.minimum - f.minimum) {
 		return nil, fault.Input("the function is %v at Start = %v; start inside its domain", f.minimum, d.Start)
@@ -145,10 +145,12 @@ func (f *Function) differences(grad, z []float64) {
 }
 
 // Dim implements [Objective].
-func (f *Function) Dim() int { return len(f.optimum) }
+func (f *Function) Dim() int { return len(orZero(f).optimum) }
 
 // Optimum implements [Objective].
-func (f *Function) Optimum() (z []float64, value float64) { return slices.Clone(f.optimum), f.minimum }
+func (f *Function) Optimum() (z []float64, value float64) {
+	return slices.Clone(orZero(f).optimum), orZero(f).minimum
+}
 
 // Gap implements [Objective].
 func (f *Function) Gap(z, grad []float64) float64 {
@@ -167,10 +169,7 @@ func (f *Function) Gap(z, grad []float64) float64 {
 
 // Hessian implements [Objective].
 func (f *Function) Hessian(z []float64) *mat.SymDense {
-	if len(z) != f.Dim() {
-		return nil
-	}
-	if math.IsInf(f.value(z), 1) {
+	if !fits(f.Dim(), z, nil) || math.IsInf(f.value(z), 1) {
 		return nil
 	}
 	n := f.Dim()
@@ -190,4 +189,4 @@ func (f *Function) Hessian(z []float64) *mat.SymDense {
 }
 
 // Shape implements [Objective].
-func (f *Function) Shape() Shape { return f.def.Shape }
+func (f *Function) Shape() Shape { return orZero(f).def.Shape }

@@ -5,9 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/columns"
+	"github.com/optcert/optcert/pkg/result"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/kernel"
@@ -15,8 +18,8 @@ import (
 	"github.com/optcert/optcert/pkg/comparison"
 )
 
-// MaxFeatures is the most columns that [NewLogistic] takes.
-const MaxFeatures = 10000
+// maxFeatures is the most columns that [NewLogistic] takes.
+const maxFeatures = 10000
 
 // Logistic is the mean cross-entropy of logistic regression.
 type Logistic struct {
@@ -27,10 +30,12 @@ type Logistic struct {
 	lipschitz float64
 	// The least eigenvalue of the Hessian H at the optimum, and max √(xᵢᵀH⁻¹xᵢ).
 	lambda, rho float64
+	source      result.Source
 }
 
 // NewLogistic fits the samples in the rows of x to the labels y, each 0 or 1.
-// It adds no intercept: see [WithIntercept].
+// It adds no intercept: see [WithIntercept]. If x is what dataset.ReadLabelled
+// returned, answers about the loss name its columns and its label.
 //
 // The loss must have one minimiser. The error matches [ErrRankDeficient] if
 // columns depend on each other, and [ErrSeparable] if a plane through the
@@ -43,8 +48,8 @@ func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, err
 	if len(y) != samples {
 		return nil, fault.Input("there are %d labels for %d samples; give one label for each row", len(y), samples)
 	}
-	if features > MaxFeatures {
-		return nil, fault.Input("the data has %d features; the limit is %d", features, MaxFeatures)
+	if features > maxFeatures {
+		return nil, fault.Input("the data has %d features; the limit is %d", features, maxFeatures)
 	}
 	if i := slices.IndexFunc(y, func(v float64) bool { return v != 0 && v != 1 }); i >= 0 {
 		return nil, fault.Input("sample %d has the label %v; labels must be the two classes 0 and 1", i+1, y[i])
@@ -52,7 +57,11 @@ func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, err
 	if slices.Min(y) == slices.Max(y) {
 		return nil, fault.Input("every label is %v; labels must be two classes", y[0])
 	}
-	l := &Logistic{x: mat.DenseCopyOf(x), y: slices.Clone(y)}
+	// A copy of the data, three more for Newton's method, and its square matrices.
+	if err := memory.Budget(0).Afford(4*float64(features)*float64(samples+features), "the logistic fit"); err != nil {
+		return nil, err
+	}
+	l := &Logistic{x: mat.DenseCopyOf(x), y: slices.Clone(y), source: result.SourceOf(x)}
 	engine := kernel.New(0)
 	defer engine.Close()
 	if err := l.fit(ctx, engine); err != nil {
@@ -85,29 +94,24 @@ func Standardize(x mat.Matrix) *mat.Dense {
 		return &mat.Dense{}
 	}
 	out := mat.DenseCopyOf(x)
-	_, cols := out.Dims()
-	for j := range cols {
-		column := mat.Col(nil, j, out)
-		if slices.Min(column) == slices.Max(column) {
-			continue
-		}
-		mean, deviation := stat.PopMeanStdDev(column, nil)
-		for i, v := range column {
-			out.Set(i, j, (v-mean)/deviation)
-		}
-	}
+	columns.Standardize(out.RawMatrix().Data, out.RawMatrix().Cols)
 	return out
 }
 
 // Data returns the features, one sample a row, and the labels. They are shared,
 // and must not be changed.
-func (l *Logistic) Data() (x *mat.Dense, y []float64) { return l.x, l.y }
+func (l *Logistic) Data() (x *mat.Dense, y []float64) { return orZero(l).x, orZero(l).y }
+
+// Origin returns the source of the data, for [result.SourceOf].
+func (l *Logistic) Origin() result.Source { return orZero(l).source }
 
 // Dim implements [Objective].
-func (l *Logistic) Dim() int { return l.x.RawMatrix().Cols }
+func (l *Logistic) Dim() int { return len(orZero(l).optimum) }
 
 // Optimum implements [Objective].
-func (l *Logistic) Optimum() (z []float64, value float64) { return slices.Clone(l.optimum), l.minimum }
+func (l *Logistic) Optimum() (z []float64, value float64) {
+	return slices.Clone(orZero(l).optimum), orZero(l).minimum
+}
 
 // Gap implements [Objective].
 func (l *Logistic) Gap(z, grad []float64) float64 {
@@ -144,7 +148,7 @@ func sampleLoss(margin float64) (loss, wrong, curvature float64) {
 
 // Hessian implements [Objective].
 func (l *Logistic) Hessian(z []float64) *mat.SymDense {
-	if len(z) != l.Dim() {
+	if !fits(l.Dim(), z, nil) {
 		return nil
 	}
 	samples, n := l.x.Dims()
@@ -160,17 +164,20 @@ func (l *Logistic) Hessian(z []float64) *mat.SymDense {
 }
 
 // Lipschitz returns ‖XᵀX‖/4N, a Lipschitz constant of the gradient (Lemma 5.5).
-func (l *Logistic) Lipschitz() float64 { return l.lipschitz }
+func (l *Logistic) Lipschitz() float64 { return orZero(l).lipschitz }
 
 // PLConstants returns the constants of [Logistic.Shape]: the least eigenvalue λ
 // of the Hessian H at the optimum, and ρ = max √(xᵢᵀH⁻¹xᵢ). Both allow for the
 // error of the computed optimum.
-func (l *Logistic) PLConstants() (lambda, rho float64) { return l.lambda, l.rho }
+func (l *Logistic) PLConstants() (lambda, rho float64) { return orZero(l).lambda, orZero(l).rho }
 
 // Shape implements [Objective]. Its μ is a proved lower bound of the paper's μ₆:
 //
 //	μ(h) = 2√λ / (ρ + √(ρ² + 2/h))
 func (l *Logistic) Shape() Shape {
+	if l.Dim() == 0 {
+		return Shape{}
+	}
 	root, rho := math.Sqrt(l.lambda), l.rho
 	mu := comparison.Increasing(func(h float64) float64 { return 2 * root / (rho + math.Sqrt(rho*rho+2/h)) }, root/rho).
 		WithInverse(func(m float64) float64 { return m * m / (2 * root * max(root-rho*m, 0)) })

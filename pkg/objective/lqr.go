@@ -2,14 +2,10 @@ package objective
 
 import (
 	"context"
-	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -18,58 +14,52 @@ import (
 type LQR struct {
 	cost           *control.PolicyCost
 	inputs, states int
+	minimum        float64
 	shape          Shape
-	unbounded      error // Why the shape is empty.
 }
 
 // NewLQR returns the policy cost for dx/dt = Ax + Fu, u = −Kx, with the weights
-// Q and R. A singular Q is allowed, but leaves the [Shape] empty.
+// Q and R and standard normal initial states. Q may be singular.
 func NewLQR(ctx context.Context, a, f, q, r mat.Matrix) (*LQR, error) {
-	cost, err := control.NewPolicyCost(ctx, a, f, q, r)
+	return NewPlantLQR(ctx, control.Plant{A: a, F: f, Q: q, R: r})
+}
+
+// NewPlantLQR is [NewLQR] for a plant that may be sampled, or have another
+// covariance of its initial state.
+func NewPlantLQR(ctx context.Context, plant control.Plant) (*LQR, error) {
+	cost, err := plant.PolicyCost(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := &LQR{cost: cost}
+	l := &LQR{cost: cost, minimum: cost.Loop().Minimum}
 	l.inputs, l.states = cost.Optimum().K.Dims()
-	b, err := cost.Bounds(ctx)
-	if errors.Is(err, fault.ErrInput) {
-		l.shape.Proved, l.unbounded = true, err
-		return l, nil
-	}
-	if err != nil {
+	if l.shape, err = policyShape(ctx, cost); err != nil {
 		return nil, err
-	}
-	l.shape = Shape{
-		PL: comparison.Saturating(b.B1, b.B2), Proved: true,
-		Radius: comparison.Powers{{Coefficient: b.A1, Power: 1}, {Coefficient: b.Reach, Power: 0.5}},
-	}
-	for i, power := range []float64{1, 2.5, 3} {
-		if b.Curvature[i] > 0 {
-			l.shape.Curvature = append(l.shape.Curvature, comparison.Term{Coefficient: b.Curvature[i], Shift: b.Minimum, Power: power})
-		}
 	}
 	return l, nil
 }
 
-// Cost returns the policy cost, which has the plant, K* and P*.
-func (l *LQR) Cost() *control.PolicyCost { return l.cost }
+// Cost returns the policy cost, which has K* and P*.
+func (l *LQR) Cost() *control.PolicyCost { return orZero(l).cost }
 
 // Point returns the gain k as a point of the objective. The error matches
 // [control.ErrNotStabilizing] if k is outside the domain.
 func (l *LQR) Point(ctx context.Context, k mat.Matrix) ([]float64, error) {
-	if _, err := l.cost.At(ctx, k); err != nil {
+	if _, err := l.Cost().At(ctx, k); err != nil {
 		return nil, err
 	}
 	return mat.DenseCopyOf(k).RawMatrix().Data, nil
 }
 
 // Dim implements [Objective].
-func (l *LQR) Dim() int { return l.inputs * l.states }
+func (l *LQR) Dim() int { return orZero(l).inputs * orZero(l).states }
 
 // Optimum implements [Objective].
 func (l *LQR) Optimum() (z []float64, value float64) {
-	best := l.cost.Optimum()
-	return mat.DenseCopyOf(best.K).RawMatrix().Data, mat.Trace(best.P)
+	if l.Dim() == 0 {
+		return nil, 0
+	}
+	return mat.DenseCopyOf(l.cost.Optimum().K).RawMatrix().Data, l.minimum
 }
 
 // Gap implements [Objective].
@@ -94,7 +84,7 @@ func (l *LQR) Gap(z, grad []float64) float64 {
 
 // Hessian implements [Objective].
 func (l *LQR) Hessian(z []float64) *mat.SymDense {
-	if len(z) != l.Dim() {
+	if !fits(l.Dim(), z, nil) {
 		return nil
 	}
 	ctx := context.Background()
@@ -106,12 +96,6 @@ func (l *LQR) Hessian(z []float64) *mat.SymDense {
 	return hessian
 }
 
-// Shape implements [Objective], with μ₅ and L₃ of [control.PolicyBounds].
-func (l *LQR) Shape() Shape {
-	shape := l.shape
-	shape.Curvature, shape.Radius = slices.Clone(shape.Curvature), slices.Clone(shape.Radius)
-	return shape
-}
-
-// ShapeError says why the shape is empty, or is nil.
-func (l *LQR) ShapeError() error { return l.unbounded }
+// Shape implements [Objective]. In the paper's setting it has μ₅ and L₃ of
+// [control.PolicyBounds], and otherwise the bounds that docs/errata-nss.md derives.
+func (l *LQR) Shape() Shape { return orZero(l).shape.clone() }

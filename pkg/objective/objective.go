@@ -2,6 +2,7 @@ package objective
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -29,8 +30,18 @@ type Objective interface {
 	Shape() Shape
 }
 
-// fits reports whether z has n values, and grad too unless it is nil.
-func fits(n int, z, grad []float64) bool { return len(z) == n && (grad == nil || len(grad) == n) }
+// fits reports whether z has n > 0 values, and grad too unless it is nil.
+func fits(n int, z, grad []float64) bool {
+	return n > 0 && len(z) == n && (grad == nil || len(grad) == n)
+}
+
+// orZero lets a nil objective act as the zero one, which has no variables.
+func orZero[T any](o *T) *T {
+	if o == nil {
+		return new(T)
+	}
+	return o
+}
 
 // Shape lists the global properties of an objective that the stability
 // theorems need. The zero value claims nothing.
@@ -47,6 +58,11 @@ type Shape struct {
 	// Proved says that the library derived these properties. Otherwise they are
 	// the user's assumptions.
 	Proved bool
+}
+
+func (s Shape) clone() Shape {
+	s.Curvature, s.Radius = slices.Clone(s.Curvature), slices.Clone(s.Radius)
+	return s
 }
 
 // Validate checks the form of the curvature and the radius, where they are given.
@@ -73,7 +89,7 @@ func (s Shape) Validate() error {
 // HessianNorm returns the spectral norm of the Hessian at z, or +Inf outside the domain.
 // It is NaN if o is nil or z has the wrong length.
 func HessianNorm(o Objective, z []float64) float64 {
-	if o == nil || len(z) != o.Dim() {
+	if o == nil || !fits(o.Dim(), z, nil) {
 		return math.NaN()
 	}
 	hessian := o.Hessian(z)
@@ -84,9 +100,10 @@ func HessianNorm(o Objective, z []float64) float64 {
 	return max(-lo, hi)
 }
 
-// eigenRange returns the extreme eigenvalues of s, or ∓Inf if it is not finite.
-func eigenRange(s mat.Symmetric) (lo, hi float64) {
-	values := make([]float64, s.SymmetricDim())
+// eigenRange returns the extreme eigenvalues of the symmetric s, or ∓Inf if it is not finite.
+func eigenRange(s mat.Matrix) (lo, hi float64) {
+	n, _ := s.Dims()
+	values := make([]float64, n)
 	if !kernel.New(1).SymEigen(mat.DenseCopyOf(s).RawMatrix(), values, false) {
 		return math.Inf(-1), math.Inf(1)
 	}

@@ -13,7 +13,7 @@ import (
 
 // Quadratic is J(z) = zᵀHz/2 for a positive definite H.
 type Quadratic struct {
-	h      *mat.Dense
+	h      mat.Dense
 	lo, hi float64 // The extreme eigenvalues.
 }
 
@@ -26,11 +26,11 @@ func NewQuadratic(h mat.Matrix) (*Quadratic, error) {
 	if n != cols {
 		return nil, fault.Input("the Hessian is %d×%d; it must be square", n, cols)
 	}
-	q := &Quadratic{h: mat.NewDense(n, n, nil)}
+	q := &Quadratic{}
 	q.h.Add(h, h.T())
-	q.h.Scale(0.5, q.h)
+	q.h.Scale(0.5, &q.h)
 	var skew mat.Dense
-	if skew.Sub(h, q.h); mat.Norm(&skew, 1) > 1e-10*mat.Norm(q.h, 1) {
+	if skew.Sub(h, &q.h); mat.Norm(&skew, 1) > 1e-10*mat.Norm(&q.h, 1) {
 		return nil, fault.Input("the Hessian is not symmetric")
 	}
 	q.lo, q.hi = eigenRange(q.Hessian(nil))
@@ -41,7 +41,7 @@ func NewQuadratic(h mat.Matrix) (*Quadratic, error) {
 }
 
 // Dim implements [Objective].
-func (q *Quadratic) Dim() int { return q.h.RawMatrix().Rows }
+func (q *Quadratic) Dim() int { return orZero(q).h.RawMatrix().Rows }
 
 // Optimum implements [Objective]. The minimiser is the origin.
 func (q *Quadratic) Optimum() (z []float64, value float64) { return make([]float64, q.Dim()), 0 }
@@ -64,12 +64,17 @@ func (q *Quadratic) Gap(z, grad []float64) float64 {
 
 // Hessian implements [Objective]. It returns a copy of H, and ignores z.
 func (q *Quadratic) Hessian([]float64) *mat.SymDense {
-	data := q.h.RawMatrix().Data
-	return mat.NewSymDense(q.Dim(), slices.Clone(data))
+	if q.Dim() == 0 {
+		return nil
+	}
+	return mat.NewSymDense(q.Dim(), slices.Clone(q.h.RawMatrix().Data))
 }
 
 // Shape implements [Objective]: μ(h) = √(2·λmin·h) and L = λmax.
 func (q *Quadratic) Shape() Shape {
+	if q.Dim() == 0 {
+		return Shape{}
+	}
 	return Shape{
 		PL: comparison.Power(math.Sqrt(2*q.lo), 0.5), Curvature: comparison.Constant(q.hi),
 		Radius: comparison.Powers{{Coefficient: math.Sqrt(2 / q.lo), Power: 0.5}}, Convex: true, Proved: true,

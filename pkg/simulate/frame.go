@@ -3,6 +3,9 @@ package simulate
 import (
 	"slices"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
+	"github.com/optcert/optcert/pkg/objective"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
@@ -10,11 +13,12 @@ import (
 )
 
 // A frame is the eigenbasis of the Hessian at the optimum, in which the
-// exponential integrator works.
+// exponential and harmonic integrators work.
 type frame struct {
 	axes    blas64.General // One in each row.
 	rates   []float64      // η(0) times the eigenvalues, ascending unless slowed.
 	start   []float64
+	damping float64 // c at the optimum.
 	ceiling float64 // The rate to which faster modes were slowed, or 0.
 }
 
@@ -25,24 +29,32 @@ func (j *job) newFrame() *frame {
 	if hessian == nil {
 		return nil
 	}
-	f := &frame{axes: mat.DenseCopyOf(hessian).RawMatrix(), rates: make([]float64, j.n), start: make([]float64, j.n)}
-	eta := j.restingRate()
-	if !nonNegative(eta) || !j.engine.SymEigen(f.axes, f.rates, true) {
+	f := &frame{axes: mat.DenseCopyOf(hessian).RawMatrix(), rates: make([]float64, j.n), start: make([]float64, len(j.start))}
+	eta, damping := j.resting()
+	if f.damping = damping; !nonNegative(eta) || !nonNegative(damping) || !j.engine.SymEigen(f.axes, f.rates, true) {
 		return nil
 	}
 	for i, value := range f.rates {
 		f.rates[i] = eta * max(value, 0)
 	}
-	j.engine.Gemv(blas.NoTrans, 1, f.axes, j.start, 0, f.start)
+	for i := 0; i < len(j.start); i += j.n {
+		j.engine.Gemv(blas.NoTrans, 1, f.axes, j.start[i:i+j.n], 0, f.start[i:i+j.n])
+	}
 	return f
 }
 
-// restingRate returns η(0).
-func (m *model) restingRate() float64 {
-	if m.langevin.Rate == nil {
-		return 1
+// resting returns η and c at the optimum.
+func (m *model) resting() (eta, damping float64) {
+	l := m.langevin
+	switch optimum, _ := l.Objective.Optimum(); {
+	case l.Tuning != nil:
+		return l.Tuning(optimum, 0)
+	case l.HessianTuning != nil:
+		return l.HessianTuning(0, objective.HessianNorm(l.Objective, optimum))
+	case l.Rate != nil:
+		return l.Rate(0), l.Damping
 	}
-	return m.langevin.Rate(0)
+	return 1, l.Damping
 }
 
 // rate returns the rate at which row i decays exactly, which is 0 without a frame.
@@ -53,11 +65,16 @@ func (f *frame) rate(i int) float64 {
 	return f.rates[i]
 }
 
-// restore takes a point back to the user's coordinates.
-func (f *frame) restore(x []float64) {
-	along := slices.Clone(x)
-	clear(x)
-	for i, a := range along {
-		floats.AddScaled(x, a, f.axes.Data[i*f.axes.Stride:][:len(x)])
+// restore takes a state back to the user's coordinates, which without a frame it has.
+func (f *frame) restore(state []float64) {
+	if f == nil {
+		return
+	}
+	for x := range slices.Chunk(state, f.axes.Cols) {
+		along := slices.Clone(x)
+		clear(x)
+		for i, a := range along {
+			floats.AddScaled(x, a, dense.Row(f.axes, i))
+		}
 	}
 }

@@ -2,14 +2,17 @@ package simulate
 
 import (
 	"math"
+	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 const (
-	// maxDepth is the most halvings of a step. A path that still leaves the
-	// domain has reached its boundary.
-	maxDepth = 60
+	// maxDepth is the most halvings of a step, which keeps it a normal float.
+	maxDepth = 900
+	// A path that still leaves the domain, in a step of this share of the time that
+	// has passed, has reached the boundary.
+	instant = 0x1p-60
 	// entryDepth is the most halvings made to find when a path reaches the level.
 	entryDepth = 12
 	// maxTries bounds the work on one step of one swarm, and patience the work
@@ -19,9 +22,10 @@ const (
 
 // A tier holds what a worker needs for steps that have been halved so many times.
 type tier struct {
-	dt    float64
-	limit float64 // The largest squared error ratio that passes.
-	modes []mode
+	dt      float64
+	limit   float64 // The largest squared error ratio that passes.
+	modes   []mode
+	springs []spring // In place of modes, for the harmonic integrator.
 	// The step's unit noise, and that of the second half of the step above.
 	noise, later []float64
 	next, half   swarm
@@ -53,16 +57,20 @@ func (w *worker) tier(depth int) *tier {
 	for d := len(w.tiers); d <= depth; d++ {
 		t := &tier{
 			dt: math.Ldexp(w.Time/float64(w.steps), -d), next: w.newSwarm(w.room), half: w.newSwarm(w.room),
-			noise: kernel.Aligned((w.sources + 1) * w.room), later: kernel.Aligned(w.sources * w.room),
+			noise: kernel.Aligned((w.noiseRows() + 1) * w.room), later: kernel.Aligned(w.noiseRows() * w.room),
 			modes: make([]mode, max(w.n, w.sources)),
 		}
 		for i := range t.modes {
 			t.modes[i] = newMode(w.frame.rate(i), t.dt)
 		}
+		fastest := w.frame.rate(w.n - 1)
+		if w.integrator == Harmonic {
+			t.springs, fastest = newSprings(w.frame, t.dt), math.Sqrt(fastest)
+		}
 		// While a mode is far faster than the step, halving does not lower the
 		// ratio, so a tightened tolerance would only waste many halvings.
 		t.limit = w.tolerance * w.tolerance
-		if w.frame.rate(w.n-1)*t.dt < 2 {
+		if fastest*t.dt < 2 {
 			t.limit = max(t.limit/(w.tightening*w.tightening), allowedError)
 		}
 		// A rough path that nears the boundary makes an error at every scale on its
@@ -84,20 +92,25 @@ func childKey(key uint64, child int) uint64 {
 	return key ^ key>>31
 }
 
-// draw fills dst with a row of standard normals for each Brownian motion.
+// noiseRows returns the normal draws that a step takes.
+func (c *crowd) noiseRows() int {
+	if c.integrator == Harmonic {
+		return 2 * c.n
+	}
+	return c.sources
+}
+
+// draw fills dst with standard normals.
 func (w *worker) draw(dst []float64, s *swarm, key uint64) []float64 {
-	kernel.Normals(dst[:(w.sources+1)/2*2*s.width()], s.paths, key)
-	return dst[:w.sources*s.width()]
+	kernel.Normals(dst[:(w.noiseRows()+1)/2*2*s.width()], s.paths, key)
+	return dst[:w.noiseRows()*s.width()]
 }
 
 // wholeStep takes step k of the plan.
 func (w *worker) wholeStep(s *swarm, k int) {
 	top, key := w.tier(0), childKey(childKey(w.Seed, 0), k)
 	noise := w.draw(top.noise, s, key)
-	for i := range w.sources {
-		row := noise[i*s.width():][:s.width()]
-		kernel.Scale(math.Sqrt(top.modes[i].variance), row, row)
-	}
+	top.spread(noise, s.width())
 	w.tries, w.began = 0, float64(k)*top.dt
 	w.advance(s, noise, w.began, 0, key)
 	if w.Level > 0 {
@@ -129,6 +142,7 @@ func (w *worker) advance(s *swarm, noise []float64, t float64, depth int, key ui
 	next.resize(s.count)
 	copy(next.rows(s.dim+s.n, notes), s.rows(s.dim+s.n, notes))
 	ratio := w.ratio[:s.width()]
+	w.final = w.isFinal(t, depth)
 	switch {
 	case depth < w.forced:
 		fill(ratio, math.NaN())
@@ -140,15 +154,25 @@ func (w *worker) advance(s *swarm, noise []float64, t float64, depth int, key ui
 	if w.judge(s, next, t, depth, ratio); len(here.failed) > 0 {
 		half, below := &here.half, w.tier(depth+1)
 		half.gather(s, here.failed)
-		later := below.later[:w.sources*half.width()]
+		later := below.later[:w.noiseRows()*half.width()]
 		gatherRows(later, half.width(), noise, s.width(), here.failed)
 		earlier := w.draw(below.noise, half, childKey(key, 0))
-		bridge(earlier, later, half.width(), below.modes)
+		below.bridge(earlier, later, half.width())
 		w.advance(half, earlier, t, depth+1, childKey(key, 1))
 		w.advance(half, later, t+below.dt, depth+1, childKey(key, 2))
 		half.scatter(next, here.failed)
 	}
 	s.data, next.data = next.data, s.data
+}
+
+// isFinal reports whether a step may not be halved. Shortness is judged against the
+// time that has passed, because a start beside the boundary changes on every time
+// scale. Nor is any step too short where the boundary is known to repel all paths.
+func (w *worker) isFinal(t float64, depth int) bool {
+	if w.integrator == EulerMaruyama {
+		return depth >= w.forced
+	}
+	return depth == maxDepth || w.tiers[depth].dt <= instant*min(t, w.tiers[0].dt) && !w.enclosed()
 }
 
 // spend counts a try, and looks for reasons to stop.
@@ -167,11 +191,27 @@ func (w *worker) spend(t float64) {
 	}
 }
 
+// spread turns standard normals into the noise of a step.
+func (t *tier) spread(noise []float64, width int) {
+	if t.springs != nil {
+		spreadSprings(t.springs, noise, width)
+		return
+	}
+	for i := range len(noise) / width {
+		row := noise[i*width:][:width]
+		kernel.Scale(math.Sqrt(t.modes[i].variance), row, row)
+	}
+}
+
 // bridge splits the noise I of a step into its halves, I = decay·I₁ + I₂, by
 // drawing I₁ given I. On entry earlier holds standard normals and later holds I.
-func bridge(earlier, later []float64, width int, modes []mode) {
+func (t *tier) bridge(earlier, later []float64, width int) {
+	if t.springs != nil {
+		bridgeSprings(t.springs, earlier, later, width)
+		return
+	}
 	for i := range len(later) / width {
-		first, second, m := earlier[i*width:][:width], later[i*width:][:width], modes[i]
+		first, second, m := earlier[i*width:][:width], later[i*width:][:width], t.modes[i]
 		total := 1 + m.decay*m.decay
 		kernel.Axpby(m.decay/total, second, math.Sqrt(m.variance/total), first)
 		kernel.Axpy(-m.decay, first, second)
@@ -183,7 +223,10 @@ func bridge(earlier, later []float64, width int, modes []mode) {
 func (w *worker) judge(s, next *swarm, t float64, depth int, ratio []float64) {
 	here := w.tiers[depth]
 	here.failed = here.failed[:0]
-	final := depth == maxDepth || w.integrator == EulerMaruyama && depth >= w.forced
+	final := w.final
+	if depth == maxDepth && slices.ContainsFunc(ratio[:s.count], func(r float64) bool { return !(r <= here.limit) }) {
+		w.refuse("at time %.3g no step in float64 is short enough to follow the paths; start further inside the domain", t)
+	}
 	limit, watching, passed, left := here.limit, w.Level > 0, 0, 0
 	if final {
 		limit = math.Inf(1)

@@ -39,6 +39,12 @@ func (m *model) mayDiffuseOut() bool {
 	return !m.underdamped() && !m.noiseless() && !m.walledIn()
 }
 
+// enclosed reports whether the domain has a boundary that no path can reach.
+func (m *model) enclosed() bool {
+	_, lqr := m.langevin.Objective.(*objective.LQR)
+	return lqr && m.gain == nil && !m.mayDiffuseOut()
+}
+
 // metropolis proposes an Euler step whose drift is capped near the size of the
 // noise, and stays put with the probability that keeps detailed balance. That
 // reflects paths at a wall too thin to resolve.
@@ -122,7 +128,7 @@ func (c *crowd) rejectionRate() float64 {
 // probeMetropolis returns the fewest steps of which few are rejected.
 func (j *job) probeMetropolis(ctx context.Context, p plan) (int, error) {
 	const few, enough = 0.04, 1 << 15
-	for p.steps = j.checkpoints(); p.steps <= MaxSteps; {
+	for p.steps = j.checkpoints(); p.steps <= maxSteps; {
 		j.report(0, j.Records)
 		c, err := j.trial(ctx, p, probePaths)
 		if err == nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/optcert/optcert/pkg/objective"
+
 	"github.com/optcert/optcert/internal/fault"
 )
 
@@ -20,8 +22,8 @@ const (
 // refine shortens a plan's steps until a pilot finds no bias that matters.
 func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 	for round := range maxPilots {
-		if p.steps > MaxSteps {
-			return p, nil, fault.Input("time %g takes over %g steps of this system; shorten the time", j.Time, float64(MaxSteps))
+		if p.steps > maxSteps {
+			return p, nil, fault.Input("time %g takes over %g steps of this system; shorten the time", j.Time, float64(maxSteps))
 		}
 		halved := p
 		halved.forced, halved.tightening = 1, 2*p.tightening
@@ -94,17 +96,22 @@ type comparison struct {
 	bias, pooled                 []float64 // For each path: now, and summed over the window.
 	mean, allowed, pooledAllowed float64
 	peak, excess                 float64
+	ceiling                      float64 // On the peak.
 }
 
 func (j *job) newComparison(order float64, coarse, fine []float64) *comparison {
 	c := &comparison{
 		coarse: coarse, fine: fine, bias: make([]float64, len(fine)), pooled: make([]float64, len(fine)),
-		richardson: 1 / (1 - math.Exp2(-order)), faint: 1e-20,
+		richardson: 1 / (1 - math.Exp2(-order)), faint: 1e-20, ceiling: math.Inf(1),
 		shrink: math.Sqrt(float64(len(fine)) / float64(max(j.Paths, fewestPaths))),
 	}
 	// Without noise, and once a schedule has died away, h decays to its own rounding.
 	if j.langevin.Noise.Covariance == 0 || j.gain != nil {
 		c.faint = 1e-12
+	}
+	// Beside the boundary h is huge for an instant, which says nothing of that rounding.
+	if _, lqr := j.langevin.Objective.(*objective.LQR); lqr && j.about.Minimum > 0 {
+		c.ceiling = j.about.Minimum
 	}
 	return c
 }
@@ -120,7 +127,7 @@ func (c *comparison) add(closesWindow bool) Estimate {
 	if math.IsNaN(bias.StdErr) {
 		return bias
 	}
-	c.mean, c.peak = value.Mean, max(c.peak, math.Abs(value.Mean))
+	c.mean, c.peak = value.Mean, max(c.peak, min(math.Abs(value.Mean), c.ceiling))
 	c.allowed = max(allowedBias*c.shrink*value.StdErr, allowedError*math.Abs(value.Mean), c.faint*c.peak)
 	// One time among many needs stronger evidence than one of a few windows.
 	c.judge(bias, 5, c.allowed)

@@ -55,7 +55,10 @@ func (j *job) choosePlan(ctx context.Context) (plan, *Estimate, error) {
 	if j.maySlow(p) {
 		budget = affordableTries * int64(j.checkpoints())
 	}
-	if j.Integrator != Metropolis {
+	switch {
+	case p.integrator == Harmonic && len(candidates) > 1:
+		p, err = j.harmonicOrNot(ctx, candidates)
+	case j.Integrator != Metropolis:
 		p, err = j.cheapest(ctx, candidates, budget)
 	}
 	if errors.Is(err, errOverBudget) {
@@ -102,8 +105,7 @@ func (j *job) candidates() ([]plan, error) {
 	p := plan{integrator: Heun, tightening: 1}
 	p.tolerance = math.Sqrt(0.7 * math.Sqrt(2/(float64(j.n)*float64(max(j.Paths, fewestPaths)))))
 	if j.underdamped() {
-		p.integrator = BAOAB
-		return []plan{p}, nil
+		return j.underdampedCandidates(p)
 	}
 	// Entry times need steps that follow the path, which long exponential ones do not.
 	if j.Integrator != Exponential && (j.Integrator != Auto || !j.isotropicGradient() || j.Level > 0 || j.n > maxFrame) {
@@ -191,7 +193,7 @@ func (c *crowd) stepsNeeded() int {
 		left[d] = math.Ldexp(c.total(func(w *worker) int { return w.left[d] }), -d) / whole
 	}
 	steps, halved := c.steps, floats.Sum(passed[1:])
-	for d := 0; steps <= MaxSteps; d++ {
+	for d := 0; steps <= maxSteps; d++ {
 		rough := !c.underdamped() || c.langevin.Damping*c.Time > float64(steps)
 		if halved <= rare && (!rough || left[d] <= c.tolerance*c.tolerance/4) {
 			break

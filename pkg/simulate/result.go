@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/optcert/optcert/pkg/result"
+
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -11,6 +13,9 @@ import (
 // leaves the domain or overflows. Means are over the paths that remain, and NaN
 // if none does. Quantiles count a lost path as h = +Inf.
 type Ensemble struct {
+	// System and Seed say what was simulated.
+	System Subject
+	Seed   uint64
 	// Times starts at 0 and ends at the horizon.
 	Times []float64
 	// H is the mean of h at each time.
@@ -42,11 +47,21 @@ type Ensemble struct {
 	Bias *Estimate
 }
 
+// Subject describes a simulated system.
+type Subject struct {
+	Dynamics string
+	// Covariance is s, or NaN if the noise has another form. Minimum is J*.
+	Covariance, Minimum float64
+	// Source names the columns and the label of the objective's data, if it has any.
+	Source result.Source
+}
+
 // Estimate is a sample mean with its standard error, which is NaN for one sample.
 type Estimate struct{ Mean, StdErr float64 }
 
-// Entry describes how the paths visit the set D where h ≤ Settings.Level.
+// Entry describes how the paths visit the set D where h ≤ Level.
 type Entry struct {
+	Level float64
 	// Times holds each path's first time in D, or +Inf if it never entered.
 	Times []float64
 	// Entered is the number of paths that did.
@@ -70,13 +85,19 @@ type Trajectory struct {
 
 // Last returns the mean of h at the horizon, and the number of paths lost by then.
 func (e *Ensemble) Last() (h Estimate, lost int) {
-	k := len(e.Times) - 1
+	if e == nil || len(e.H) == 0 {
+		return Estimate{math.NaN(), math.NaN()}, 0
+	}
+	k := len(e.H) - 1
 	return e.H[k], e.Lost[k]
 }
 
 // Quantile returns the quantile of h at each time, or nil if that probability
 // was not recorded.
 func (e *Ensemble) Quantile(p float64) []float64 {
+	if e == nil {
+		return nil
+	}
 	if i := slices.Index(e.Probabilities, p); i >= 0 {
 		return e.Quantiles[i]
 	}

@@ -73,17 +73,17 @@ func (j *job) record(ctx context.Context, p plan) (*Ensemble, error) {
 	}
 	records := min(j.Records, p.steps)
 	e := &Ensemble{
-		Paths: j.Paths, Integrator: p.integrator, Step: j.Time / float64(p.steps),
+		System: j.about, Seed: j.Seed, Paths: j.Paths, Integrator: p.integrator, Step: j.Time / float64(p.steps),
 		Times: make([]float64, records+1), Probabilities: slices.Clone(j.Quantiles), Quantiles: make([][]float64, len(j.Quantiles)),
 	}
 	if p.frame != nil {
 		e.SlowedTo = p.frame.ceiling
 	}
 	for range j.Keep {
-		e.Kept = append(e.Kept, Trajectory{Times: e.Times, States: mat.NewDense(records+1, len(j.start), nil)})
+		e.Kept = append(e.Kept, Trajectory{Times: e.Times, States: mat.NewDense(records+1, len(j.start), nil), H: make([]float64, records+1)})
 	}
 	if j.Level > 0 {
-		e.Entry = &Entry{}
+		e.Entry = &Entry{Level: j.Level}
 	}
 	ordered := make([]float64, j.Paths)
 	for k := range e.Times {
@@ -95,7 +95,7 @@ func (j *job) record(ctx context.Context, p plan) (*Ensemble, error) {
 		e.add(c, ordered)
 		for i := range e.Kept {
 			c.state(e.Kept[i].States.RawRowView(k), i)
-			e.Kept[i].H = append(e.Kept[i].H, c.h[i])
+			e.Kept[i].H[k] = c.h[i]
 		}
 		j.report(k, records)
 	}
@@ -202,6 +202,7 @@ func (c *crowd) advanceTo(step int) error {
 	c.step = step
 	return c.each(func(w *worker, s *swarm) {
 		for k := from; k < step && w.err == nil && s.anyAlive(); k++ {
+			w.measuring = k == step-1
 			w.wholeStep(s, k)
 		}
 		w.measure(s)
@@ -213,7 +214,5 @@ func (c *crowd) state(dst []float64, path int) {
 	size := c.swarms[0].count
 	s := &c.swarms[path/size]
 	batch.Column(dst, s.x(), s.width(), path%size)
-	if c.frame != nil {
-		c.frame.restore(dst)
-	}
+	c.frame.restore(dst)
 }

@@ -148,7 +148,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		{system{Noise: noise{G: func(*mat.Dense, []float64, []float64) {}}}, settings{}, "which is zero"},
 		{system{Noise: noise{Sigma: func(t float64) mat.Matrix { return mat.NewDense(1+int(t), 1, nil) }}}, settings{}, "Sigma is 2×1"},
 		{system{}, settings{Time: math.Inf(1)}, "time is +Inf"},
-		{system{}, settings{Paths: simulate.MaxPaths + 1}, "number of paths"},
+		{system{}, settings{Paths: 10_000_001}, "number of paths"},
 		{system{}, settings{Step: 1e-300}, "limit"},
 		{system{}, settings{Quantiles: []float64{50}}, "from 0 to 1"},
 		{system{}, settings{Integrator: "rk4"}, "unknown"},

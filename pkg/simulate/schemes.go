@@ -2,8 +2,7 @@ package simulate
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
@@ -19,6 +18,8 @@ func (w *worker) try(s, next *swarm, noise []float64, t float64, here *tier, rat
 		w.euler(s, next, noise, t, here.dt)
 	case BAOAB:
 		w.baoab(s, next, noise, t, here.dt, ratio)
+	case Harmonic:
+		w.harmonic(s, next, noise, t, here, ratio)
 	default:
 		w.trapezoid(s, next, noise, t, here, ratio)
 	}
@@ -58,7 +59,7 @@ func (w *worker) trapezoid(s, next *swarm, noise []float64, t float64, here *tie
 	}
 	copy(next.x(), s.x())
 	kernel.Axpy(1, moves, next.x())
-	w.field(next, t+here.dt)
+	w.predict(next, t+here.dt)
 
 	// Rows are compared in units of their own noise, so that slow ones, which
 	// move far, do not hide fast ones.
@@ -77,11 +78,21 @@ func (w *worker) trapezoid(s, next *swarm, noise []float64, t float64, here *tie
 		w.probeGain(s, next, noise, t, here.dt, ratio)
 	}
 	kernel.Axpy(1, corrections, next.x())
-	for _, r := range ratio[:s.count] {
-		if r <= here.limit || len(w.tiers) > maxDepth {
-			w.field(next, t+here.dt)
-			return
-		}
+	w.conclude(next, t, here, ratio)
+}
+
+// predict sets the field at a point that will be corrected, and so is not measured.
+func (w *worker) predict(next *swarm, t float64) {
+	measuring := w.measuring
+	w.measuring = false
+	w.field(next, t)
+	w.measuring = measuring
+}
+
+// conclude sets the field at the corrected point, unless no path will stay there.
+func (w *worker) conclude(next *swarm, t float64, here *tier, ratio []float64) {
+	if w.final || slices.ContainsFunc(ratio[:next.count], func(r float64) bool { return r <= here.limit }) {
+		w.field(next, t+here.dt)
 	}
 }
 
@@ -90,7 +101,7 @@ func (w *worker) trapezoid(s, next *swarm, noise []float64, t float64, here *tie
 func (w *worker) divide(ratio, above, below []float64, s *swarm) {
 	const rounding = 1e-22
 	kernel.AddSquares(below, rounding, s.z())
-	floor := rounding*floats.Dot(w.start, w.start) + 0x1p-1000
+	floor := rounding*w.extent + 0x1p-1000
 	for j := range ratio {
 		ratio[j] = above[j] / (below[j] + floor)
 	}

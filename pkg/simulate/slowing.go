@@ -34,7 +34,8 @@ const (
 func (j *job) relaxation(f *frame) []float64 {
 	o, level := j.langevin.Objective, 4*j.langevin.Noise.Covariance
 	optimum, _ := o.Optimum()
-	eta, point, rates := j.restingRate(), make([]float64, j.n), slices.Clone(f.rates)
+	eta, _ := j.resting()
+	point, rates := make([]float64, j.n), slices.Clone(f.rates)
 	for i := range rates {
 		gap := func(d float64) float64 {
 			return o.Gap(floats.AddScaledTo(point, optimum, d, f.axes.Data[i*f.axes.Stride:][:j.n]), nil)
@@ -86,7 +87,7 @@ func (j *job) slowDown(ctx context.Context, exponential plan) (plan, *Estimate, 
 		if err != nil {
 			return p, nil, err
 		}
-		if p.frame.ceiling == 0 || p.steps > MaxSteps {
+		if p.frame.ceiling == 0 || p.steps > maxSteps {
 			return j.refine(ctx, p)
 		}
 		faster := p

@@ -1,7 +1,11 @@
 package simulate
 
 import (
+	"cmp"
+	"math"
 	"slices"
+
+	"github.com/optcert/optcert/pkg/result"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -41,6 +45,8 @@ type Langevin struct {
 	Start []float64
 	// Velocity is v(0), for underdamped dynamics. Nil means rest.
 	Velocity []float64
+	// Name describes the dynamics in the answer. Empty means "overdamped" or "underdamped".
+	Name string
 }
 
 // Noise is the term G Σ(t) dB. Set one of Covariance, Schedule and Sigma; with
@@ -78,7 +84,9 @@ type SDE struct {
 type model struct {
 	n       int       // Variables that the drift and the noise act on.
 	start   []float64 // Of length n, or 2n if underdamped.
+	extent  float64   // The squared size of the numbers that make up a state near the optimum.
 	sources int
+	about   Subject
 
 	langevin  Langevin // Its Noise serves an SDE too.
 	evaluator func(*kernel.Engine) batch.Evaluator
@@ -100,12 +108,13 @@ func (m *model) noiseless() bool {
 }
 
 func (l Langevin) compile() (*model, error) {
-	if l.Objective == nil {
+	if l.Objective == nil || l.Objective.Dim() < 1 {
 		return nil, fault.Input("Langevin dynamics need an Objective")
 	}
 	n := l.Objective.Dim()
+	optimum, minimum := l.Objective.Optimum()
 	if l.Start == nil {
-		l.Start, _ = l.Objective.Optimum()
+		l.Start = optimum
 	}
 	if err := checkVector("the start", l.Start, n); err != nil {
 		return nil, err
@@ -135,7 +144,17 @@ func (l Langevin) compile() (*model, error) {
 	if err := m.setNoise(l.Noise); err != nil {
 		return nil, err
 	}
-	m.evaluator = batch.Compile(l.Objective)
+	m.evaluator, m.extent = batch.Compile(l.Objective), floats.Dot(l.Start, l.Start)
+	if size := floats.Dot(optimum, optimum); size > 0 {
+		m.extent = min(m.extent, size)
+	}
+	m.about = Subject{Dynamics: cmp.Or(l.Name, "overdamped"), Covariance: l.Noise.Covariance, Minimum: minimum, Source: result.SourceOf(l.Objective)}
+	if l.Name == "" && m.underdamped() {
+		m.about.Dynamics = "underdamped"
+	}
+	if l.Noise.Covariance == 0 && !m.noiseless() {
+		m.about.Covariance = math.NaN()
+	}
 	return m, nil
 }
 
@@ -188,6 +207,7 @@ func (s SDE) compile() (*model, error) {
 	m := &model{
 		n: n, start: slices.Clone(s.Start), sources: s.Sources,
 		drift: s.Drift, observe: s.Observe, gain: s.Diffusion, gainCols: s.Sources,
+		extent: floats.Dot(s.Start, s.Start), about: Subject{Dynamics: "an Itô equation", Covariance: math.NaN()},
 	}
 	if s.Diffusion != nil {
 		m.langevin.Noise.Covariance = 1

@@ -23,10 +23,11 @@ type worker struct {
 	tiers    []*tier
 	err      error
 
-	tries, work  int               // Tries on this step, and in all.
-	passed, left [maxDepth + 1]int // Steps at each depth that passed, and that left the domain.
-	began        float64           // The time at which this step did.
-	rejected     int               // Metropolis steps that stayed put.
+	tries, work      int               // Tries on this step, and in all.
+	passed, left     [maxDepth + 1]int // Steps at each depth that passed, and that left the domain.
+	began            float64           // The time at which this step did.
+	final, measuring bool              // Whether this try may not be halved, and whether this step ends at a record.
+	rejected         int               // Metropolis steps that stayed put.
 
 	points, slopes, kick, mixed, change []float64 // n rows each.
 	ratio, eta, above, below            []float64 // One row each.
@@ -91,14 +92,11 @@ func (w *worker) begin(s *swarm) {
 
 // tracksH reports whether every step needs h.
 func (w *worker) tracksH() bool {
-	return w.Level > 0 || w.integrator == Metropolis || w.langevin.Rate != nil || w.tuned()
+	return w.measuring || w.Level > 0 || w.integrator == Metropolis || w.langevin.Rate != nil || w.tuned()
 }
 
 // measure copies h and |v|² to the crowd.
 func (w *worker) measure(s *swarm) {
-	if !w.tracksH() {
-		w.gaps(s)
-	}
 	first := int(s.paths[0])
 	for j, h := range s.note(noteH)[:s.count] {
 		if !valid.Finite(h) {
@@ -154,15 +152,17 @@ func (w *worker) field(s *swarm, t float64) {
 	}
 	width, f := s.width(), s.f()
 	z := batch.Rows(w.position(s), width)
+	slopes := f
+	if w.frame != nil {
+		slopes = w.slopes[:len(f)]
+	}
+	w.evaluate(z, s.count, slopes, h)
+	if w.norms != nil {
+		w.norms(z, s.count, slopes, s.note(noteDamping)) // Until rates replaces them.
+	}
 	if w.frame == nil {
-		w.evaluate(z, s.count, f, h)
-		if w.norms != nil {
-			w.norms(z, s.count, f, s.note(noteDamping)) // Until rates replaces them.
-		}
 		kernel.Scale(-1, f, f)
 	} else {
-		slopes := w.slopes[:len(f)]
-		w.evaluate(z, s.count, slopes, h)
 		w.engine.Gemm(blas.NoTrans, blas.NoTrans, -1, w.frame.axes, batch.Rows(slopes, width), 0, batch.Rows(f, width))
 	}
 	if w.langevin.Rate != nil || w.tuned() {
@@ -185,6 +185,7 @@ func (w *worker) rates(s *swarm) {
 			w.eta[j] = rate(max(h, 0))
 		default:
 			w.load(s, j)
+			w.frame.restore(w.point)
 			w.eta[j], damping[j] = tuning(w.point[:w.n], max(h, 0))
 		}
 		if !(w.eta[j] >= 0) {

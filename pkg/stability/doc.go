@@ -18,5 +18,5 @@
 //
 // The paper's eqs. 35, 36 and 38 are false, and nothing here uses them. Every
 // bound is derived in docs/errata-nss.md, is evaluated in float64, and concerns
-// the diffusion, not a discretisation of it.
+// the diffusion. [Steps] says what a finite step changes.
 package stability

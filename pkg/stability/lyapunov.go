@@ -1,7 +1,9 @@
 package stability
 
 import (
+	"context"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
@@ -33,16 +35,24 @@ type Lyapunov struct {
 	tuning         Tuning
 	phi            comparison.Func
 	cross, kinetic float64 // a and b.
+	volumes        func() *volumeBound
 }
 
 // NewLyapunov applies the theorem that fits the objective and the dynamics. If
 // its hypotheses fail, the class is [NoCertificate], which is no error. It
 // takes the objective's shape on trust: [Analyze] also tests a user's.
 func NewLyapunov(o objective.Objective, d Dynamics) (*Lyapunov, error) {
+	return newLyapunov(context.Background(), o, d)
+}
+
+var errNoSystem = fault.Input("the Lyapunov function has no system; make it with NewLyapunov")
+
+func newLyapunov(ctx context.Context, o objective.Objective, d Dynamics) (*Lyapunov, error) {
 	if err := checkSystem(o, d); err != nil {
 		return nil, err
 	}
 	l := &Lyapunov{objective: o, dynamics: d, phi: comparison.Power(1, 1), Theorem: "Theorem 4.1", Formula: "h"}
+	l.volumes = sync.OnceValue(func() *volumeBound { return newVolumeBound(ctx, o, d) })
 	shape, gain := o.Shape(), d.noiseGain(o.Dim())
 	switch {
 	case d.Tuned:
@@ -98,7 +108,7 @@ func (l *Lyapunov) tuned(mu comparison.Func, gain float64) {
 
 // GapAt returns the largest h at which V can have the given level.
 func (l *Lyapunov) GapAt(level float64) float64 {
-	if l.dynamics.Underdamped() {
+	if l != nil && l.dynamics.Underdamped() {
 		return l.phi.Inverse(2 * level)
 	}
 	return level
@@ -148,6 +158,9 @@ func (l *Lyapunov) Generator(z, v []float64, noise mat.Matrix) (float64, error) 
 }
 
 func (l *Lyapunov) checkState(z, v []float64) error {
+	if l == nil || l.objective == nil {
+		return errNoSystem
+	}
 	switch n := l.objective.Dim(); {
 	case len(z) != n || v != nil && len(v) != n:
 		return fault.Input("the position has %d values and the velocity %d; the objective has %d variables", len(z), len(v), n)

@@ -121,6 +121,9 @@ type tailChoice struct{ lambda, speed, floor float64 }
 // overdamped dynamics with a bounded G, a learning rate that stays above a
 // positive number, and s between 0 and D1(1).
 func (l *Lyapunov) Tail(s float64) Tail {
+	if l == nil {
+		return Tail{}
+	}
 	d, d1 := l.dynamics, l.D1(1)
 	eta := d.rate().Floor(0, math.Inf(1))
 	if d.Underdamped() || !d.NoiseGain.IsConstant() || eta == 0 || !(0 < s && s < d1) {

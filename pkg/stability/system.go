@@ -13,7 +13,7 @@ import (
 // the optimum under the covariance s·I. A NoiseGain becomes the multiple of I
 // with that Frobenius norm.
 func (d Dynamics) Langevin(o objective.Objective, s float64) (simulate.Langevin, error) {
-	system := simulate.Langevin{Objective: o, Damping: d.Damping, Noise: simulate.Noise{Covariance: s}}
+	system := simulate.Langevin{Name: d.String(), Objective: o, Damping: d.Damping, Noise: simulate.Noise{Covariance: s}}
 	if err := checkSystem(o, d); err != nil {
 		return system, err
 	}

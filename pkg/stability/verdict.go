@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/optcert/optcert/pkg/result"
+
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/objective"
 )
@@ -28,6 +30,15 @@ type Settings struct {
 	Margin float64
 	// Risk is the probability with which a bound on h may fail. Zero means 0.05.
 	Risk float64
+	// Step, if positive, asks for the long-run mean of h under that finite step.
+	Step float64
+	// Measure asks for the tolerance from sampling the stationary law too.
+	Measure bool
+	// Seed selects those samples. They do not depend on Threads, whose zero means all cores.
+	Seed    uint64
+	Threads int
+	// Progress, if set, is called on the caller's goroutine while measuring.
+	Progress result.Progress
 }
 
 // Verdict says how much noise a system tolerates. It is plain data.
@@ -37,7 +48,11 @@ type Verdict struct {
 	Variables           int
 	Minimum             float64
 
+	// Source names the columns and the label of the objective's data, if it has any.
+	Source result.Source
+
 	Tolerance Tolerance
+	Steps     Steps
 
 	// Class is what the paper's Theorem gives, with the Lyapunov function
 	// written in Lyapunov. Obstacle says why it gives nothing, if so.
@@ -68,7 +83,7 @@ type Reason string
 
 // The reasons.
 const (
-	// Convexity covers every Σ(t), and makes the system NSS whatever the paper's theorem gives.
+	// Convexity covers every Σ(t), and gives an NSS Lyapunov function whatever the paper's theorem does.
 	Convexity Reason = "convexity"
 	// StationaryLaw covers the constant covariance s·I, for which a stationary law exists at every s.
 	StationaryLaw Reason = "stationary law"
@@ -77,12 +92,15 @@ const (
 // Tolerance gives the noise that keeps the long-run mean of h within the target.
 type Tolerance struct {
 	// Covariance is a size of noise up to which that is proved, by Reason. Both
-	// are zero if there is no such proof. If there is, the mean is finite at every s.
+	// are zero if there is no such proof. If there is, the diffusion's mean is finite at every s.
 	Covariance float64
 	Reason     Reason
 	// Estimate is the s at which the quadratic model at the optimum has that
 	// mean under the covariance s·I. It is no bound, and 0 if η(0) = 0 or G is not I.
 	Estimate float64
+	// Measured is the s at which samples of the stationary law have that mean, and
+	// StdErr is its standard error. Both are 0 unless Settings.Measure is set.
+	Measured, StdErr float64
 }
 
 // Bounds hold for every Σ(t) with ‖ΣΣᵀ‖ ≤ s, unless stated. A bound that is not
@@ -118,7 +136,7 @@ type Alternative struct {
 // The shape of an objective that the user wrote is tested at sampled points. A
 // point that contradicts it is an error; agreement is reported as evidence.
 func Analyze(ctx context.Context, o objective.Objective, d Dynamics, s Settings) (*Verdict, error) {
-	l, err := NewLyapunov(o, d)
+	l, err := newLyapunov(ctx, o, d)
 	if err != nil {
 		return nil, err
 	}
@@ -126,13 +144,13 @@ func Analyze(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		return nil, err
 	}
 	v := &Verdict{
-		Dynamics: d.String(), Variables: o.Dim(),
+		Dynamics: d.String(), Variables: o.Dim(), Source: result.SourceOf(o),
 		Class: l.Class(), Theorem: l.Theorem, Lyapunov: l.Formula, Obstacle: l.Obstacle,
 		D1: l.D1(s.Margin), Limit: l.D1(1), Alternatives: alternatives(o, d, l.Class()),
 	}
 	_, v.Minimum = o.Optimum()
 	v.Integral = v.Class != NoCertificate && l.Limit == 0
-	v.name(o, d)
+	v.name(ctx, o, d)
 	if shape := o.Shape(); !shape.Proved {
 		v.Assumed = assumptions(shape)
 		if v.Evidence, err = sample(ctx, o); err != nil {
@@ -140,12 +158,14 @@ func Analyze(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		}
 	}
 
-	if convex, ok := newConvexBound(o, d, s.Start); ok {
-		v.Tolerance = Tolerance{Covariance: s.Target / convex.mean(1, math.Inf(1)), Reason: Convexity}
-	} else if entropy, ok := newEntropyBound(o, d); ok {
-		v.Tolerance = Tolerance{Covariance: entropy.covariance(s.Target), Reason: StationaryLaw}
+	v.Tolerance = l.tolerance(s)
+	model := newQuadraticModel(o, d)
+	v.Tolerance.Estimate = model.covariance(s.Target)
+	if s.Measure {
+		if v.Tolerance.Measured, v.Tolerance.StdErr, err = measure(ctx, o, d, s); err != nil {
+			return nil, err
+		}
 	}
-	v.Tolerance.Estimate = l.smallNoiseCovariance(s.Target)
 	if s.Covariance == 0 {
 		s.Covariance = min(cmp.Or(v.D1/2, math.Inf(1)), cmp.Or(v.Tolerance.Covariance, math.Inf(1)))
 		if math.IsInf(s.Covariance, 1) {
@@ -153,11 +173,28 @@ func Analyze(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		}
 		s.Covariance = short(s.Covariance)
 	}
-	v.Settings = s
+	s.Progress = nil
+	v.Settings, v.Steps = s, model.steps(s)
 	if v.Bounds, err = l.Bounds(s); err != nil {
 		return nil, err
 	}
+	if s.Covariance <= v.Tolerance.Covariance { // The two searches may differ in their last digit.
+		v.Bounds.LongRunGap = min(v.Bounds.LongRunGap, s.Target)
+	}
 	return v, ctx.Err()
+}
+
+// tolerance returns the proved part of a [Tolerance].
+func (l *Lyapunov) tolerance(s Settings) Tolerance {
+	if convex, ok := newConvexBound(l.objective, l.dynamics, s.Start); ok {
+		return Tolerance{Covariance: s.Target / convex.mean(1, math.Inf(1)), Reason: Convexity}
+	}
+	if b := l.volumes(); b != nil {
+		if covariance := b.covariance(s.Target); covariance > 0 {
+			return Tolerance{Covariance: covariance, Reason: StationaryLaw}
+		}
+	}
+	return Tolerance{}
 }
 
 func (s Settings) withDefaults(o objective.Objective) (Settings, error) {
@@ -183,6 +220,10 @@ func (s Settings) withDefaults(o objective.Objective) (Settings, error) {
 		return s, fault.Input("the margin is %v; it must be above 1 and finite", s.Margin)
 	case !within(s.Risk, 0, 1):
 		return s, fault.Input("the risk is %v; it must be between 0 and 1", s.Risk)
+	case s.Step != 0 && !within(s.Step, 0, inf):
+		return s, fault.Input("the step is %v; it must be positive and finite", s.Step)
+	case s.Threads < 0:
+		return s, fault.Input("the number of threads is %d; it must be positive, or 0 for all cores", s.Threads)
 	case len(s.Start) != o.Dim():
 		return s, fault.Input("the start has %d values; the objective has %d variables", len(s.Start), o.Dim())
 	}
@@ -196,7 +237,7 @@ func (s Settings) withDefaults(o objective.Objective) (Settings, error) {
 }
 
 // name describes the objective, and cites the theorem of Section 5 that covers it.
-func (v *Verdict) name(o objective.Objective, d Dynamics) {
+func (v *Verdict) name(ctx context.Context, o objective.Objective, d Dynamics) {
 	applied := func(theorem string) {
 		if v.Class != NoCertificate && d.NoiseGain == nil {
 			v.Theorem = theorem + ", from " + v.Theorem
@@ -214,8 +255,11 @@ func (v *Verdict) name(o objective.Objective, d Dynamics) {
 		}
 	case *objective.LQR:
 		v.Objective = "An LQR policy cost"
-		if err := o.ShapeError(); err != nil {
-			v.Obstacle = err.Error()
+		if o.Cost().Loop().Discrete {
+			v.Objective = "A sampled plant's LQR policy cost"
+		}
+		if _, outside := o.Cost().Bounds(ctx); outside != nil {
+			break // Section 5 rests on those bounds.
 		}
 		if d.Tuned {
 			applied("Theorem 5.2")
@@ -228,6 +272,9 @@ func (v *Verdict) name(o objective.Objective, d Dynamics) {
 // Bounds returns the bounds of a [Verdict] alone, which is cheaper for many
 // settings. Here a Covariance of zero means no noise.
 func (l *Lyapunov) Bounds(s Settings) (Bounds, error) {
+	if l == nil || l.objective == nil {
+		return Bounds{}, errNoSystem
+	}
 	s, err := s.withDefaults(l.objective)
 	if err != nil {
 		return Bounds{}, err
@@ -245,25 +292,10 @@ func (l *Lyapunov) Bounds(s Settings) (Bounds, error) {
 	b.FinalGap = min(b.PeakGap, l.Tail(s.Covariance).Quantile(s.Risk, b.StartGap, s.Time))
 	if convex, ok := newConvexBound(l.objective, l.dynamics, s.Start); ok {
 		b.AverageGap, b.LongRunGap = convex.mean(s.Covariance, s.Time), convex.mean(s.Covariance, math.Inf(1))
-	} else if entropy, ok := newEntropyBound(l.objective, l.dynamics); ok {
-		b.LongRunGap = entropy.mean(s.Covariance)
+	} else if volumes := l.volumes(); volumes != nil {
+		b.LongRunGap = volumes.mean(s.Covariance)
 	}
 	return b, err
-}
-
-// smallNoiseCovariance solves target = ns/(4ηc), with η and c taken at the optimum.
-func (l *Lyapunov) smallNoiseCovariance(target float64) float64 {
-	d := l.dynamics
-	if d.NoiseGain != nil || d.Tuned && l.tuning.curvature == nil {
-		return 0
-	}
-	eta, c := d.rate().At(0), d.friction()
-	if d.Tuned {
-		optimum, _ := l.objective.Optimum()
-		// The bound stands in for a Hessian that is too large to form.
-		eta, c = l.tuning.At(0, min(objective.HessianNorm(l.objective, optimum), l.tuning.curvature.At(0)))
-	}
-	return 4 * eta * c * target / float64(l.objective.Dim())
 }
 
 // alternatives lists dynamics of the same order that improve on the class have.

@@ -8,8 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/result"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -42,7 +46,7 @@ func TestToleratedNoiseMeetsTheTarget(t *testing.T) {
 			continue
 		}
 		laws := must(stability.StationaryLaws(t.Context(), c.o, c.d, v.Tolerance.Covariance, cmp.Or(v.Tolerance.Estimate, 0.1)))
-		if mean := laws[0].Mean; mean > 0.05 || mean < 0.05/30 {
+		if mean := laws[0].Mean; mean > 0.05 || mean < 0.05/4 {
 			t.Errorf("%s: the mean at the tolerated covariance is %v", c.name, mean)
 		}
 		if mean := laws[1].Mean; v.Tolerance.Estimate > 0 && math.Abs(mean/0.05-1) > 0.6 {
@@ -59,13 +63,32 @@ func TestNoToleranceIsClaimedForAFadingRate(t *testing.T) {
 	}
 }
 
-func TestSingularWeightHasNoCertificate(t *testing.T) {
-	o := must(objective.NewLQR(t.Context(), mat.NewDense(2, 2, []float64{0, 1, 0, 0}), mat.NewDense(2, 1, []float64{0, 1}),
-		mat.NewDiagDense(2, []float64{1, 0}), mat.NewDiagDense(1, []float64{1})))
-	for _, d := range []stability.Dynamics{rate("1+h^4"), {Tuned: true}} {
-		if v := must(stability.Analyze(t.Context(), o, d, stability.Settings{})); v.Class != stability.NoCertificate || !strings.Contains(v.Obstacle, "Q is singular") {
-			t.Error(v)
+func TestEveryPlantHasItsClasses(t *testing.T) {
+	for discrete, rates := range map[bool][3]string{false: {"1+h^2", "1+h^3", "1+h^4"}, true: {"1+h", "1+h^2", "1+h^3"}} {
+		o := must(objective.NewPlantLQR(t.Context(), control.Plant{
+			A: mat.NewDense(2, 2, []float64{0, 1, 0, 0}), F: mat.NewDense(2, 1, []float64{0, 1}),
+			Q: mat.NewDiagDense(2, []float64{1, 0}), R: mat.NewDiagDense(1, []float64{1}), Discrete: discrete,
+		}))
+		for i, want := range []stability.Class{stability.NoCertificate, stability.ScNSS, stability.NSS} {
+			v := must(stability.Analyze(t.Context(), o, rate(rates[i]), stability.Settings{}))
+			if v.Class != want || v.Tolerance.Reason != stability.StationaryLaw || strings.Contains(v.Theorem, "5.1") {
+				t.Errorf("want %s, got %v", want, v)
+			}
 		}
+	}
+}
+
+func TestTheVerdictSaysNoMoreThanItKnows(t *testing.T) {
+	v := must(stability.Analyze(t.Context(), must(examples.LQR(t.Context(), "unstable-mimo")), rate("1+h^4"), stability.Settings{}))
+	text, at := v.String(), 0
+	for _, words := range []string{"Noise up to s =", "makes the diffusion diverge", "max step", "has an NSS Lyapunov function", "largest h of the run          says nothing"} {
+		next := strings.Index(text[at:], words)
+		if at += next; next < 0 {
+			t.Fatalf("%q is missing or out of order in\n%s", words, text)
+		}
+	}
+	if empty := v.Describe().Values["bounds"].(result.Values)["says_nothing"].([]string); !slices.Contains(empty, "peak_h") || slices.Contains(empty, "long_run_h") {
+		t.Errorf("the bounds that say nothing are %v", empty)
 	}
 }
 
@@ -97,7 +120,7 @@ func TestSamplesAreOnlyEvidence(t *testing.T) {
 		stability.NoCertificate: func(z float64) float64 { return z * z * (1 + z*z) },
 	} {
 		v := must(stability.Analyze(t.Context(), function(t, value, objective.Shape{}), stability.Dynamics{}, stability.Settings{}))
-		if v.Class != stability.NoCertificate || v.Tolerance.Reason != "" || v.Evidence.Suggests != want || !strings.Contains(v.String(), "Evidence, not proof") {
+		if v.Class != stability.NoCertificate || v.Tolerance.Reason != "" || v.Evidence.Suggests != want || !strings.Contains(v.String(), "not proof") {
 			t.Errorf("want evidence of %s, got %s", want, v)
 		}
 	}
@@ -116,6 +139,9 @@ func TestBadInputIsNamed(t *testing.T) {
 		"covariance is NaN":    {s: stability.Settings{Covariance: math.NaN()}},
 		"margin is 1":          {s: stability.Settings{Margin: 1}},
 		"risk is 5":            {s: stability.Settings{Risk: 5}},
+		"step is -1":           {s: stability.Settings{Step: -1}},
+		"not for tuned":        {stability.Dynamics{Tuned: true}, stability.Settings{Measure: true}},
+		"need not exist":       {rate("1/(1+h)"), stability.Settings{Measure: true}},
 		"must stabilize":       {s: stability.Settings{Start: []float64{-1}}},
 		"start has 2 values":   {s: stability.Settings{Start: []float64{1, 1}}},
 	} {
@@ -133,7 +159,7 @@ func ExampleAnalyze() {
 	fmt.Printf("within 1%% of J* for s ≤ %.2g\n", verdict.Tolerance.Covariance)
 	// Output:
 	// scNSS up to d₁ = 0.0018
-	// within 1% of J* for s ≤ 0.0053
+	// within 1% of J* for s ≤ 0.051
 }
 
 func ExampleAnalyze_function() {

@@ -30,11 +30,11 @@ func Compile(o objective.Objective) func(*kernel.Engine) Evaluator {
 	case *objective.Logistic:
 		return logistic(o)
 	case *objective.LQR:
-		if p := newPolicyProgram(o.Cost()); p != nil {
-			return func(*kernel.Engine) Evaluator { return p.evaluator() }
+		if loop := NewLoop(o.Cost()); loop != nil {
+			return policy(o, loop)
 		}
 	}
-	return func(*kernel.Engine) Evaluator { return oneByOne(o) }
+	return func(*kernel.Engine) Evaluator { return oneByOne(o.Dim(), o.Gap) }
 }
 
 // Rows views data as rows of the given width.
@@ -56,25 +56,34 @@ func SetColumn(rows []float64, width, j int, src []float64) {
 	}
 }
 
-func oneByOne(o objective.Objective) Evaluator {
-	point, slope := make([]float64, o.Dim()), make([]float64, o.Dim())
+// A pointwise is [objective.Objective.Gap].
+type pointwise func(z, grad []float64) float64
+
+func oneByOne(n int, gap pointwise) Evaluator {
+	lane := oneLane(n, gap)
 	return func(z blas64.General, count int, grad, h []float64) {
-		wanted := slope
+		for j := range count {
+			if value := lane(z, j, grad); h != nil {
+				h[j] = value
+			}
+		}
+	}
+}
+
+// oneLane returns a function that gives the gap of column j, and sets its gradient.
+func oneLane(n int, gap pointwise) func(z blas64.General, j int, grad []float64) float64 {
+	point, slope := make([]float64, n), make([]float64, n)
+	return func(z blas64.General, j int, grad []float64) float64 {
+		wanted, h := slope, math.NaN()
 		if grad == nil {
 			wanted = nil
 		}
-		for j := range count {
-			Column(point, z.Data, z.Stride, j)
-			gap := math.NaN()
-			if !math.IsNaN(point[0]) {
-				gap = o.Gap(point, wanted)
-			}
-			if h != nil {
-				h[j] = gap
-			}
-			for i, g := range wanted {
-				grad[i*z.Stride+j] = g + (gap - gap) // NaN unless the gap is finite.
-			}
+		if Column(point, z.Data, z.Stride, j); !math.IsNaN(point[0]) {
+			h = gap(point, wanted)
 		}
+		for i, g := range wanted {
+			grad[i*z.Stride+j] = g + (h - h) // NaN unless the gap is finite.
+		}
+		return h
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -55,8 +56,14 @@ func compare(t *testing.T, random *rand.Rand, o objective.Objective, count int, 
 	return outside
 }
 
-func randomLQR(t testing.TB, random *rand.Rand, n, m int) *objective.LQR {
-	o, err := objective.NewLQR(t.Context(), randomMatrix(random, n, n), randomMatrix(random, n, m), randomWeight(random, n), randomWeight(random, m))
+func randomLQR(t testing.TB, random *rand.Rand, n, m int, discrete bool) *objective.LQR {
+	a := randomMatrix(random, n, n)
+	if discrete {
+		a.Scale(1/math.Sqrt(float64(n)), a)
+	}
+	o, err := objective.NewPlantLQR(t.Context(), control.Plant{
+		A: a, F: randomMatrix(random, n, m), Q: randomWeight(random, n), R: randomWeight(random, m), Sigma0: randomWeight(random, n), Discrete: discrete,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,14 +72,15 @@ func randomLQR(t testing.TB, random *rand.Rand, n, m int) *objective.LQR {
 
 func TestLQRMatchesSchurSolves(t *testing.T) {
 	random, outside := rand.New(rand.NewPCG(1, 1)), 0
-	for _, size := range [][2]int{{1, 1}, {2, 1}, {2, 3}, {3, 1}, {4, 2}, {7, 3}, {maxStates, 8}, {maxStates + 1, 8}} {
+	for _, size := range [][2]int{{1, 1}, {2, 1}, {2, 3}, {3, 1}, {4, 2}, {7, 3}, {maxLaneStates, 4}, {maxLaneStates + 1, 4}, {16, 8}, {21, 25}} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
-			n, m := size[0], size[1]
-			o := randomLQR(t, random, n, m)
-			if compiled := newPolicyProgram(o.Cost()) != nil; compiled != (n <= maxStates) {
-				t.Errorf("compiled = %v", compiled)
+			for _, discrete := range []bool{false, true} {
+				o := randomLQR(t, random, size[0], size[1], discrete)
+				if NewLoop(o.Cost()) == nil {
+					t.Error("the plant is left to Schur solves")
+				}
+				outside += compare(t, random, o, 1+random.IntN(MaxWidth), 1e-6)
 			}
-			outside += compare(t, random, o, 1+random.IntN(MaxWidth), 1e-6)
 		})
 	}
 	if outside == 0 {

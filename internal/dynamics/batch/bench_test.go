@@ -31,7 +31,7 @@ func BenchmarkLogistic(b *testing.B) {
 }
 
 func BenchmarkLQR(b *testing.B) {
-	for _, n := range []int{1, 4, 10, maxStates, maxStates + 1} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) { benchmarkGradient(b, randomLQR(b, rand.New(rand.NewPCG(1, 1)), n, (n+1)/2)) })
+	for _, n := range []int{1, 4, maxLaneStates, maxLaneStates + 1, 16, 32} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) { benchmarkGradient(b, randomLQR(b, rand.New(rand.NewPCG(1, 1)), n, (n+1)/2, false)) })
 	}
 }

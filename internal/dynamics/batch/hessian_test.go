@@ -24,7 +24,7 @@ func TestNormsMatchEigenvalues(t *testing.T) {
 		t.Fatal(err)
 	}
 	for k, o := range []objective.Objective{
-		quadratic, symmetric, randomLQR(t, random, 1, 1), randomLQR(t, random, 2, 1), randomLQR(t, random, 4, 2), randomLQR(t, random, 6, 3),
+		quadratic, symmetric, randomLQR(t, random, 1, 1, false), randomLQR(t, random, 2, 1, false), randomLQR(t, random, 4, 2, true), randomLQR(t, random, 6, 3, false), randomLQR(t, random, 12, 3, false),
 		randomLogistic(t, random, 12, 1), randomLogistic(t, random, 2*chunk+1, 11), randomLogistic(t, random, 300, maxSquared+1),
 	} {
 		const count, width = 35, 5 * kernel.Unit

@@ -64,6 +64,7 @@ func ExactLaws(ctx context.Context, o objective.Objective, d stability.Dynamics,
 
 // TolerancePlot is described in pkg/figures.
 func TolerancePlot(ctx context.Context, o objective.Objective, d stability.Dynamics, settings stability.Settings) (*plot.Figure, error) {
+	settings.Measure = false
 	v, err := stability.Analyze(ctx, o, d, settings)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,178 @@
+package stability
+
+import (
+	"context"
+	"math"
+	"math/cmplx"
+	"sort"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/internal/dynamics/batch"
+	"github.com/optcert/optcert/internal/numeric/dense"
+	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/numeric/schur"
+	"github.com/optcert/optcert/pkg/control"
+)
+
+// ellipsoids lie inside and around the sets h ≤ x of an LQR cost. There
+// h = tr(ΔᵀWΔY), where Y depends on Δ = K − K*. A change of gain that costs x acts
+// on Y at most like a change α in the rate of decay, with a disturbance
+// (x/α)·FW⁻¹Fᵀ. So for any α > 0, two Lyapunov equations give matrices with
+//
+//	Y ⪰ Y₋ − x·G₋   wherever h ≤ x
+//	Y ⪯ Y₊ + x·G₊   wherever tr(ΔᵀWΔ(Y₊ + x·G₊)) ≤ x.
+//
+// "Ellipsoids for a plant" in docs/errata-nss.md has the proof. A nil value bounds nothing.
+type ellipsoids struct {
+	ctx            context.Context
+	e              *kernel.Engine
+	form           schur.Form
+	sigma, input   blas64.General // Σ₀ and FW⁻¹Fᵀ.
+	discrete       bool
+	inputs, states float64
+	margin         float64 // The α that would stop the optimal loop's decay.
+	offset         float64 // The logarithm of the volume for x = 1 and Y = Y*, over the unit ball's.
+	pencils        map[choice]*pencil
+}
+
+// A choice is a side, −1 for the lower bound on Y or +1 for the upper, and a rung
+// of the ladder of α.
+type choice struct{ side, rung int }
+
+// A pencil holds log det Y±, and the eigenvalues of Y±⁻¹G±.
+type pencil struct {
+	logDet float64
+	values []float64
+}
+
+const (
+	// Every α gives a bound, and the best is a smooth optimum, so a coarse ladder serves.
+	ladder = 1.25
+	// The rungs run from 10⁻⁸ of the margin, to within 0.4% of it on the upper side
+	// and to 10¹⁹ times it on the lower.
+	lowestRung, topUpperRung, topLowerRung = -80, 25, 200
+	// leastPivot, relative to its diagonal entry, leaves a determinant six digits.
+	leastPivot = 1e-10
+)
+
+func newEllipsoids(ctx context.Context, cost *control.PolicyCost) *ellipsoids {
+	loop := batch.NewLoop(cost)
+	if loop == nil {
+		return nil
+	}
+	n, m := loop.F.Dims()
+	s := &ellipsoids{
+		ctx: ctx, e: kernel.New(1), sigma: loop.Sigma0.RawMatrix(), discrete: loop.Discrete,
+		inputs: float64(m), states: float64(n), pencils: map[choice]*pencil{},
+		margin: math.Inf(1),
+	}
+	for _, pole := range loop.Poles {
+		if loop.Discrete { // A deadbeat loop would allow any α.
+			s.margin = min(s.margin, 1/square(cmplx.Abs(pole))-1, 1e3)
+		} else {
+			s.margin = min(s.margin, -2*real(pole))
+		}
+	}
+	weight, input := loop.W.RawMatrix(), loop.F.RawMatrix()
+	logWeight, ok := s.factor(weight)
+	var err error
+	if s.form, err = schur.Decompose(ctx, s.e, loop.A.RawMatrix()); err != nil || !ok {
+		return nil
+	}
+	s.e.Trsm(blas.Right, blas.Lower, blas.Trans, 1, weight, input)
+	s.input = dense.Product(s.e, blas.NoTrans, blas.Trans, input, input)
+	logBasis, _ := mat.LogDet(loop.Basis)
+	s.offset = -s.states/2*logWeight - s.inputs*logBasis
+	return s
+}
+
+// factor overwrites a by its Cholesky factor, and returns log det a if a is
+// clearly positive definite.
+func (s *ellipsoids) factor(a blas64.General) (logDet float64, ok bool) {
+	given := dense.Clone(a)
+	ok = s.e.Cholesky(a)
+	for i := 0; ok && i < a.Rows; i++ {
+		pivot := square(dense.Row(a, i)[i])
+		logDet, ok = logDet+math.Log(pivot), pivot > leastPivot*dense.Row(given, i)[i]
+	}
+	return logDet, ok
+}
+
+// solve returns nil if the choice gives no bound.
+func (s *ellipsoids) solve(c choice) *pencil {
+	alpha := s.margin * math.Pow(ladder, float64(c.rung))
+	if c.side > 0 {
+		alpha = s.margin / (1 + s.margin/alpha)
+	}
+	form, share := schur.Form{T: dense.Clone(s.form.T), Zt: s.form.Zt}, 1/alpha
+	if s.discrete {
+		kernel.Scale(math.Pow(1+alpha, float64(c.side)/2), form.T.Data, form.T.Data)
+		share += float64(max(c.side, 0))
+	} else {
+		for i := range form.T.Rows {
+			dense.Row(form.T, i)[i] += float64(c.side) * alpha / 2
+		}
+	}
+	y, solvedY := form.Lyapunov(s.e, dense.Clone(s.sigma), s.discrete)
+	g, solvedG := form.Lyapunov(s.e, dense.Clone(s.input), s.discrete)
+	logDet, definite := s.factor(y)
+	if !solvedY || !solvedG || !definite {
+		return nil
+	}
+	s.e.Trsm(blas.Left, blas.Lower, blas.NoTrans, share, y, g)
+	s.e.Trsm(blas.Right, blas.Lower, blas.Trans, 1, y, g)
+	p := &pencil{logDet, make([]float64, g.Rows)}
+	if !s.e.SymEigen(g, p.values, false) {
+		return nil
+	}
+	return p
+}
+
+// logDet returns log det(Y± ± x·G±), or NaN if that matrix bounds nothing.
+func (s *ellipsoids) logDet(c choice, x float64) float64 {
+	p, known := s.pencils[c]
+	if !known && s.ctx.Err() == nil {
+		p = s.solve(c)
+		s.pencils[c] = p
+	}
+	if p == nil {
+		return math.NaN()
+	}
+	sum := p.logDet
+	for _, value := range p.values {
+		sum += math.Log1p(float64(c.side) * x * max(value, 0))
+	}
+	return sum
+}
+
+// volume returns the logarithm of the best ellipsoid's volume on one side, over
+// that of the unit ball. The determinant has one optimum along the ladder.
+func (s *ellipsoids) volume(side, topRung int, x float64) float64 {
+	const flat = 1e-9 // Far up the ladder, rounding is all that changes.
+	badness := func(i int) float64 { return float64(side) * s.logDet(choice{side, lowestRung + i}, x) }
+	best := sort.Search(topRung-lowestRung, func(i int) bool {
+		here := badness(i)
+		return here < math.Inf(1) && !(badness(i+1) < here-flat)
+	})
+	if math.IsNaN(badness(best)) {
+		return math.Inf(-side)
+	}
+	return s.offset + s.inputs/2*(s.states*math.Log(x)-float64(side)*badness(best))
+}
+
+func (s *ellipsoids) inner(x float64) float64 {
+	if s == nil {
+		return math.Inf(-1)
+	}
+	return s.volume(1, topUpperRung, x)
+}
+
+func (s *ellipsoids) outer(x float64) float64 {
+	if s == nil {
+		return math.Inf(1)
+	}
+	return s.volume(-1, topLowerRung, x)
+}
