@@ -63,7 +63,7 @@ func addLogisticFlags(flags *pflag.FlagSet) readObjective {
 		if err != nil {
 			return nil, err
 		}
-		o, err := objective.NewLogistic(ctx, &dataset.Matrix{X: data.X, Source: data.Source}, data.Y)
+		o, err := objective.NewLogistic(ctx, data, data.Y)
 		if _, columns := data.X.Dims(); errors.Is(err, objective.ErrRankDeficient) && table.Intercept {
 			err = fmt.Errorf("%w (columns count the features read; column %d is the intercept, which --no-intercept leaves out)", err, columns)
 		}

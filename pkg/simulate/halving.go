@@ -13,6 +13,8 @@ const (
 	// A path that still leaves the domain, in a step of this share of the time that
 	// has passed, has reached the boundary.
 	instant = 0x1p-60
+	// Steps that are halved this often last a share of a whole one below allowedError.
+	fleeting = 24
 	// entryDepth is the most halvings made to find when a path reaches the level.
 	entryDepth = 12
 	// maxTries bounds the work on one step of one swarm, and patience the work
@@ -68,9 +70,10 @@ func (w *worker) tier(depth int) *tier {
 			t.springs, fastest = newSprings(w.frame, t.dt), math.Sqrt(fastest)
 		}
 		// While a mode is far faster than the step, halving does not lower the
-		// ratio, so a tightened tolerance would only waste many halvings.
+		// ratio, so a tightened tolerance would only waste many halvings. It would in
+		// a fleeting descent too, whose errors only shift the clock.
 		t.limit = w.tolerance * w.tolerance
-		if fastest*t.dt < 2 {
+		if fastest*t.dt < 2 && (d < fleeting || w.underdamped()) {
 			t.limit = max(t.limit/(w.tightening*w.tightening), allowedError)
 		}
 		// A rough path that nears the boundary makes an error at every scale on its
@@ -250,6 +253,9 @@ func (w *worker) judge(s, next *swarm, t float64, depth int, ratio []float64) {
 		w.passed[depth] += passed
 		w.left[depth] += left
 		w.probe.exits.Add(int64(left))
+		if depth == fleeting && t == 0 {
+			w.probe.steep.Store(true)
+		}
 	}
 }
 

@@ -32,6 +32,11 @@ func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 			return p, &bias, err
 		}
 		factor := math.Ceil(min(1.2*math.Pow(excess, 1/j.order(p)), 16))
+		// Past the tightest, the two runs of a pilot would halve alike.
+		if tightest := p.tolerance / (2 * math.Sqrt(allowedError)); p.steep && p.tightening < tightest {
+			p.tightening = min(p.tightening*factor, tightest)
+			continue
+		}
 		// A bias that outlasts a shorter step lies in the steps that get halved.
 		if p.steps *= int(factor); round > 0 {
 			p.tightening *= factor

@@ -20,7 +20,9 @@ type plan struct {
 	forced     int // Halvings that every step gets.
 	// A step is halved while its error ratio exceeds tolerance/tightening.
 	tolerance, tightening float64
-	probe                 *probe // Set while a step is being chosen.
+	// steep says that the start needs fleeting steps, so that a bias is sought in the halvings first.
+	steep bool
+	probe *probe // Set while a step is being chosen.
 }
 
 const (
@@ -88,6 +90,7 @@ func (j *job) cheapest(ctx context.Context, candidates []plan, budget int64) (be
 		if err != nil {
 			return best, err
 		}
+		p.steep = p.probe.steep.Load()
 		if budget, p.probe = p.probe.tries.Load(), nil; best.steps == 0 || p.steps < best.steps {
 			best = p
 		}
@@ -138,6 +141,7 @@ func (j *job) trial(ctx context.Context, p plan, paths int) (*crowd, error) {
 // A probe counts the work of a small run in which halving alone sets the step.
 type probe struct {
 	tries, exits atomic.Int64
+	steep        atomic.Bool
 	budget       int64
 	canReflect   bool // Whether Metropolis steps may take over.
 }

@@ -33,11 +33,16 @@ func Run(ctx context.Context, system System, settings Settings) (*Ensemble, erro
 	if err != nil {
 		return nil, err
 	}
+	if j.noiseless() { // All paths are the same, and two have a standard error.
+		j.Paths, j.Keep = min(j.Paths, 2), min(j.Keep, 1)
+	}
 	e, err := j.record(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	e.Bias = bias
+	if e.Bias = bias; j.noiseless() {
+		e.repeat(settings.Paths, settings.Keep)
+	}
 	return e, nil
 }
 
@@ -107,6 +112,21 @@ func (j *job) record(ctx context.Context, p plan) (*Ensemble, error) {
 		e.Entry.finish(c)
 	}
 	return e, nil
+}
+
+// repeat makes an ensemble of equal paths larger.
+func (e *Ensemble) repeat(paths, keep int) {
+	for k, lost := range e.Lost {
+		e.Lost[k] = min(lost, 1) * paths
+	}
+	state := e.Final.RawRowView(0)
+	e.Paths, e.Final, e.FinalH = paths, mat.NewDense(paths, len(state), slices.Repeat(state, paths)), slices.Repeat(e.FinalH[:1], paths)
+	for len(e.Kept) < keep {
+		e.Kept = append(e.Kept, Trajectory{e.Times, mat.DenseCopyOf(e.Kept[0].States), slices.Clone(e.Kept[0].H)})
+	}
+	if e.Entry != nil {
+		e.Entry.Times, e.Entry.Entered = slices.Repeat(e.Entry.Times[:1], paths), min(e.Entry.Entered, 1)*paths
+	}
 }
 
 // add appends the statistics of the crowd's present state.

@@ -126,7 +126,7 @@ func (s Settings) values(m *model) float64 {
 	const (
 		statistics = 12 // For each path: h, |v|², the entry times, and copies to sort.
 		series     = 7  // For each record, beside the quantiles: the time, two estimates and two counts.
-		growth     = 6 // A series, its copy while it grows, and the cells of its table.
+		growth     = 6  // A series, its copy while it grows, and the cells of its table.
 	)
 	state, records := float64(len(m.start)), float64(s.Records+1)
 	if s.Step > 0 {

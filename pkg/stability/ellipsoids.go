@@ -49,11 +49,11 @@ type pencil struct {
 }
 
 const (
-	// Every α gives a bound, and the best is a smooth optimum, so a coarse ladder serves.
-	ladder = 1.25
+	// Every α gives a bound. The optimum is sharp if the loop is far from normal.
+	ladder = 1.08
 	// The rungs run from 10⁻⁸ of the margin, to within 0.4% of it on the upper side
 	// and to 10¹⁹ times it on the lower.
-	lowestRung, topUpperRung, topLowerRung = -80, 25, 200
+	lowestRung, topUpperRung, topLowerRung = -240, 72, 570
 	// leastPivot, relative to its diagonal entry, leaves a determinant six digits.
 	leastPivot = 1e-10
 )
@@ -151,7 +151,7 @@ func (s *ellipsoids) logDet(c choice, x float64) float64 {
 // volume returns the logarithm of the best ellipsoid's volume on one side, over
 // that of the unit ball. The determinant has one optimum along the ladder.
 func (s *ellipsoids) volume(side, topRung int, x float64) float64 {
-	const flat = 1e-9 // Far up the ladder, rounding is all that changes.
+	const flat = 1e-10 // Far up the ladder, rounding is all that changes.
 	badness := func(i int) float64 { return float64(side) * s.logDet(choice{side, lowestRung + i}, x) }
 	best := sort.Search(topRung-lowestRung, func(i int) bool {
 		here := badness(i)

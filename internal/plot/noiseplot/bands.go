@@ -83,6 +83,7 @@ func (s NoiseStudy) laws(ctx context.Context, covariances ...float64) ([]ExactLa
 	return ExactLaws(ctx, s.Objective, s.Dynamics, covariances...)
 }
 
+// ClassText names the class of Lyapunov function, with its theorem.
 func ClassText(v *stability.Verdict) string {
 	switch v.Class {
 	case stability.NoCertificate:
