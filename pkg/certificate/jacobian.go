@@ -103,17 +103,19 @@ func (q *inequality) firstOrder(w *exact.Workspace, flat bool) (jacobian, error)
 		open, product = append(open, c), w.Scale(w.Number(lambda), product)
 	}
 	theta, d := q.c, q.c.Rows()
-	u, identity, zero := w.Variables(theta.Cols(), d), w.Identity(d), w.Zeros(0, 0)
+	u, identity := w.Variables(theta.Cols(), d), w.Identity(d)
 
 	return func(w *exact.Workspace, h exact.Matrix) signals {
 		nominal := w.Mul(h, theta)
 		if len(open) == 0 {
-			return signals{gradient: nominal, sampled: nominal, bounds: zero}
+			return signals{gradient: nominal, sampled: nominal}
 		}
-		powers, gamma, weight := [3]exact.Matrix{identity, h, w.Gram(h)}, zero, zero
-		for _, c := range open {
-			gamma, weight = w.Add(gamma, w.Scale(c.reach, powers[c.input])), w.Add(weight, w.Scale(c.weight, powers[c.output]))
+		powers := [3]exact.Matrix{identity, h, w.Gram(h)}
+		var reaches, weights [3]exact.Matrix
+		for i, c := range open {
+			reaches[i], weights[i] = w.Scale(c.reach, powers[c.input]), w.Scale(c.weight, powers[c.output])
 		}
+		gamma, weight := w.Add(reaches[0], reaches[1:]...), w.Add(weights[0], weights[1:]...)
 		bounds := w.Sub(w.Congruence(theta, weight), w.Congruence(u, w.Scale(product, gamma)))
 		return signals{gradient: w.Add(nominal, w.Mul(gamma, u)), sampled: nominal, bounds: bounds}
 	}, nil

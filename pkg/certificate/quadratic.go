@@ -99,7 +99,7 @@ func (q *inequality) holds(w *exact.Workspace, lyapunov, h exact.Matrix, s signa
 		right = w.Sub(right, w.Congruence(q.c, h).Shift(-1))
 	}
 	next := w.Add(q.a, w.Mul(q.b, s.gradient))
-	return w.Semidefinite(w.Sub(right, w.Add(w.Congruence(next, lyapunov), s.bounds, noise)))
+	return w.Semidefinite(w.Sub(right, w.Congruence(next, lyapunov), s.bounds, noise))
 }
 
 // batchVariance is the factor c in the covariance of the batch's gradient. If sample j

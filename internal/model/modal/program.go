@@ -2,6 +2,7 @@ package modal
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/pkg/certificate"
@@ -96,6 +97,15 @@ func (l *loop) newLayout(at *anchor, w dd.Vector) *layout {
 // usesTau reports whether the claim depends on τ.
 func (p *layout) usesTau() bool { return p.shared.Hi > 0 || p.at.loss > 0 }
 
+// signed is the place of λ₃ among the multipliers if it needs a row to stay positive, and
+// otherwise −1. The slack's diagonal keeps a multiplier positive, unless ν can stand in for it.
+func (p *layout) signed() int {
+	if !p.open[nu] {
+		return -1
+	}
+	return slices.Index(p.multipliers, lambda3)
+}
+
 // whitenGlobals finds combinations of the multipliers whose effects are orthonormal.
 func (p *program) whitenGlobals() bool {
 	n := len(p.multipliers)
@@ -110,6 +120,9 @@ func (p *program) whitenGlobals() bool {
 	}
 	for i := range n {
 		gram.Row(i).AddScaled(row[i], row)
+	}
+	if j := p.signed(); j >= 0 {
+		gram.Set(j, j, gram.At(j, j).Add(dd.Of(1/square(p.at.x[lambda3]))))
 	}
 	if !gram.Cholesky() {
 		return false
@@ -172,6 +185,14 @@ func (p *program) problem() *sdp.Problem {
 	}
 	for v, x := range tauRow {
 		rows.Terms[v].Entries[0].Value = x.Hi
+	}
+	if j := p.signed(); j >= 0 { // λ₃ keeps at least half of its value at the anchor.
+		for g := j; g < globals; g++ {
+			term := &rows.Terms[modes*unknowns+g]
+			term.Entries = append(term.Entries, sdp.Entry{Row: rows.Size, Col: rows.Size, Value: p.whiten.At(j, g).Hi / p.at.x[lambda3]})
+		}
+		rows.Constant = append(rows.Constant, sdp.Entry{Row: rows.Size, Col: rows.Size, Value: -0.5})
+		rows.Size++
 	}
 	problem.Blocks[modes] = rows
 	return problem

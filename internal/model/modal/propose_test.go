@@ -81,6 +81,27 @@ func TestWeightDecayOutlastsALostJacobian(t *testing.T) {
 	}
 }
 
+// When the weight decay sets the rate, ν alone can bound p₃, and λ₃ must still stay positive.
+func TestLargeUncertaintyUnderWeightDecay(t *testing.T) {
+	d, proved := newDice(5), 0
+	for range 60 {
+		p := d.problem(t, 1e6, 1e3, 1e-3)
+		system := p.Plain
+		system.B = p.Scaled(0.03).Optimizer.B
+		p.Delta1, p.Delta2, p.WeightDecay = d.often(d.spread(0.3, 4)), d.spread(0.3, 2), d.spread(1e-3, 1)
+		p.Case = p.With(system)
+		if at := p.locate(t, 6e-8); at.Gap > 0 {
+			proved++
+			if _, err := p.prove(t, at, 1-2.5e-7); err != nil {
+				t.Errorf("%v: %v", p, err)
+			}
+		}
+	}
+	if proved < 30 {
+		t.Errorf("only %d problems had a rate", proved)
+	}
+}
+
 func TestThreadsDoNotChangeAnAnswer(t *testing.T) {
 	p := powerLaw(t, 3*chunk)
 	o := native(1e-6)

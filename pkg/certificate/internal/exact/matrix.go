@@ -15,7 +15,8 @@ import (
 )
 
 // Matrix is integers times 2^exp, over one positive denominator. Sums and
-// products of float64 values need no denominator, and so no gcd.
+// products of float64 values need no denominator, and so no gcd. The zero value
+// has no entries, so in a sum it is 0.
 type Matrix struct {
 	rows, cols       int
 	rowStep, colStep int

@@ -70,8 +70,20 @@ func (w *Workspace) Congruence(a, p Matrix) Matrix { return w.product(a.T(), w.M
 
 // Cross is (aᵀb + bᵀa)/2: for linear maps a and b, the quadratic form (az)·(bz).
 func (w *Workspace) Cross(a, b Matrix) Matrix {
-	ab := w.Mul(a.T(), b)
-	return w.Add(ab, ab.T()).Shift(-1)
+	n := max(a.cols, b.cols)
+	out, at, bt := w.shaped(n, n, a.exp+b.exp-1, denominatorOfProduct(a, b)), a.T(), b.T()
+	for i := 0; i < a.cols && w.Running(); i++ {
+		for j := range b.cols { // Each product goes to the lower triangle.
+			w.dot(out.at(max(i, j), min(i, j)), at, i, bt, j, a.rows)
+		}
+	}
+	for i := range n {
+		out.at(i, i).Lsh(out.at(i, i), 1)
+		for j := range i {
+			out.at(j, i).Set(out.at(i, j))
+		}
+	}
+	return out
 }
 
 // SymmetricProduct is ab, for factors whose product is known to be symmetric.

@@ -3,15 +3,10 @@ package exact
 import "math/big"
 
 // Add is the sum of its terms.
-func (w *Workspace) Add(first Matrix, rest ...Matrix) Matrix {
-	for _, b := range rest {
-		first = w.combine(first, b, +1)
-	}
-	return first
-}
+func (w *Workspace) Add(first Matrix, rest ...Matrix) Matrix { return w.combine(first, +1, rest) }
 
-// Sub is a − b.
-func (w *Workspace) Sub(a, b Matrix) Matrix { return w.combine(a, b, -1) }
+// Sub is the first term less all the others.
+func (w *Workspace) Sub(first Matrix, rest ...Matrix) Matrix { return w.combine(first, -1, rest) }
 
 // Less reports whether the scalar a is below b.
 func (w *Workspace) Less(a, b Matrix) bool { return w.Sub(a, b).Sign() < 0 }
@@ -39,15 +34,22 @@ func (w *Workspace) Repeat(n int, a Matrix) Matrix {
 	return out
 }
 
-// combine is a + sign·b.
-func (w *Workspace) combine(a, b Matrix, sign int) Matrix {
-	if b.rows <= a.rows && b.cols <= a.cols && b.IsZero() {
-		return a
+// combine is first + sign·Σ rest.
+func (w *Workspace) combine(first Matrix, sign int, rest []Matrix) Matrix {
+	rows, cols, exp, den := first.rows, first.cols, first.exp, first.den
+	for _, a := range rest {
+		rows, cols = max(rows, a.rows), max(cols, a.cols)
+		if !a.IsZero() {
+			exp, den = min(exp, a.exp), commonDenominator(den, a.den)
+		}
 	}
-	den := commonDenominator(a.den, b.den)
-	out := w.shaped(max(a.rows, b.rows), max(a.cols, b.cols), min(a.exp, b.exp), den)
-	w.place(out, 0, 0, w.over(a, den), +1)
-	w.place(out, 0, 0, w.over(b, den), sign)
+	out := w.shaped(rows, cols, exp, den)
+	w.place(out, 0, 0, w.over(first, den), +1)
+	for _, a := range rest {
+		if !a.IsZero() {
+			w.place(out, 0, 0, w.over(a, den), sign)
+		}
+	}
 	return out
 }
 
