@@ -26,6 +26,9 @@ const (
 	roughRuns, usualRuns, waryRuns, mostRuns = 2e7, 2e8, 1e9, 4e9
 )
 
+// fewRuns are the fewest whose spread says anything.
+const fewRuns = 4
+
 // rough returns the cheapest way to the losses of a shape.
 func (t *tuner) rough(ctx context.Context, s shape) func([]Trial) error {
 	if t.task != nil {
@@ -120,7 +123,7 @@ func (t *tuner) finish(ctx context.Context, s shape) (*Plan, error) {
 
 // thorough searches a line whose trials are cheap, and sets the plan's range.
 func (t *tuner) thorough(try func([]Trial) error, plan *Plan, top float64) *line {
-	l := t.scan(try, top, min(top, 2*plan.MaxLR))
+	l := t.scan(try, top, min(top, 2*plan.MaxLR), wideRatio)
 	// A loss that few modes make has dips, so the neighbourhood of the best is swept first.
 	l.add(between(l.best().LR/2, l.best().LR*2, minibatch.Width))
 	l.refine(6, 6, 1e-7)
@@ -217,32 +220,43 @@ func (t *tuner) finishByRuns(ctx context.Context, s shape, plan *Plan, top, ceil
 	if t.task.Sampling != certify.Shuffled {
 		top = min(top, ceiling)
 	}
-	l := t.scan(t.rough(ctx, s), top, min(ceiling, top))
-	l.refine(minibatch.Width, 2, 5e-3)
 	plan.Engine, plan.Runs = Measured, 1
 	work := usualRuns
 	if t.task.Wary() {
 		work = waryRuns
 	}
-	if paths := affordable(work, t.seriesCost(), 1, 1024); paths > 1 && l.err == nil {
-		// Many runs cover the range that the few found, and go below it if they meet rarer batches.
-		first, last := l.near()
-		low, high := l.trials[max(first-1, 0)].LR, l.trials[min(last+1, len(l.trials)-1)].LR
-		ratio := max(1.02, math.Pow(high/low, 1.0/(minibatch.Width-1)))
-		few := l.trials
-		l = &line{top: top, start: t.start, try: t.byRuns(ctx, s, paths, func(trials []Trial, paths int) bool {
-			const wanted = 0.01
-			best := (&line{trials: trials}).best()
-			plan.Runs = paths
-			return best.StdErr > wanted*best.Loss && 2*float64(paths)*t.seriesCost() <= mostRuns
-		})}
-		l.add(series(low, ratio, minibatch.Width))
-		l.enclose(max(ratio, 1.1))
-		l.refine(minibatch.Width/2, 1, 1e-2)
-		low, high = l.trials[0].LR, l.trials[len(l.trials)-1].LR
-		plan.Trials = slices.DeleteFunc(few, func(trial Trial) bool { return low <= trial.LR && trial.LR <= high })
+	var l *line
+	if paths := affordable(work, t.seriesCost(), 1, 1024); paths >= fewRuns {
+		l = t.scan(t.rough(ctx, s), top, min(ceiling, top), wideRatio)
+		l.refine(minibatch.Width, 2, 5e-3)
+		l = t.repeat(ctx, s, plan, l, paths)
+	} else { // Data this large has so many modes that one run is near the mean.
+		l = t.scan(t.byRuns(ctx, s, 1, nil), top, min(ceiling, top), narrowRatio)
+		l.refine(minibatch.Width, 1, 0.04)
 	}
 	plan.Range = l.goodRange(0, 0)
+	return l
+}
+
+// repeat covers with many runs the range that few have found, and goes below it if they meet rarer batches.
+func (t *tuner) repeat(ctx context.Context, s shape, plan *Plan, few *line, paths int) *line {
+	first, last := few.near()
+	low, high := few.trials[max(first-1, 0)].LR, few.trials[min(last+1, len(few.trials)-1)].LR
+	ratio := max(1.02, math.Pow(high/low, 1.0/(minibatch.Width-1)))
+	if few.err != nil {
+		return few
+	}
+	l := &line{top: few.top, start: t.start, try: t.byRuns(ctx, s, paths, func(trials []Trial, paths int) bool {
+		const wanted = 0.01
+		best := (&line{trials: trials}).best()
+		plan.Runs = paths
+		return best.StdErr > wanted*best.Loss && 2*float64(paths)*t.seriesCost() <= mostRuns
+	})}
+	l.add(series(low, ratio, minibatch.Width))
+	l.enclose(max(ratio, 1.1))
+	l.refine(minibatch.Width/2, 1, 1e-2)
+	low, high = l.trials[0].LR, l.trials[len(l.trials)-1].LR
+	plan.Trials = slices.DeleteFunc(few.trials, func(trial Trial) bool { return low <= trial.LR && trial.LR <= high })
 	return l
 }
 
@@ -268,7 +282,7 @@ func (t *tuner) trace(ctx context.Context, plan *Plan) error {
 func (t *tuner) traceRuns(ctx context.Context, plan *Plan) error {
 	schedules := Settings{LR: plan.Schedule}
 	runs := minibatch.Runs{Lanes: []minibatch.Lane{schedules.lane(plan.Optimizer)}, Records: Spread(t.Steps, 50), Threads: t.settings.Threads}
-	if t.task.Loss == nil { // Each record costs a part of a pass over the data.
+	if t.task.Loss == nil { // These records share one pass over the data.
 		runs.Records = Spread(t.Steps, 8)
 	}
 	curves := runs.NewCurves()

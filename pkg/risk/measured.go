@@ -32,7 +32,7 @@ func (r *run) task() *minibatch.Task {
 
 // lane is an optimizer under the schedules.
 func (s *Settings) lane(o control.Optimizer) minibatch.Lane {
-	lane := minibatch.Lane{Optimizer: o}
+	lane := minibatch.Lane{Optimizer: o, Buffered: s.Momentum != nil}
 	if s.LR != nil || s.Momentum != nil {
 		lane.At = func(step int) (lr, momentum float64) { return s.at(&o, step) }
 	}
@@ -141,6 +141,7 @@ func (r *run) firstAcross(ctx context.Context, lrs []float64, g Goal) (winner, s
 	for bounds := make([]float64, len(lrs)); steps < g.MaxSteps && !math.IsInf(loss, 1) && ctx.Err() == nil; {
 		for i, path := range paths {
 			path.Step()
+			path.Record()
 			for lane, loss := range path.Losses() {
 				losses[lane][i] = loss
 			}

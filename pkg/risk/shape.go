@@ -153,7 +153,7 @@ func (s *surveyor) try(ctx context.Context, shapes ...shape) {
 
 // search ranks a shape, if it is new.
 func (s *surveyor) search(ctx context.Context, candidate shape, top, from float64) *line {
-	l := s.scan(s.rough(ctx, candidate), top, min(top, from))
+	l := s.scan(s.rough(ctx, candidate), top, min(top, from), wideRatio)
 	l.refine(minibatch.Width, 2, 3e-3)
 	s.err = cmp.Or(s.err, l.err)
 	s.advance(1)
@@ -172,9 +172,11 @@ func (s *surveyor) search(ctx context.Context, candidate shape, top, from float6
 // fullBatchEdge is that of heavy ball, which other momentum methods and noise lower.
 func (t *tuner) fullBatchEdge(o control.Optimizer) float64 { return 2 * (1 + o.Momentum) / t.largest }
 
+// With the wide ratio one series spans four decades. With the narrow one it seldom needs refining.
+const wideRatio, narrowRatio = 1.8, 1.3
+
 // scan tries learning rates from the given one down, until they enclose the best.
-func (t *tuner) scan(try func([]Trial) error, top, from float64) *line {
-	const ratio = 1.8 // One series spans four decades.
+func (t *tuner) scan(try func([]Trial) error, top, from, ratio float64) *line {
 	l := &line{try: try, top: top, start: t.start}
 	l.add(series(from, 1/ratio, minibatch.Width))
 	l.enclose(ratio)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/internal/numeric/schur"
 )
 
 // IsotropicData returns random data X whose Hessian XᵀX/N is exactly
@@ -31,13 +31,13 @@ func IsotropicData(eigenvalues []float64, samples int, seed uint64) (*mat.Dense,
 		}
 		scale[i] = math.Sqrt(h) * math.Sqrt(float64(samples))
 	}
-	x, rng := schur.New(samples, d), batchStream(seed, 1<<63)
+	x, rng := dense.New(samples, d), batchStream(seed, 1<<63)
 	for i := range x.Data {
 		x.Data[i] = rng.NormFloat64()
 	}
 	e := kernel.New(0)
 	defer e.Close()
-	gram, passes := schur.New(d, d), 1
+	gram, passes := dense.New(d, d), 1
 	if samples < 2*d { // A nearly square Gaussian matrix is ill-conditioned.
 		passes = 2
 	}
@@ -49,7 +49,7 @@ func IsotropicData(eigenvalues []float64, samples int, seed uint64) (*mat.Dense,
 		e.Trsm(blas.Right, blas.Lower, blas.Trans, 1, gram, x)
 	}
 	for i := range samples {
-		kernel.Mul(scale, schur.Row(x, i), schur.Row(x, i))
+		kernel.Mul(scale, dense.Row(x, i), dense.Row(x, i))
 	}
 	return mat.NewDense(samples, d, x.Data), nil
 }

@@ -23,9 +23,10 @@ const Width = 16
 func (t *Task) StepCost(lanes int) float64 {
 	rows, vectors := float64(t.Batch*t.Outputs), float64(lanes*t.labels())
 	perRow, perProduct := float64(t.X.Entries())/float64(t.X.Rows), 0.08
-	if t.X.Start != nil {
-		perProduct = 3
-	} else if t.X.Single != nil {
+	if t.X.Start != nil { // A column's states miss the cache, and all are settled about every hundred steps.
+		return rows*(15+perRow*(40+2*vectors)+10*vectors) + 500*float64(lanes) + 0.05*vectors*float64(t.X.Cols)
+	}
+	if t.X.Single != nil {
 		perProduct /= 2
 	}
 	return rows*(15+perRow*(0.3+perProduct*vectors)+vectors) + 40*float64(lanes) + 0.4*vectors*float64(t.X.Cols)
@@ -44,6 +45,7 @@ func (t *Task) StartLoss() (float64, error) {
 	if err != nil {
 		return 0, err
 	}
+	p.Record()
 	return p.Losses()[0], nil
 }
 
@@ -121,9 +123,10 @@ func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lan
 				return nil, err
 			}
 		}
-		for i, loss := range p.Losses() {
-			losses[i] = append(losses[i], loss)
-		}
+		p.Record()
+	}
+	for i, loss := range p.Losses() {
+		losses[i%len(lanes)] = append(losses[i%len(lanes)], loss)
 	}
 	return losses, ctx.Err()
 }
