@@ -6,20 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/pkg/dataset"
 )
-
-// readerFlags are the names that [addReaderFlags] adds.
-func readerFlags() []string { return []string{"columns", "drop", "first", "header", "decimal"} }
-
-// addReaderFlags adds the flags of every command that reads a table.
-func addReaderFlags(flags *pflag.FlagSet, o *dataset.Options) {
-	flags.StringSliceVar(&o.Columns, "columns", nil, "read only this `LIST` of columns: names, numbers from 1, or ranges such as 2-5")
-	flags.StringSliceVar(&o.Drop, "drop", nil, "leave out this `LIST` of columns")
-	flags.IntVar(&o.First, "first", 0, "read only the first `N` rows")
-	flags.StringVar((*string)(&o.Header), "header", "", "whether the first row holds names, `yes|no` (default: from the content)")
-	flags.StringVar((*string)(&o.Decimal), "decimal", "", "the decimal mark, `point|comma` (default: from the content)")
-}
 
 // note tells the user what the reader left out of a file, or assumed about it.
 func (a *app) note(path string, notes ...string) {

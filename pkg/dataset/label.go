@@ -36,6 +36,11 @@ func (t *table) joinLabel(ctx context.Context, r request) error {
 		if label.label != nil {
 			return fault.Input("--labels: %s has features too; give it as the data", r.Labels)
 		}
+		for _, name := range label.names {
+			if isWord(name) && slices.Contains(t.names, name) {
+				return fault.Input("the column %q is among the features and in %s; leave the feature out with --drop, or choose the labels with --label", name, r.Labels)
+			}
+		}
 		for _, note := range label.notes {
 			t.note("%s: %s", r.Labels, note)
 		}

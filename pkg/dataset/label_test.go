@@ -39,6 +39,7 @@ func TestLabels(t *testing.T) {
 		{plain, "7\n\n9\n", Options{}, "line 2 is empty, which --skip-missing"},
 		{"1.5,2\n,\n3,4\n5,6\n", "7\n8\n\n9\n", Options{}, "may not match"},
 		{plain, "7\nNA\n9\n", Options{}, "the label in line 2"},
+		{plain, plain, Options{Label: []string{"b"}}, `"b" is among the features`},
 		{plain, "7\n7\n7.0\n", Options{}, "constant"},
 		{plain, "id,price\n1,7\n2,8\n3,9\n", Options{}, "choose the columns with --label"},
 		{plain, "no\nyes\nno\n", Options{}, "--classes"},

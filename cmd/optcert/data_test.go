@@ -25,8 +25,12 @@ func TestFeatureFlags(t *testing.T) {
 		}
 	}
 	for line, want := range map[string]string{
-		"tune --data x.csv": "may be the target",
-		"tune --intercept":  "--data only",
+		"tune --data x.csv":                                           "may be the target",
+		"tune --data x.csv --drop target --divide-by 0":               "positive",
+		"tune --data x.csv --drop target --first 0":                   "positive",
+		"tune --data x.csv --drop target --labels=":                   "label is empty",
+		"tune --data x.csv --label price":                             `no column "price"`,
+		"tune --intercept":                                            "--data only",
 		"tune --data x.csv --drop target --standardize --divide-by 2": "sets the scale",
 	} {
 		if code, _, stderr := optcert(t, strings.Fields(line)...); code != exitBadInput || !strings.Contains(stderr, want) {
