@@ -20,8 +20,6 @@ type Model struct {
 	samples, dimension float64
 	// trace is Σ n·h.
 	trace float64
-	// fixedNoise, if positive, is a whatever the batch size.
-	fixedNoise float64
 }
 
 // New takes positive eigenvalues, largest first, with their counts, the number
@@ -67,20 +65,6 @@ func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 	return gap < 1 && l.extremesReach(gap) && l.reaches(gap) && newRobust(l, 0).reaches(gap), ctx.Err()
 }
 
-// WithMargin returns the spectrum under noise of another strength: that which c,
-// with a fixed Jacobian, would just survive if it were margin times stronger.
-// Such a model locates gaps, but its proofs fit no certificate.
-func (m *Model) WithMargin(ctx context.Context, c model.Case, margin float64, o model.Options) (*Model, error) {
-	l := m.newLoop(ctx, c, o)
-	most, _, err := search.Bisect(ctx, search.Tiny, 1/search.Tiny, o.Tol, func(noise float64) bool {
-		l.shared, l.own = dd.Of(noise), dd.Of(2*noise)
-		return l.reaches(0)
-	})
-	other := *m
-	other.fixedNoise = most / margin
-	return &other, err
-}
-
 // loop is a spectrum in feedback with one optimizer.
 type loop struct {
 	*Model
@@ -116,9 +100,6 @@ func (m *Model) newLoop(ctx context.Context, c model.Case, o model.Options) *loo
 // noise returns the two factors of the noise. An isotropic sample's gradient gⱼ has
 // E gⱼᵀWgⱼ = d/(d + 2)·(tr(WH)·θ·g + 2gᵀWg), and centred batches take gᵀWg off that.
 func (m *Model) noise(c model.Case) (shared, own dd.Float) {
-	if m.fixedNoise > 0 {
-		return dd.Of(m.fixedNoise), dd.Of(2 * m.fixedNoise)
-	}
 	d := m.dimension
 	num, den, centred := c.Sampling.Variance(c.Batch, int(m.samples))
 	unit := dd.Of(num).Div(dd.Product(den, d+2))

@@ -114,7 +114,7 @@ func (w *Workspace) factors(a Matrix, bits, side int) bool {
 			} else {
 				x.Rsh(a.at(i, j), uint(-s))
 			}
-			w.dot(known.SetInt64(0), l, i, l, j, j)
+			w.dot(known.SetInt64(0), &l, i, &l, j, j)
 			x.Sub(&x, &known)
 			if j < i {
 				l.at(i, j).QuoRem(&x, l.at(j, j), &remainder)

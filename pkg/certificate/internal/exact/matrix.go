@@ -26,7 +26,8 @@ type Matrix struct {
 	den *big.Int
 }
 
-func (a Matrix) at(i, j int) *big.Int { return &a.ints[i*a.rowStep+j*a.colStep] }
+// at takes a pointer, like the other inner loops, because copying a Matrix costs as much as a product.
+func (a *Matrix) at(i, j int) *big.Int { return &a.ints[i*a.rowStep+j*a.colStep] }
 
 // Rows is the number of rows.
 func (a Matrix) Rows() int { return a.rows }

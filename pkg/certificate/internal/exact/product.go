@@ -54,7 +54,7 @@ func denominatorOfProduct(a, b Matrix) *big.Int {
 func (w *Workspace) Inner(a, b Matrix) Matrix {
 	out := w.shaped(1, 1, a.exp+b.exp, denominatorOfProduct(a, b))
 	for i := 0; i < a.rows && w.Running(); i++ {
-		w.dot(&out.ints[0], a, i, b, i, a.cols)
+		w.dot(&out.ints[0], &a, i, &b, i, a.cols)
 	}
 	return out
 }
@@ -74,7 +74,7 @@ func (w *Workspace) Cross(a, b Matrix) Matrix {
 	out, at, bt := w.shaped(n, n, a.exp+b.exp-1, denominatorOfProduct(a, b)), a.T(), b.T()
 	for i := 0; i < a.cols && w.Running(); i++ {
 		for j := range b.cols { // Each product goes to the lower triangle.
-			w.dot(out.at(max(i, j), min(i, j)), at, i, bt, j, a.rows)
+			w.dot(out.at(max(i, j), min(i, j)), &at, i, &bt, j, a.rows)
 		}
 	}
 	for i := range n {
@@ -92,21 +92,27 @@ func (w *Workspace) SymmetricProduct(a, b Matrix) Matrix { return w.product(a, b
 // product is ab. If that is symmetric, one triangle is computed and mirrored.
 func (w *Workspace) product(a, b Matrix, symmetric bool) Matrix {
 	out := w.shaped(a.rows, b.cols, a.exp+b.exp, denominatorOfProduct(a, b))
-	if a.rows*a.cols*b.cols < parallelProducts {
-		for i := range a.rows {
-			w.productRow(out, a, b, i, symmetric)
-		}
+	bt := b.T()
+	if a.rows*a.cols*b.cols >= parallelProducts {
+		w.productRows(out, a, bt, symmetric)
 		return out
 	}
-	_ = w.Each(a.rows, 1, func(w *Workspace, i int) error { // No step fails.
-		w.productRow(out, a, b, i, symmetric)
-		return nil
-	})
+	for i := range a.rows {
+		w.productRow(&out, &a, &bt, i, symmetric)
+	}
 	return out
 }
 
-func (w *Workspace) productRow(out, a, b Matrix, i int, symmetric bool) {
-	cols, bt := b.cols, b.T()
+// productRows fills the rows of a product in parallel.
+func (w *Workspace) productRows(out, a, bt Matrix, symmetric bool) {
+	_ = w.Each(a.rows, 1, func(w *Workspace, i int) error { // No step fails.
+		w.productRow(&out, &a, &bt, i, symmetric)
+		return nil
+	})
+}
+
+func (w *Workspace) productRow(out, a, bt *Matrix, i int, symmetric bool) {
+	cols := bt.rows
 	if symmetric {
 		cols = i + 1
 	}
@@ -119,7 +125,7 @@ func (w *Workspace) productRow(out, a, b Matrix, i int, symmetric bool) {
 }
 
 // dot adds to z the product of the first n integers of a's row i and b's row j.
-func (w *Workspace) dot(z *big.Int, a Matrix, i int, b Matrix, j, n int) {
+func (w *Workspace) dot(z *big.Int, a *Matrix, i int, b *Matrix, j, n int) {
 	i, j = i*a.rowStep, j*b.rowStep
 	for range n {
 		if x, y := &a.ints[i], &b.ints[j]; x.Sign() != 0 && y.Sign() != 0 {
