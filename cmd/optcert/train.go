@@ -100,6 +100,7 @@ func (f *trainFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	f.set.Threads = f.settings.Threads
 	m, err := f.set.load(ctx)
 	if err != nil {
 		return err
