@@ -62,9 +62,6 @@ func (x Number) Mul(y Number) Number {
 // Error bounds the distance from Value to the formula's exact value.
 func (x Number) Error() float64 { return Gamma(x.depth) * x.size }
 
-// Above is at least the formula's exact value.
-func (x Number) Above() float64 { return x.Value + x.Error() }
-
 // Dot is Σ xᵢyᵢ.
 func Dot(x, y []Number) (sum Number) {
 	for i, v := range x {
