@@ -52,9 +52,11 @@ func addDataFlags(flags *pflag.FlagSet, except ...string) *dataFlags {
 	return d
 }
 
-// read returns the file's samples, prepared as the flags say.
+// read returns the file's samples, prepared as the flags say, for work that copies them.
 func (d *dataFlags) read(ctx context.Context, path string) (*dataset.Matrix, error) {
-	return readWith(ctx, d, path, dataset.ReadMatrix)
+	roomy := *d
+	roomy.RoomForCopy = true
+	return readWith(ctx, &roomy, path, dataset.ReadMatrix)
 }
 
 // readWith calls one of the package's readers. It first refuses the values that

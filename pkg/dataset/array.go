@@ -2,9 +2,11 @@ package dataset
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/memory"
@@ -105,6 +107,12 @@ func fillTable[T float](ctx context.Context, t *table, r request, in *input, a a
 	rows, spare := r.first(t.total)*t.outputs, 0
 	if r.Intercept {
 		spare = rows
+	}
+	if r.RoomForCopy && len(r.Columns)+len(r.Drop) == 0 {
+		both := float64(rows*cols) * (1 + float64(unsafe.Sizeof(T(0)))/8)
+		if err := memory.Budget(0).Afford(both, fmt.Sprintf("%d × %d values and a copy to work on", rows, cols)); err != nil {
+			return err
+		}
 	}
 	g, err := newGrid[T](rows, cols, spare)
 	if err != nil {

@@ -61,6 +61,9 @@ type Options struct {
 	// Intercept then adds a last column of ones.
 	Intercept bool
 
+	// RoomForCopy refuses an array before it is read, if a float64 copy of its
+	// features, such as a decomposition works on, would not fit beside it.
+	RoomForCopy bool
 	// Threads, if positive, limits the threads that read.
 	Threads int
 }

@@ -38,6 +38,16 @@ func TestPackedFilesPastTheBudget(t *testing.T) {
 	}
 }
 
+func TestRoomForACopy(t *testing.T) {
+	path := file(t, zipped(npyFile("|u1", "False", "(6000, 1000)"))+strings.Repeat(zeroRows(), 6))
+	leaveMemory(t, 80<<20)
+	_, err := ReadMatrix(t.Context(), path, Options{RoomForCopy: true})
+	wantRefusal(t, "an array of 48 MB", err, "0.096 GB", "copy")
+	if _, err := ReadMatrix(t.Context(), path, Options{}); err != nil {
+		t.Error(err)
+	}
+}
+
 // The start of this file is packed so much better than the rest that it promises far too many rows.
 func TestAnEstimateRefusesNothing(t *testing.T) {
 	noise := make([]byte, 1<<20)
