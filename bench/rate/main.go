@@ -19,6 +19,7 @@ type input struct {
 	Optimizer                         control.Kind
 	LR, Momentum, Delta1, Delta2, Tol float64
 	Batch, Samples                    int
+	FirstOrder                        bool
 	Eigenvalues, Counts               []float64
 }
 
@@ -29,7 +30,7 @@ func (in input) certify() (float64, error) {
 	}
 	r, err := certify.Rate(context.Background(), certify.Problem{
 		Optimizer: control.Optimizer{Kind: in.Optimizer, LR: in.LR, Momentum: in.Momentum},
-		Loss:      loss, Batch: in.Batch, Delta1: in.Delta1, Delta2: in.Delta2,
+		Loss:      loss, Batch: in.Batch, Delta1: in.Delta1, Delta2: in.Delta2, FirstOrder: in.FirstOrder,
 	}, certify.Settings{Tol: in.Tol})
 	if err != nil {
 		return 0, err

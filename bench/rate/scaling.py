@@ -13,7 +13,8 @@ def main(optcert: str, scratch: str) -> None:
     spectrum = os.path.join(scratch, "spectrum.csv")
     print("|Modes|δ₁, δ₂|Whole process|Per mode|Peak memory|")
     print("|---|---|---|---|---|")
-    for modes, delta1, delta2 in [(100, 0.05, 5e-4), (1000, 0.05, 5e-4), (1000, 0, 0), (10_000, 0, 0), (100_000, 0, 0)]:
+    uncertain = [(modes, 0.05, 5e-4) for modes in (100, 1000, 10_000)]
+    for modes, delta1, delta2 in uncertain + [(modes, 0.0, 0.0) for modes in (1000, 10_000, 100_000)]:
         with open(spectrum, "w") as file:
             file.writelines(f"{1e-3 ** (i / (modes - 1))!r}\n" for i in range(modes))
         problem = dict(optimizer="nag", lr=0.01, momentum=0.9, delta1=delta1, delta2=delta2)
