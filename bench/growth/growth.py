@@ -11,6 +11,7 @@ import numpy as np
 NAG = "--optimizer nag --momentum 0.9 --batch 16"
 SPECTRUM = "--spectrum spectrum.csv --samples 100000"
 DELTAS = "--delta1 0.02 --delta2 0.0005"
+WIDE = "--data wide.npy --labels labels.npy"
 NOISE = "--covariance 0.01 --time 10"
 
 # What grows tenfold, and the command. {n} is 1 or 10.
@@ -29,9 +30,20 @@ JOBS = [
     ("2,000 × 10 data", f"tune --data data.csv --drop y {NAG}"),
     ("2,000 × 10 data, δ > 0", f"tune --data data.csv --drop y {NAG} {DELTAS}"),
     ("2,000 × 10 data", "design --data data.csv --drop y --batch 16"),
+    ("2,000 × 10 data", f"tune --data data.csv --label y {NAG} --sampling shuffled --search lr,momentum,schedule"),
     ("2,000 × 10 data", f"train --data data.csv --label y {NAG} --lr 1e-3:1:10 --no-cache"),
     ("2,000 × 10 data", "stability logistic data.csv"),
     ("2,000 × 10 data", f"simulate logistic data.csv {NOISE} --paths 1000"),
+    ("60 columns of 2,000 rows", f"rate {WIDE} {NAG} --lr 0.001"),
+    ("60 columns of 2,000 rows", f"rate {WIDE} {NAG} --lr 0.001 --sampling shuffled"),
+    ("60 columns of 2,000 rows", f"sweep {WIDE} {NAG} --lr 1e-4:1e-2:10"),
+    ("60 columns of 2,000 rows", f"tune {WIDE} {NAG}"),
+    ("60 columns of 2,000 rows, shuffled", f"tune {WIDE} {NAG} --sampling shuffled"),
+    ("60 columns of 2,000 rows, --steps inf", f"tune {WIDE} {NAG} --steps inf"),
+    ("60 columns of 2,000 rows", f"design {WIDE} --batch 16"),
+    ("60 columns of 2,000 rows, --steps inf", f"design {WIDE} --batch 16 --steps inf"),
+    ("60 columns of 2,000 rows", f"risk {WIDE} {NAG} --lr 0.001 --steps 1000"),
+    ("60 columns of 2,000 rows", f"critical-batch {WIDE} --optimizer nag --momentum 0.9 --best-lr --target 0.1"),
     ("L/m = 100", "design --mu 1 --lipschitz {n}00"),
     ("6 states", "lqr plant.json"),
     ("6 states", "stability lqr plant.json"),
@@ -55,6 +67,10 @@ def write_inputs(folder: Path, n: int) -> None:
     y = rng.random(len(x)) < 1 / (1 + np.exp(-x.sum(axis=1)))
     header = ",".join([f"x{j}" for j in range(10)] + ["y"])
     np.savetxt(folder / "data.csv", np.column_stack([x, y]), delimiter=",", header=header, comments="")
+    wide = rng.standard_normal((2000, 60 * n)) / np.sqrt(np.arange(1, 60 * n + 1))
+    signal = wide @ rng.standard_normal(60 * n)
+    np.save(folder / "wide.npy", wide)
+    np.save(folder / "labels.npy", signal / signal.std() + 0.3 * rng.standard_normal(2000))
 
 
 def seconds(folder: Path, command: str) -> float:

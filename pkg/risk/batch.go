@@ -12,6 +12,9 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 )
 
+// bisections narrow a factor 2 between batch sizes to 1%.
+const bisections = 7
+
 // maxBatches limits the batch sizes in one call of [CriticalBatch].
 const maxBatches = 10_000
 
@@ -31,12 +34,12 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	if err := r.checkRank(1); err != nil {
 		return nil, err
 	}
-	done, total := 0, len(batches)+1
+	done, total := 0, len(batches)+bisections
 	var mu sync.Mutex
 	advance := func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if done++; s.Progress != nil {
+		if done = min(done+1, total); s.Progress != nil {
 			s.Progress(done, total)
 		}
 	}
@@ -68,9 +71,10 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	if err != nil {
 		return nil, err
 	}
-	if scaling.Critical, err = r.critical(ctx, scaling); err != nil {
+	if scaling.Critical, err = r.critical(ctx, scaling, advance); err != nil {
 		return nil, err
 	}
+	done = total
 	advance()
 	return scaling, nil
 }
@@ -112,7 +116,7 @@ func listBatches(batches []int, samples int) ([]int, error) {
 }
 
 // critical bisects below the first listed batch size that needs at most twice the fewest steps.
-func (r *run) critical(ctx context.Context, s *Scaling) (Point, error) {
+func (r *run) critical(ctx context.Context, s *Scaling, advance func()) (Point, error) {
 	g, fewest := s.Goal, s.fewest()
 	if fewest == 0 {
 		return Point{}, nil
@@ -129,7 +133,7 @@ func (r *run) critical(ctx context.Context, s *Scaling) (Point, error) {
 		if err != nil {
 			return p, err
 		}
-		if p.Outcome == Reached {
+		if advance(); p.Outcome == Reached {
 			high = p
 		} else {
 			low = middle

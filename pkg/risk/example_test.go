@@ -7,6 +7,7 @@ import (
 
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/risk"
 )
 
@@ -31,4 +32,15 @@ func ExampleCriticalBatch() {
 	}
 	fmt.Println(scaling.Describe().Headline)
 	// Output: critical batch size 249: 94 steps to the expected loss 0.1, where the fewest are 47
+}
+
+func ExampleTuneFile() {
+	ctx := context.Background()
+	sgd := certify.Problem{Optimizer: control.Optimizer{Momentum: 0.9}, Batch: 8, Sampling: certify.Shuffled}
+	plan, err := risk.TuneFile(ctx, "../../examples/regression.csv", dataset.Options{Label: []string{"y"}}, sgd, risk.Budget{Steps: 500}, certify.Settings{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("lr %.1g, loss %.2g, %s\n", plan.Optimizer.LR, plan.Loss, plan.Status)
+	// Output: lr 0.04, loss 0.005, estimated
 }

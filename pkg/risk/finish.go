@@ -23,7 +23,7 @@ const (
 	cheapExact, dearExact = 3e8, 4e9
 	// A series of learning rates gets roughRuns in a survey, and usualRuns in the end. That rises
 	// to waryRuns if rare batches are to be feared, and to mostRuns while the error is large.
-	roughRuns, usualRuns, waryRuns, mostRuns = 2e7, 2e8, 1e9, 4e9
+	roughRuns, usualRuns, waryRuns, mostRuns = 2e7, 2e8, 8e8, 2e9
 )
 
 // fewRuns are the fewest whose spread says anything.
@@ -124,8 +124,12 @@ func (t *tuner) finish(ctx context.Context, s shape) (*Plan, error) {
 // thorough searches a line whose trials are cheap, and sets the plan's range.
 func (t *tuner) thorough(try func([]Trial) error, plan *Plan, top float64) *line {
 	l := t.scan(try, top, min(top, 2*plan.MaxLR), wideRatio)
-	// A loss that few modes make has dips, so the neighbourhood of the best is swept first.
-	l.add(between(l.best().LR/2, l.best().LR*2, minibatch.Width))
+	// Modes that still swing at the end give the loss dips, so all that is not far above the best is swept.
+	const farAbove, sweep = 2, 1.1
+	if first, last := l.around(l.bestAt(), farAbove*l.best().Loss); l.err == nil {
+		low, high := l.trials[max(first-1, 0)].LR, l.trials[min(last+1, len(l.trials)-1)].LR
+		l.add(between(low, high, min(64, max(minibatch.Width, int(math.Log(high/low)/math.Log(sweep))))))
+	}
 	l.refine(6, 6, 1e-7)
 	plan.Range = l.goodRange(4, 3)
 	return l
@@ -250,7 +254,7 @@ func (t *tuner) repeat(ctx context.Context, s shape, plan *Plan, few *line, path
 		const wanted = 0.01
 		best := (&line{trials: trials}).best()
 		plan.Runs = paths
-		return best.StdErr > wanted*best.Loss && 2*float64(paths)*t.seriesCost() <= mostRuns
+		return best.StdErr > wanted*best.Loss && paths < 4096 && 2*float64(paths)*t.seriesCost() <= mostRuns
 	})}
 	l.add(series(low, ratio, minibatch.Width))
 	l.enclose(max(ratio, 1.1))

@@ -159,7 +159,7 @@ func TestSettlesAtSteadyLossWithLabelsAndDecay(t *testing.T) {
 	data := labelled(t, mat.NewDense(40, 14, normals(rng, 560)), mat.NewDense(40, 2, normals(rng, 80)), 1)
 	for _, loss := range []*certify.Loss{data, binned()} {
 		for _, p := range []certify.Problem{
-			{Batch: 5, WeightDecay: 0.2}, {Batch: 5, LabelNoise: 0.3, WeightDecay: 0.1}, {WeightDecay: 0.2, LabelNoise: 1}, {WeightDecay: 0.2},
+			{Batch: 5, WeightDecay: 0.2}, {Batch: 5, Sampling: certify.FixedSize, LabelNoise: 0.3, WeightDecay: 0.1}, {WeightDecay: 0.2, LabelNoise: 1}, {WeightDecay: 0.2},
 		} {
 			for _, average := range []Average{{Kind: Moving, Decay: 0.9}, {}} {
 				p.Optimizer, p.Loss = control.Nesterov(0.03, 0.7), loss
