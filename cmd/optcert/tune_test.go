@@ -70,8 +70,8 @@ func TestTuneNamesBadInput(t *testing.T) {
 		"tune --steps 10 --delta1 0.1 " + labelledData:                                            "no expected loss",
 		"design --steps 10 --max-risk 1 " + labelledData:                                          "about the long run",
 		"tune --data ../../examples/regression.csv --label z":                                     `"z"`,
-		"tune --data " + riskFile(t, "a,b,y\n1,2,5\n3,1,5\n2,7,5\n") + " --label y":               "same",
-		"tune --data ../../examples/regression.csv --drop y --labels " + riskFile(t, "1\n2\n4\n"): "3 labels",
+		"tune --data " + riskFile(t, "a,b,y\n1,2,5\n3,1,5\n2,7,5\n") + " --label y":               "label is constant",
+		"tune --data ../../examples/regression.csv --drop y --labels " + riskFile(t, "1\n2\n4\n"): "3 rows of labels",
 	} {
 		if code, _, stderr := optcert(t, strings.Fields(line)...); code != exitBadInput || !strings.Contains(stderr, cause) {
 			t.Errorf("%s: exit code %d, error %q, want %q", line, code, stderr, cause)

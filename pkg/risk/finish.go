@@ -39,6 +39,18 @@ func (t *tuner) rough(ctx context.Context, s shape) func([]Trial) error {
 	return t.byRecursion(ctx, s, &r)
 }
 
+// dear reports whether even rough losses take long.
+func (t *tuner) dear() bool { return t.task != nil && t.seriesCost() > 2*roughRuns }
+
+// refineRoughly comes near enough to the best learning rate to rank it, or to centre further runs on it.
+func (t *tuner) refineRoughly(l *line) {
+	if t.dear() {
+		l.refine(minibatch.Width, 1, 0.03)
+	} else {
+		l.refine(minibatch.Width, 2, 3e-3)
+	}
+}
+
 // byRecursion returns the losses of r's recursion, and remembers them.
 func (t *tuner) byRecursion(ctx context.Context, s shape, r *run) func([]Trial) error {
 	var known sync.Map
@@ -229,12 +241,16 @@ func (t *tuner) finishByRuns(ctx context.Context, s shape, plan *Plan, top, ceil
 	if t.task.Wary() {
 		work = waryRuns
 	}
+	paths := affordable(work, t.seriesCost(), 1, 1024)
+	if !t.hurried {
+		paths = max(paths, affordable(mostRuns, t.seriesCost(), fewRuns, 2*fewRuns))
+	}
 	var l *line
-	if paths := affordable(work, t.seriesCost(), 1, 1024); paths >= fewRuns {
+	if paths >= fewRuns {
 		l = t.scan(t.rough(ctx, s), top, min(ceiling, top), wideRatio)
-		l.refine(minibatch.Width, 2, 5e-3)
+		t.refineRoughly(l)
 		l = t.repeat(ctx, s, plan, l, paths)
-	} else { // Data this large has so many modes that one run is near the mean.
+	} else { // One run chooses, and the curve repeats the choice.
 		l = t.scan(t.byRuns(ctx, s, 1, nil), top, min(ceiling, top), narrowRatio)
 		l.refine(minibatch.Width, 1, 0.04)
 	}
@@ -251,7 +267,7 @@ func (t *tuner) repeat(ctx context.Context, s shape, plan *Plan, few *line, path
 		return few
 	}
 	l := &line{top: few.top, start: t.start, try: t.byRuns(ctx, s, paths, func(trials []Trial, paths int) bool {
-		const wanted = 0.01
+		const wanted = 0.005
 		best := (&line{trials: trials}).best()
 		plan.Runs = paths
 		return best.StdErr > wanted*best.Loss && paths < 4096 && 2*float64(paths)*t.seriesCost() <= mostRuns
@@ -290,7 +306,10 @@ func (t *tuner) traceRuns(ctx context.Context, plan *Plan) error {
 		runs.Records = Spread(t.Steps, 8)
 	}
 	curves := runs.NewCurves()
-	err := t.task.Measure(ctx, runs, curves, min(plan.Runs, 16))
+	err := t.task.Measure(ctx, runs, curves, max(fewRuns, min(plan.Runs, 16)))
+	if last := len(runs.Records) - 1; plan.Runs < fewRuns {
+		plan.Loss, plan.StdErr = curves[0].Loss[last], curves[0].StdErr[last]
+	}
 	plan.Curve.Steps, plan.Curve.Risk, plan.Curve.StdErr, plan.Curve.Runs = runs.Records, curves[0].Loss, curves[0].StdErr, curves[0].Paths
 	return err
 }

@@ -96,7 +96,7 @@ func tuneLarge(ctx context.Context, task *minibatch.Task, source result.Source, 
 		return nil, err
 	}
 	l.setup.Model.Loss = fmt.Sprintf("data of %d rows and %d columns in use, with eigenvalues up to about %.3g", task.X.Rows, task.X.Cols, l.sketch.Largest)
-	t := &tuner{Budget: b, subject: l, settings: s, first: p.Optimizer, task: task, largest: l.sketch.Largest + p.WeightDecay}
+	t := &tuner{Budget: b, subject: l, settings: s, first: p.Optimizer, task: task, hurried: true, largest: l.sketch.Largest + p.WeightDecay}
 	if t.start, err = task.StartLoss(); err != nil {
 		return nil, err
 	}

@@ -32,8 +32,8 @@ type Plan struct {
 	// Optimizer has the chosen learning rate, which Schedule multiplies unless it is nil.
 	Optimizer control.Optimizer
 	Schedule  Schedule
-	// Loss is the expected loss at the end. With the engine Measured it is the mean of Runs
-	// runs, and StdErr is its standard error, or 0 for one run.
+	// Loss is the expected loss at the end. With the engine Measured it is a mean of runs, with
+	// the standard error StdErr, and each learning rate had Runs of them.
 	Loss, StdErr float64
 	Engine       Engine
 	Runs         int
@@ -100,7 +100,7 @@ func (p *Plan) Describe() (d result.Description) {
 	p.sayEdge(&d, rate)
 	for _, r := range p.Rivals {
 		d.Set(string(r.Optimizer.Kind), r.values())
-		if r.Optimizer.Kind != o.Kind {
+		if r.Optimizer.Kind != o.Kind && r.Optimizer.Momentum > 0 {
 			d.Say("against", "%s: expected loss %.6g", r.Optimizer, r.Loss)
 		}
 	}
@@ -136,12 +136,12 @@ func (p *Plan) sayLosses(d *result.Description) {
 		d.Say("engine", "a closure that leaves out the covariances between modes; it is usually within 1%% of the exact loss")
 	case p.Runs > 1:
 		d.Say("engine", "the mean of %d runs at each lr, side by side on the same batches, with standard error %.2g", p.Runs, p.StdErr)
-		d.Set("loss_stderr", p.StdErr)
 	default:
-		d.Say("engine", "one run at each lr, side by side on the same batches, so the loss has no error bar")
+		d.Say("engine", "one run at each lr, side by side on the same batches, then the mean of %d at the best, with standard error %.2g", fewRuns, p.StdErr)
 	}
 	if p.Engine == Measured {
 		d.Set("runs", p.Runs)
+		d.Set("loss_stderr", p.StdErr)
 	}
 }
 

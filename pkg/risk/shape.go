@@ -145,7 +145,10 @@ func (s *surveyor) try(ctx context.Context, shapes ...shape) {
 	}
 	const blownUp = 100
 	_, last := l.around(l.bestAt(), blownUp*s.start)
-	top := min(margin*edge, l.crossing(last, 1, blownUp*s.start, minibatch.Width, 1))
+	top := l.trials[last].LR
+	if !s.dear() {
+		top = l.crossing(last, 1, blownUp*s.start, minibatch.Width, 1)
+	}
 	for _, scheduled := range shapes {
 		s.search(ctx, scheduled, top, top)
 	}
@@ -154,7 +157,7 @@ func (s *surveyor) try(ctx context.Context, shapes ...shape) {
 // search ranks a shape, if it is new.
 func (s *surveyor) search(ctx context.Context, candidate shape, top, from float64) *line {
 	l := s.scan(s.rough(ctx, candidate), top, min(top, from), wideRatio)
-	l.refine(minibatch.Width, 2, 3e-3)
+	s.refineRoughly(l)
 	s.err = cmp.Or(s.err, l.err)
 	s.advance(1)
 	if slices.ContainsFunc(s.shapes, func(known surveyed) bool { return reflect.DeepEqual(known.shape, candidate) }) {

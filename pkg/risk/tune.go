@@ -156,6 +156,8 @@ type tuner struct {
 	// run has a recursion for the loss, and task measures it.
 	run  *run
 	task *minibatch.Task
+	// hurried lets one run choose the learning rate, where more would take long.
+	hurried bool
 	// largest is the largest curvature, and start the loss at the start.
 	largest, start float64
 	// done of total lines have been searched.
