@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,8 +14,6 @@ import (
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/result"
 )
-
-type fields = result.Values
 
 // answer prints a result: its values under --json, and otherwise its text.
 func (a *app) answer(r result.Describer) error {
@@ -55,12 +52,6 @@ func (a *app) answerTable(r result.Describer, path string) error {
 	// The work is not lost with the file.
 	return cmp.Or(err, a.answer(result.Description{Details: table.String(), Values: d.Values}))
 }
-
-func (a *app) print(words string, values fields) error {
-	return a.answer(result.Description{Headline: strings.TrimRight(words, "\n"), Values: values})
-}
-
-func writeJSON(w io.Writer, values fields) error { return values.WriteJSON(w) }
 
 // The annotations of a flag that names files to write.
 const (
