@@ -41,7 +41,9 @@ func (b *budgetFlags) finite(f *problemFlags) bool {
 }
 
 // hasRows reports whether the loss has samples of its own.
-func (f *problemFlags) hasRows() bool { return f.data != "" && !f.flags.Changed("bins") }
+func (f *problemFlags) hasRows() bool {
+	return (f.data != "" || f.gram.path != "") && !f.flags.Changed("bins")
+}
 
 // prepare checks the flags before the data is read.
 func (b *budgetFlags) prepare(q *question, finite bool) error {
@@ -49,7 +51,7 @@ func (b *budgetFlags) prepare(q *question, finite bool) error {
 		return refuse(b.flags, "needs a budget of steps; for the long-run rate, the command design chooses the momentum", "search")
 	}
 	// A proof needs the decomposition, and so do the flags that change it.
-	q.leaveData = q.hasRows() && q.output == "" && !b.flags.Changed("zero-below") && !b.flags.Changed("samples")
+	q.leaveData = q.hasRows() && q.data != "" && q.output == "" && !b.flags.Changed("zero-below") && !b.flags.Changed("samples")
 	_, err := b.budget()
 	return err
 }

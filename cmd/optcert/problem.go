@@ -36,6 +36,7 @@ type problemFlags struct {
 	bins           int
 	loss           certify.LossSettings
 	reader         *dataFlags
+	gram           *gramFlags
 
 	mu, lipschitz float64
 	history       int
@@ -65,8 +66,9 @@ func addProblemFlags(cmd *cobra.Command) *problemFlags {
 	f.add(flags, certify.LabelNoise, "variance of the label noise (default 0)")
 
 	flags.StringVar(&f.spectrum, "spectrum", "", "`FILE` of Hessian eigenvalues, with optional counts (default: 1/i for i = 1…1000, with 2000 samples)")
-	flags.Float64Var(&f.samples, "samples", 0, "size `N` of the training set behind the spectrum")
+	flags.Float64Var(&f.samples, "samples", 0, "size `N` of the training set behind the spectrum, or of which the rows are a random part")
 	flags.StringVar(&f.data, "data", "", "`FILE` with one sample a row: a design matrix or a per-sample Jacobian")
+	f.gram = addGramFlags(flags)
 	flags.Float64Var(&f.loss.ZeroBelow, "zero-below", 0, "count eigenvalues up to this `SIZE` as zero (default: what rounding explains)")
 	flags.IntVar(&f.bins, "bins", 0, "round the eigenvalues down to `N` log-spaced values")
 	flags.BoolVar(&f.paperModel, "paper-model", false, "use the ten bins of the paper's figures, which understate the noise")
@@ -126,7 +128,9 @@ func (f *problemFlags) check() error {
 		}
 		return refuse(f.flags, why, names...)
 	}
+	hasRows := f.data != "" || f.gram.path != ""
 	return cmp.Or(
+		f.gram.check(f.flags),
 		when(f.tuned, "cannot be given, because the learning rate is being tuned", "lr", "standard"),
 		when(f.standard, "cannot be given with --standard, which sets it", "lr", "momentum"),
 		when(!f.flags.Changed("mu"), "needs --mu, the strong convexity", "lipschitz", "history", "sensitivity"),
@@ -136,9 +140,9 @@ func (f *problemFlags) check() error {
 		when(!f.flags.Changed("batch"), "says how batches are drawn, so it needs --batch", "sampling"),
 		when(!f.flags.Changed("delta1") && !f.flags.Changed("delta2"), "is about the uncertainty, so it needs --delta1 or --delta2", "first-order", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
-		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum", "samples"),
-		when(f.data == "", "applies to --data only", sampleFlags()...),
-		when(f.data == "" && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", append(tableFlags(), "zero-below")...),
+		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum"),
+		when(!hasRows, "applies to --data only", sampleFlags()...),
+		when(!hasRows && f.spectrum == "", "applies to a file, so it needs --spectrum or --data", append(tableFlags(), "zero-below")...),
 		when(f.spectrum != "" && !f.flags.Changed("samples"), "needs --samples, the size of the training set behind the spectrum", "batch", "label-noise"),
 	)
 }
@@ -200,16 +204,20 @@ func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
 		return certify.PaperModel(), nil
 	case f.leaveData:
 		return nil, nil
-	case f.data != "":
-		return f.readData(ctx)
-	case f.spectrum == "" && !f.flags.Changed("samples"):
-		return certify.PaperSpectrum(), nil
 	}
 	samples, err := wholeNumber("samples", f.samples)
-	if err != nil && f.flags.Changed("samples") {
+	switch given := f.flags.Changed("samples"); {
+	case err != nil && given:
 		return nil, err
-	}
-	if f.spectrum == "" {
+	case f.data != "" || f.gram.path != "":
+		loss, err := f.readRows(ctx)
+		if err != nil || !given {
+			return loss, err
+		}
+		return loss.PartOf(samples)
+	case f.spectrum == "" && !given:
+		return certify.PaperSpectrum(), nil
+	case f.spectrum == "":
 		eigenvalues, counts := certify.PaperSpectrum().Eigenvalues()
 		return certify.Spectrum(eigenvalues, counts, samples)
 	}
@@ -222,7 +230,10 @@ func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
 	return loss, inFile(f.spectrum, err)
 }
 
-func (f *problemFlags) readData(ctx context.Context) (*certify.Loss, error) {
+func (f *problemFlags) readRows(ctx context.Context) (*certify.Loss, error) {
+	if f.gram.path != "" {
+		return f.gram.read(ctx, f.reader, f.loss)
+	}
 	m, err := f.reader.read(ctx, f.data)
 	if err != nil {
 		return nil, err

@@ -91,6 +91,8 @@ type Statement struct {
 	Samples int
 	// ZeroModes counts the directions of zero curvature, which are left out.
 	ZeroModes int
+	// Gram says that the loss comes from a Gram matrix, so that θ has no coordinates.
+	Gram bool
 	// Offset is that of [Offset]. It is 0 if A has the eigenvalue 1 exactly.
 	Offset float64
 	// Uncertainty names the model of the Jacobian's change, whatever its size.

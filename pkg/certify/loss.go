@@ -69,12 +69,38 @@ func Data(ctx context.Context, x mat.Matrix, settings ...LossSettings) (*Loss, e
 // Jacobian is [Data] for a model with several outputs. Each sample has that many
 // consecutive rows of x, which join or miss a batch together.
 func Jacobian(ctx context.Context, x mat.Matrix, outputs int, settings ...LossSettings) (*Loss, error) {
-	s := optional(settings)
-	var labels *mat.Dense
+	x, labels, s := unpack(x, settings)
+	return newLoss(quadratic.Data(ctx, x, labels, outputs, s))
+}
+
+// Gram is [Jacobian] for any x with xxᵀ = g, so its cost does not grow with the number of
+// parameters. Labels come along in a [dataset.Matrix], with one sample a row.
+//
+// The matrix gives x only up to rounding, so no result about this loss is [Certified].
+// Its zero modes are unknown, so Delta2 > 0 needs RangeOnly.
+func Gram(ctx context.Context, g mat.Matrix, outputs int, settings ...LossSettings) (*Loss, error) {
+	g, labels, s := unpack(g, settings)
+	return newLoss(quadratic.Gram(ctx, g, labels, outputs, s))
+}
+
+// unpack takes the labels and the source out of a matrix that has them.
+func unpack(x mat.Matrix, settings []LossSettings) (_ mat.Matrix, labels *mat.Dense, s LossSettings) {
+	s = optional(settings)
 	if m, ok := x.(*dataset.Matrix); ok && m != nil {
 		x, labels, s.Source = m.X, m.Y, m.Source
 	}
-	return newLoss(quadratic.Data(ctx, x, labels, outputs, s))
+	return x, labels, s
+}
+
+// PartOf is the loss of a training set of so many samples, of which those of l, from data or
+// a Gram matrix, are a random part. Batches and epochs are then those of the whole set.
+// No result about it is [Certified], unless the part is the whole.
+func (l *Loss) PartOf(samples int) (*Loss, error) {
+	q := quadratic.Of((*model.Handle)(l))
+	if q == nil {
+		return nil, fault.Input("only data or a Gram matrix can be a part of more samples")
+	}
+	return newLoss(q.PartOf(samples))
 }
 
 // Smooth is every m-strongly convex function with an l-Lipschitz gradient, in
@@ -95,6 +121,9 @@ func (l *Loss) Binned(bins int) (*Loss, error) {
 	q := quadratic.Of((*model.Handle)(l))
 	if q == nil {
 		return nil, fault.Input("bins need the eigenvalues of a spectrum or data, and this loss has none")
+	}
+	if !q.Provable() {
+		return nil, fault.Input("bins serve to get a proof, and a Gram matrix or a part of the samples can have none")
 	}
 	return newLoss(q.Binned(bins))
 }

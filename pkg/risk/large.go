@@ -86,7 +86,7 @@ type large struct {
 }
 
 func tuneLarge(ctx context.Context, task *minibatch.Task, source result.Source, p certify.Problem, b Budget, s certify.Settings) (*Plan, error) {
-	l := large{task: task, threads: s.Threads, setup: Setup{Start: Start{}.words(task.Start == nil)}}
+	l := large{task: task, threads: s.Threads, setup: Setup{Start: Start{}.words(task.Start == nil, false)}}
 	var err error
 	if l.setup.Model, err = largeModel(ctx, task, p, s); err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 
 // trained adds to a task how the problem draws batches and decays weights.
 func trained(t minibatch.Task, p certify.Problem) *minibatch.Task {
-	t.Batch, t.Sampling, t.DropLast = cmp.Or(p.Batch, t.Samples()), p.Sampling, p.DropLast
+	t.Batch, t.Sampling, t.DropLast = cmp.Or(p.Batch, t.Population()), p.Sampling, p.DropLast
 	t.WeightDecay, t.LabelNoise = p.WeightDecay, p.LabelNoise
 	return &t
 }
@@ -48,7 +48,7 @@ func affordable(work, cost float64, least, most int) int {
 func (r *run) measure(ctx context.Context, steps []int) (losses, errors []float64, runs int, err error) {
 	const work, least, most = 1e9, 8, 4096
 	t, last := r.task(), steps[len(steps)-1]
-	runs = affordable(work, float64(last+len(steps))*t.StepCost(1)+float64(t.Samples()), least, most)
+	runs = affordable(work, float64(last+len(steps))*t.StepCost(1)+float64(t.Population()), least, most)
 	plan := minibatch.Runs{Lanes: []minibatch.Lane{r.lane(r.Optimizer)}, Records: steps, Threads: r.Threads}
 	if r.Progress != nil {
 		var mu sync.Mutex

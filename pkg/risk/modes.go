@@ -134,7 +134,7 @@ func (m *modes) grouped(group []int) moments.System {
 
 // rotatedTask is training in the coordinates of the modes, from the whitened start y.
 func rotatedTask(m *rows.Model, y []float64, labels blas64.General, fit *rows.Fit) minibatch.Task {
-	t := minibatch.Task{X: minibatch.Dense(m.Principal().RawMatrix()), Y: labels, Outputs: m.Outputs()}
+	t := minibatch.Task{X: minibatch.Dense(m.Principal().RawMatrix()), Y: labels, Outputs: m.Outputs(), Unseen: m.Population() - m.Samples()}
 	roots, optimum, floor := m.Modes(), make([]float64, len(y)), 0.0
 	for i, h := range roots {
 		roots[i] = math.Sqrt(h)

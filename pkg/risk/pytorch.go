@@ -40,15 +40,22 @@ func (p *Plan) sayPyTorch(d *result.Description) {
 	if chosen.Schedule != nil {
 		line("scheduler", "torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: %s)", chosen.Schedule.python())
 	}
-	line("loss", "%v * torch.nn.MSELoss()(model(x), y)", factor)
+	start := p.Setup.Start
+	if m.Gram { // Its loss need not be squared error, and has its factor built in.
+		delete(code, "mse_factor")
+		factor, start = 1, "the weights and with the loss of the Gram matrix"
+		lines = append(lines, "If the matrix has Adam's preconditioner, give that lr to Adam.")
+	} else {
+		line("loss", "%v * torch.nn.MSELoss()(model(x), y)", factor)
+	}
 	if factor != 1 {
 		lines = append(lines, fmt.Sprintf("Without the factor %v on MSELoss, use lr=%.6g%s.", factor, factor*o.LR,
 			when(m.WeightDecay > 0, fmt.Sprintf(" and weight_decay=%.6g", m.WeightDecay/factor))))
 	}
-	if m.Case.Sampling != certify.Shuffled && m.Batch < m.Samples && p.Setup.Model.Source.Columns != nil {
+	if m.Case.Sampling != certify.Shuffled && m.Batch < m.Samples && (m.Source.Columns != nil || m.Gram) {
 		lines = append(lines, "A DataLoader with shuffle=True draws other batches; for those, choose the sampling shuffled.")
 	}
-	d.Details = fmt.Sprintf("%s, from %s%s:\n%s", intro, p.Setup.Start, when(chosen.Schedule != nil, ", with scheduler.step() after each optimizer.step()"), strings.Join(lines, "\n"))
+	d.Details = fmt.Sprintf("%s, from %s%s:\n%s", intro, start, when(chosen.Schedule != nil, ", with scheduler.step() after each optimizer.step()"), strings.Join(lines, "\n"))
 	d.Set("pytorch", code)
 }
 

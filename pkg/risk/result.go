@@ -24,7 +24,7 @@ type Setup struct {
 func (r *run) setup() Setup {
 	model, _ := r.Model() // It was checked.
 	_, model.Optimizer.Momentum = r.at(&r.Optimizer, 0)
-	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, Start: r.Settings.Start.words(r.Labels != nil)}
+	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, Start: r.Settings.Start.words(r.Labels != nil, model.Gram)}
 }
 
 // Describe gives the assumptions, as facts and as the value "model".

@@ -35,6 +35,8 @@ func (s Start) whitened(loss *quadratic.Loss) (y []float64, err error) {
 	switch summary := loss.Summary(); {
 	case loss.Rows == nil:
 		y, err = s.onSpectrum(summary.Eigenvalues, summary.Counts)
+	case loss.IsGram() && s.Theta != nil:
+		return nil, fault.Input("a Gram matrix has no coordinates to give a start in; give the residuals at the start as its labels")
 	case loss.Labels != nil && s.Theta == nil:
 		y = make([]float64, len(summary.Eigenvalues))
 	default:
@@ -81,12 +83,14 @@ func (s Start) onSpectrum(values, counts []float64) ([]float64, error) {
 	return squares, nil
 }
 
-func (s Start) words(labelled bool) string {
+func (s Start) words(labelled, gram bool) string {
 	switch {
 	case s.Theta != nil:
 		return "the given θ"
 	case labelled:
 		return "θ = 0"
+	case gram:
+		return "a distance of 1 along each eigenvector"
 	}
 	return "θ = all ones"
 }

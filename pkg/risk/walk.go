@@ -53,7 +53,7 @@ func (r *run) stepCost() (states, product float64) {
 		return 500 + min(d*d, 1e4)/8, 0
 	}
 	order := d + float64(len(r.System.Start))/d
-	return 500 + 4*order*order, float64(r.Loss.Samples()*r.data.Outputs()) * (40 + order*order/25)
+	return 500 + 4*order*order, float64(r.data.Samples()*r.data.Outputs()) * (40 + order*order/25)
 }
 
 // A walk is a recursion in progress.

@@ -139,7 +139,7 @@ func (t *Task) Wary() bool {
 	for sample := range slices.Chunk(squares, t.Outputs) {
 		most = max(most, floats.Sum(sample))
 	}
-	if last := t.Samples() % t.Batch; last > 0 && t.Sampling == sampling.Shuffled && !t.DropLast {
+	if last := t.Population() % t.Batch; last > 0 && t.Sampling == sampling.Shuffled && !t.DropLast {
 		most *= math.Sqrt(float64(t.Batch) / float64(last))
 	}
 	return most > outlying*floats.Sum(squares)/float64(t.Samples())

@@ -20,6 +20,8 @@ type Task struct {
 	Y blas64.General
 	// Outputs is the number of consecutive rows that make one sample.
 	Outputs int
+	// Unseen counts further samples, for which those of X stand in by turns.
+	Unseen int
 	// Start is the first value of each column of Θ. Nil means zeros.
 	Start []float64
 
@@ -35,8 +37,11 @@ type Task struct {
 	Seed uint64
 }
 
-// Samples is N.
+// Samples is the number of samples in X.
 func (t *Task) Samples() int { return t.X.Rows / t.Outputs }
+
+// Population is the number of samples that batches are drawn from.
+func (t *Task) Population() int { return t.Samples() + t.Unseen }
 
 func (t *Task) labels() int { return max(1, t.Y.Cols) }
 
@@ -67,7 +72,7 @@ const tinySingle, tinyDouble = 1e-30, 1e-145
 
 // NewPath starts the lanes at rest. Each stream has batches of its own.
 func (t *Task) NewPath(e *kernel.Engine, lanes []Lane, stream int) (Path, error) {
-	sampler, err := NewSampler(t.Sampling, t.Samples(), t.Batch, t.Seed, uint64(stream))
+	sampler, err := NewSampler(t.Sampling, t.Population(), t.Batch, t.Seed, uint64(stream))
 	if err != nil {
 		return nil, err
 	}
@@ -104,13 +109,13 @@ type common struct {
 // nextRows returns the rows of the next batch, and the weight of each in the gradient.
 func (c *common) nextRows() (rows []int, weight float64) {
 	samples, weight := c.sampler.Next()
-	if c.Outputs == 1 {
+	if c.Outputs == 1 && c.Unseen == 0 {
 		return samples, weight
 	}
 	c.rows = c.rows[:0]
 	for _, sample := range samples {
 		for i := range c.Outputs {
-			c.rows = append(c.rows, sample*c.Outputs+i)
+			c.rows = append(c.rows, sample*c.Outputs%c.X.Rows+i)
 		}
 	}
 	return c.rows, weight

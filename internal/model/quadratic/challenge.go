@@ -40,7 +40,8 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 		}
 	}
 	// Theorem 3 leaves the noise unperturbed, and with a fixed Jacobian the gap is its own ceiling.
-	if c.Batch < l.summary.Samples && (f.Verdict == model.Diverges && !w.Diverges() || c.Uncertain() && !c.FirstOrder) {
+	// A witness of the noise needs every sample.
+	if c.Batch < l.summary.Samples && !l.isPart() && (f.Verdict == model.Diverges && !w.Diverges() || c.Uncertain() && !c.FirstOrder) {
 		w = l.slowerWithNoise(ctx, c, o, w)
 	}
 	if w != nil && (f.Verdict != model.Diverges || w.Gap <= 0) {

@@ -8,8 +8,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/shuffled"
+	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Data is least squares on x, in which each sample has so many consecutive rows.
@@ -20,16 +23,95 @@ func Data(ctx context.Context, x mat.Matrix, labels *mat.Dense, outputs int, s S
 	if outputs < 1 {
 		return nil, fault.Input("a sample has %d outputs; it must have at least 1", outputs)
 	}
-	data, err := rows.Decompose(ctx, x, rows.Settings{Outputs: outputs, Threads: s.Threads, Rounding: s.Source.Rounding, ZeroBelow: s.ZeroBelow})
+	data, err := rows.Decompose(ctx, x, s.forRows(outputs))
 	if err != nil {
 		return nil, err
 	}
+	return onRows("data", data, labels, s), nil
+}
+
+// Gram is [Data] for any x with xxᵀ = g.
+func Gram(ctx context.Context, g mat.Matrix, labels *mat.Dense, outputs int, s Settings) (*Loss, error) {
+	if err := s.validate(); err != nil {
+		return nil, err
+	}
+	data, zero, err := rows.FromGram(ctx, g, s.forRows(outputs))
+	if err != nil {
+		return nil, err
+	}
+	s.Source.Columns = nil // They are samples, and no features.
+	l := onRows("a Gram matrix", data, labels, s)
+	l.gram = true
+	l.forgoProofs("a Gram matrix gives the data only up to rounding, so nothing is proved from it")
+	l.caveats = []result.Fact{
+		{Name: "local", Text: "for a network this is about its linearization at the weights of the Gram matrix, and training moves away from those"},
+		{Name: "zero modes", Text: fmt.Sprintf("any that there are, left out: eigenvalues up to %.3g in size count as zero", zero)},
+	}
+	return l, nil
+}
+
+func (s Settings) forRows(outputs int) rows.Settings {
+	return rows.Settings{Outputs: outputs, Threads: s.Threads, Rounding: s.Source.Rounding, ZeroBelow: s.ZeroBelow}
+}
+
+func onRows(kind string, data *rows.Model, labels *mat.Dense, s Settings) *Loss {
 	values := data.Eigenvalues()
 	l := &Loss{Rows: data, noise: data, epochs: shuffled.New(data), zeroBelow: s.ZeroBelow}
 	if labels != nil {
 		l.Labels = mat.DenseCopyOf(labels)
 	}
 	l.summary = summarise(values, slices.Repeat([]float64{1}, len(values)), data.ZeroModes(), data.Samples(), s.Source)
-	l.summary.Words = fmt.Sprintf("data of rank %d with eigenvalues from %.4g to %.4g, noise from its own rows", len(values), l.summary.Smallest, l.summary.Largest)
-	return l, nil
+	l.summary.Words = fmt.Sprintf("%s of rank %d with eigenvalues from %.4g to %.4g, noise from its own rows", kind, len(values), l.summary.Smallest, l.summary.Largest)
+	return l
+}
+
+// PartOf is the loss on so many samples, of which l's are a random part.
+func (l *Loss) PartOf(samples int) (*Loss, error) {
+	switch {
+	case l.Rows == nil || l.isPart():
+		return nil, fault.Input("only data or a Gram matrix can be a part of more samples, and only once")
+	case samples < l.summary.Samples || samples > MaxWhole:
+		return nil, fault.Input("there are to be %d samples in all, but the rows alone are %d; the number must be from that to %g", samples, l.summary.Samples, MaxWhole)
+	case samples == l.summary.Samples:
+		return l, nil
+	case l.summary.Samples < 2:
+		return nil, fault.Input("one sample says nothing of how %d differ; a part needs at least 2", samples)
+	}
+	whole, data := *l, l.Rows.PartOf(samples)
+	whole.Rows, whole.summary.Samples = data, samples
+	whole.forgoProofs("the rows are a part of the samples, and nothing can be proved of the others")
+	whole.caveats = append(slices.Clone(l.caveats),
+		result.Fact{Name: "part", Text: fmt.Sprintf("%d random samples stand for all %d; the gap and the loss are theirs, and an outlier among the others can lower the largest lr", data.Samples(), samples)},
+		result.Fact{Name: "bias", Text: fmt.Sprintf("a part overstates the largest eigenvalue, here by about %.1f%% or more, which errs toward a smaller lr", 100*data.Overstatement())},
+	)
+	return &whole, nil
+}
+
+// isPart reports whether the rows are only some of the samples.
+func (l *Loss) isPart() bool { return l.Rows != nil && l.Rows.Samples() < l.summary.Samples }
+
+// IsGram reports whether the loss comes from a Gram matrix.
+func (l *Loss) IsGram() bool { return l.gram }
+
+// Provable reports whether the loss is known well enough for a certificate to state it.
+func (l *Loss) Provable() bool { return !l.gram && !l.isPart() }
+
+// forgoProofs gives l models of its rows that refuse to propose a proof.
+func (l *Loss) forgoProofs(why model.OutOfReach) {
+	l.noise, l.epochs = unprovable{l.Rows, why}, unprovable{shuffled.New(l.Rows), why}
+}
+
+// unprovable is a model of which no certificate can be true, with the reason.
+type unprovable struct {
+	edgeModel
+	why model.OutOfReach
+}
+
+type edgeModel interface {
+	model.Model
+	model.EdgeFinder
+}
+
+func (u unprovable) Propose(context.Context, model.Case, model.Estimate, float64, model.Options) (certificate.Proof, error) {
+	return certificate.Proof{}, u.why
 }

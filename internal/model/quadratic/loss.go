@@ -19,6 +19,7 @@ import (
 	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/pkg/certificate"
+	"github.com/optcert/optcert/pkg/result"
 )
 
 // Loss implements [model.Loss].
@@ -34,6 +35,10 @@ type Loss struct {
 	summary model.Summary
 	// zeroBelow is the size up to which an eigenvalue was taken for zero, if known.
 	zeroBelow float64
+	// gram marks a loss from a Gram matrix, which has no coordinates and may have zero modes.
+	gram bool
+	// caveats are what every answer about the loss must add.
+	caveats []result.Fact
 	// paper marks the paper's own model, which is of first order.
 	paper bool
 	// unbinned is the loss that was rounded down into so many bins to give this one, or nil.
@@ -77,7 +82,7 @@ func (l *Loss) measured(c model.Case) bool {
 // couplesZeroModes reports whether N can feed directions that nothing damps.
 // Dropping them would then certify falsely.
 func (l *Loss) couplesZeroModes(c model.Case) bool {
-	return l.summary.ZeroModes > 0 && c.Delta2 > 0 && !c.RangeOnly
+	return (l.summary.ZeroModes > 0 || l.gram) && c.Delta2 > 0 && !c.RangeOnly
 }
 
 const zeroModesReason = "δ₂ > 0 couples the directions of zero curvature to the others, and the loss does not damp them; " +

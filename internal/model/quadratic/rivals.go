@@ -55,7 +55,7 @@ func (l *Loss) focuses(c model.Case) []float64 {
 // perturbable reports whether the loss is data that can be decomposed again in about a second.
 func (l *Loss) perturbable() bool {
 	const mostWork = 2e8 // Rows × rank².
-	return l.Rows != nil && float64(l.summary.Samples)*l.Rows.State().Outputs*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
+	return l.Rows != nil && !l.isPart() && float64(l.summary.Samples)*l.Rows.State().Outputs*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
 }
 
 // noisy is a witness with the case's noise that stiffens every direction. It has no gap yet.

@@ -34,6 +34,7 @@ func (l *Loss) Word(c model.Case) model.Statement {
 	s := model.Statement{
 		Loss: sum.Words, Batches: c.Sampling.Words(c.Batch, cmp.Or(sum.Samples, c.Batch), c.DropLast),
 		Samples: sum.Samples, ZeroModes: sum.ZeroModes, Source: result.SourceOf(sum.Source),
+		Gram: l.gram, Caveats: slices.Clone(l.caveats),
 		Sense: "in mean square", Falls: "the expected loss", Inequality: inequality(c), Uncertainty: uncertainty(c),
 	}
 	if sum.Smallest > 0 {

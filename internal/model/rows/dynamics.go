@@ -73,7 +73,7 @@ func (m *Model) Whiten(theta []float64) ([]float64, error) {
 
 // Factors returns those of the minibatch noise gain·𝒩(W) + own·W. Both are 0 for a full batch.
 func (m *Model) Factors(c model.Case) (gain, own float64) {
-	num, den, centred := c.Sampling.Variance(c.Batch, m.samples)
+	num, den, centred := c.Sampling.Variance(c.Batch, m.Population())
 	if centred {
 		own = -num / den
 	}

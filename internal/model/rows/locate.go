@@ -27,7 +27,7 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c model.Cas
 	l := newLoop(c.Optimizer, m.h)
 	pole, limit, err := l.pole(ctx)
 	// A pole at the end of the range searched is past anything that the noise could add.
-	if err != nil || c.Batch == m.samples || pole < -0.5/search.Tiny {
+	if err != nil || c.Batch == m.Population() || pole < -0.5/search.Tiny {
 		return model.Estimate{Gap: pole, Limit: m.h[limit].Hi}, err
 	}
 	f := family{
@@ -73,7 +73,7 @@ func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 
 func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c model.Case, gap float64) (bool, error) {
 	r, ok := newLoop(c.Optimizer, m.h).response(gap, 1)
-	if !ok || c.Batch == m.samples {
+	if !ok || c.Batch == m.Population() {
 		return ok, ctx.Err()
 	}
 	v, err := m.seeded(ctx, e, c)

@@ -26,6 +26,8 @@ const maxCopied = 1 << 22
 // immutable and safe for concurrent use.
 type Model struct {
 	samples, outputs, cols int
+	// unseen counts the further samples, if these are a random part.
+	unseen int
 	// h holds the positive eigenvalues of H, and u the matching left singular vectors of the data.
 	h dd.Vector
 	u blas64.General

@@ -118,7 +118,7 @@ const quickWork, maxEntries = 1e7, 1.7e7
 func (m *Model) solvesWhole(c model.Case, o model.Options) (bool, error) {
 	k, d, p := c.Optimizer.Order(), len(m.h), m.perturbation(c)
 	vars, order, blocks := float64(packedLen(k*d)), float64(d*(k+p.inputs)), 1.0
-	if c.Batch == m.samples {
+	if c.Batch == m.Population() {
 		vars, order, blocks = float64(d*packedLen(k)), float64(k+p.inputs), float64(d)
 	}
 	entries := vars * order * order * blocks
@@ -232,7 +232,7 @@ func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c model.C
 		return model.Estimate{}, ignoreInfeasible(err)
 	}
 	at := model.Estimate{Gap: gapOf(end.tau), Limit: m.h[end.limit].Hi, Hint: end}
-	if end.solution != nil && c.Batch < m.samples {
+	if end.solution != nil && c.Batch < m.Population() {
 		at.Note = fmt.Sprintf("at rank %d the proof's multipliers are tuned on a few of the modes, so a slightly larger gap may be provable, "+
 			"though none above the ceiling", len(m.h))
 	}

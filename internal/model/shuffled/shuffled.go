@@ -45,7 +45,7 @@ type Model struct {
 // New returns the model of shuffled epochs on the data. It does no work until it is asked.
 func New(data *rows.Model) *Model {
 	return &Model{data, sync.OnceValue(func() minibatch.Task {
-		return minibatch.Task{X: minibatch.Dense(data.Principal().RawMatrix()), Outputs: data.Outputs(), Sampling: sampling.Shuffled}
+		return minibatch.Task{X: minibatch.Dense(data.Principal().RawMatrix()), Outputs: data.Outputs(), Unseen: data.Population() - data.Samples(), Sampling: sampling.Shuffled}
 	})}
 }
 
@@ -122,9 +122,12 @@ const (
 // grow runs the lanes for about so many nanoseconds of work, but at least the given epochs.
 // It returns each lane's growth of the logarithm in each stretch, and the steps of a stretch.
 func grow(ctx context.Context, e *kernel.Engine, t *minibatch.Task, lanes []minibatch.Lane, work, epochs float64) (growth [][]float64, steps float64, err error) {
-	epoch := math.Ceil(float64(t.Samples()) / float64(t.Batch))
+	epoch := math.Ceil(float64(t.Population()) / float64(t.Batch))
 	if t.DropLast {
-		epoch = float64(t.Samples() / t.Batch)
+		epoch = float64(t.Population() / t.Batch)
+	}
+	if t.Unseen > 0 { // A part shows all of its samples long before the epoch ends.
+		epochs *= min(1, max(float64(t.Samples()/t.Batch), minSteps/4)/epoch)
 	}
 	if steps = math.Ceil(max(work/t.StepCost(len(lanes)), epochs*epoch, minSteps) / stretches); steps > epoch {
 		steps = epoch * math.Round(steps/epoch)

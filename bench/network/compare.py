@@ -1,0 +1,162 @@
+"""Predicted edges against real training on scikit-learn's digits. The first argument is a folder that holds optcert."""
+
+import copy
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gram import write_gram
+from sklearn.datasets import load_digits
+from torch import Tensor, nn
+
+FOLDER = Path(sys.argv[1])
+GRAM = str(FOLDER / "gram.npy")
+# A run has left its start if, within so many steps, an epoch's mean loss is so many times the start's.
+STEPS, RISE = 1500, 10
+# The Gram matrix holds so many samples, which in most rows of the table is the whole training set.
+PART = 200
+SETTINGS = (8, 0.0), (32, 0.9)  # Batch and momentum.
+
+digits = load_digits()
+ORDER = np.random.default_rng(0).permutation(len(digits.target))
+X, CLASSES = torch.tensor(digits.data[ORDER] / 16, dtype=torch.float32), torch.tensor(digits.target[ORDER])
+
+
+def mlp(width: int = 128) -> nn.Module:
+    return nn.Sequential(nn.Linear(64, width), nn.ReLU(), nn.Linear(width, 10))
+
+
+def cnn() -> nn.Module:
+    convolutions = nn.Conv2d(1, 8, 3), nn.ReLU(), nn.Conv2d(8, 16, 3, stride=2, padding=1), nn.ReLU()
+    return nn.Sequential(nn.Unflatten(1, (1, 8, 8)), *convolutions, nn.Flatten(), nn.Linear(144, 64), nn.ReLU(), nn.Linear(64, 10))
+
+
+def tune(*flags: object) -> dict[str, Any]:
+    command = [str(FOLDER / "optcert"), "tune", "--json", "--steps", "1", *map(str, flags)]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+class Checkpoint:
+    """A model with its loss, its training set and, if it was trained with Adam, that optimizer."""
+
+    def __init__(self, build: Callable[[], nn.Module], squared: bool, samples: int = PART) -> None:
+        torch.manual_seed(0)
+        self.model, self.x = build(), X[:samples]
+        self.loss = nn.MSELoss() if squared else nn.CrossEntropyLoss()
+        self.y = nn.functional.one_hot(CLASSES[:samples]).float() if squared else CLASSES[:samples]
+        self.adam: torch.optim.Optimizer | None = None
+
+    def epochs(self, optimizer: torch.optim.Optimizer, batch: int, steps: int) -> Iterator[float]:
+        """Trains on the batches of a shuffling DataLoader, and yields each epoch's mean loss."""
+        while steps > 0:
+            total = 0.0
+            for rows in torch.randperm(len(self.x)).split(batch):
+                optimizer.zero_grad()
+                value = self.loss(self.model(self.x[rows]), self.y[rows])
+                value.backward()
+                optimizer.step()
+                total, steps = total + value.item() * len(rows), steps - 1
+            yield total / len(self.x)
+
+    def trained(self, lr: float, steps: int = 6000, adam: bool = False) -> "Checkpoint":
+        self.adam = torch.optim.Adam(self.model.parameters(), lr) if adam else None
+        list(self.epochs(self.adam or torch.optim.SGD(self.model.parameters(), lr, momentum=0.9), 32, steps))
+        return self
+
+    def start(self) -> float:
+        return self.loss(self.model(self.x), self.y).item()
+
+    def leaves(self, lr: float, batch: int, momentum: float, frozen: bool) -> bool:
+        run = copy.deepcopy(self)
+        optimizer = run.adam or torch.optim.SGD(run.model.parameters(), lr, momentum=momentum)
+        optimizer.param_groups[0]["lr"] = lr
+        if frozen:  # So late, and with such a β₂, the corrected second moments stay as they are.
+            for state in optimizer.state.values():
+                state["exp_avg_sq"] /= 1 - 0.999 ** float(state["step"])
+                state["step"].fill_(1e30)
+            optimizer.param_groups[0]["betas"] = momentum, 1 - 1e-15
+        torch.manual_seed(1)
+        limit = RISE * self.start()
+        return any(not loss < limit for loss in run.epochs(optimizer, batch, STEPS))
+
+    def edge(self, near: float, batch: int, momentum: float, frozen: bool) -> float:
+        """Bisects for the least learning rate that leaves, to about 1%."""
+        low, high = near / 2, near * 2
+        while self.leaves(low, batch, momentum, frozen):
+            low, high = low / 4, low
+        while not self.leaves(high, batch, momentum, frozen):
+            low, high = high, high * 4
+        for _ in range(6):
+            middle = (low * high) ** 0.5
+            low, high = (low, middle) if self.leaves(middle, batch, momentum, frozen) else (middle, high)
+        return (low * high) ** 0.5
+
+    def compare(self, name: str) -> None:
+        outputs = write_gram(GRAM, self.model, self.loss, [(self.x, self.y)], PART, self.adam)
+        for batch, momentum in SETTINGS[1:] if self.adam else SETTINGS:
+            method = ("qhm", "--nu", 1) if self.adam else ("hb",)
+            flags = "--optimizer", *method, "--momentum", momentum, "--batch", batch, "--sampling", "shuffled", "--samples", len(self.x)
+            predicted = tune("--gram", GRAM, "--outputs", outputs, *flags)["max_lr"]
+            for frozen in (True, False) if self.adam else (False,):
+                real, label = self.edge(predicted, batch, momentum, frozen), name + ", second moments held" * frozen
+                print(f"|{label}|{self.start():.1g}|{batch}|{momentum:g}|{predicted:.3g}|{real:.3g}|{predicted / real:.2f}|", flush=True)
+
+
+def edges() -> None:
+    print("|Checkpoint|Its loss|Batch|Momentum|Predicted|Real|Ratio|\n|---|---|---|---|---|---|---|")
+    for name, build in ("MLP", mlp), ("CNN", cnn):
+        Checkpoint(build, True).trained(0.2).compare(f"{name}, squared error")
+    for name, build in ("MLP", mlp), ("CNN", cnn):
+        Checkpoint(build, False).trained(0.03, 2000).compare(f"{name}, cross-entropy")
+    Checkpoint(mlp, True).trained(1e-3, adam=True).compare("MLP, squared error, Adam")
+    Checkpoint(mlp, True, len(X)).trained(0.2).compare(f"MLP, squared error, {PART} of {len(X):,} samples")
+    Checkpoint(mlp, True).compare("MLP, squared error, at initialization")
+    Checkpoint(mlp, False).compare("MLP, cross-entropy, at initialization")
+
+
+def parts() -> None:
+    """Edges from five random parts of a table, over the edge of the whole table."""
+    rng = np.random.default_rng(0)
+    pixels, flat = X.double().numpy(), rng.standard_normal((5000, 50))
+    tables = {"Digits": pixels, "Gaussian, eigenvalues 1/i": flat / np.arange(1, 51) ** 0.5, "Gaussian, flat": flat}
+    tables["Heavy tails"] = tables["Gaussian, eigenvalues 1/i"] * rng.standard_t(4, (5000, 1))
+    cases = [(16, "fixed"), (16, "shuffled"), (1000, "fixed")]
+    print("|Data|" + "".join(f"Batch {batch}, {sampling}|" for batch, sampling in cases) + "\n|---|---|---|---|")
+    for name, table in tables.items():
+
+        def edges_of(rows: np.ndarray, samples: int = len(table)) -> list[float]:
+            np.save(FOLDER / "x.npy", rows)
+            flags = "--data", FOLDER / "x.npy", "--samples", samples, "--optimizer", "hb", "--momentum", 0.9, "--method", "estimate"
+            return [tune(*flags, "--batch", batch, "--sampling", sampling)["max_lr"] for batch, sampling in cases]
+
+        ratios = np.array([edges_of(rng.permutation(table)[:300]) for _ in range(5)]) / edges_of(table)
+        spans = "".join(f"{low:.2f} to {high:.2f}|" for low, high in zip(ratios.min(0), ratios.max(0)))
+        print(f"|{name}, {len(table):,} × {table.shape[1]}|{spans}", flush=True)
+
+
+def delta() -> None:
+    """The least ‖N‖ with J' = J(I + N)ᵀ, where J' is the Jacobian one training step later."""
+    c = Checkpoint(lambda: mlp(32), True, 100).trained(0.2, 2000)
+
+    def jacobian() -> Tensor:
+        blocks = torch.func.jacrev(lambda w: torch.func.functional_call(c.model, w, (c.x,)))(dict(c.model.named_parameters()))
+        return torch.cat([block.detach().flatten(2) for block in blocks.values()], 2).flatten(0, 1).double()
+
+    before = jacobian()
+    for steps in 1, 100:
+        run = copy.deepcopy(c)
+        optimizer = torch.optim.SGD(c.model.parameters(), 0.2, momentum=0.9)
+        list(c.epochs(optimizer, len(c.x), steps))
+        change, c = jacobian() - before, run
+        needed, share = torch.linalg.matrix_norm(torch.linalg.pinv(before) @ change, 2), change.norm() / before.norm()
+        print(f"{steps} steps change the {tuple(before.shape)} Jacobian by {share:.1e} of its norm, and need δ₂ = {needed:.2g}")
+
+
+for table in sys.argv[2:] or ["edges", "parts", "delta"]:
+    {"edges": edges, "parts": parts, "delta": delta}[table]()
+    print()
