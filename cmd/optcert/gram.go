@@ -8,8 +8,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/dataset"
+	"github.com/optcert/optcert/pkg/witness"
 )
 
 // gramFlags name a Gram matrix, which stands in for data.
@@ -49,6 +52,15 @@ func (g *gramFlags) read(ctx context.Context, reader *dataFlags, s certify.LossS
 	}
 	loss, err := certify.Gram(ctx, m, g.outputs, s)
 	return loss, inFile(g.path, err)
+}
+
+// attach gives a witness rows that have the Gram matrix.
+func (g *gramFlags) attach(ctx context.Context, reader *dataFlags, w *witness.Witness) error {
+	loss, err := g.read(ctx, reader, certify.LossSettings{})
+	if err != nil {
+		return err
+	}
+	return inFile(g.path, w.Attach(ctx, quadratic.Of((*model.Handle)(loss)).Rows.Principal()))
 }
 
 func (g *gramFlags) readLabelled(ctx context.Context, path string, o dataset.Options) (*dataset.Matrix, error) {

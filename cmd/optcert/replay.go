@@ -30,13 +30,17 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 	steps := cmd.Flags().Int("steps", 0, "run `N` steps (default: enough for a thousandfold change)")
 	plots := addPlotFlag(cmd.Flags(), "the run")
 	data := cmd.Flags().String("data", "", "the `FILE` of the data, for a witness with its noise; give the same flags as to rate")
-	reader := addDataFlags(cmd.Flags())
+	gram, reader := addGramFlags(cmd.Flags()), addDataFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		w, err := readFile(args[0], witness.Read)
-		if err != nil {
+		if err := cmp.Or(gram.check(cmd.Flags()), err); err != nil {
 			return asInput(err)
 		}
-		if *data != "" {
+		if gram.path != "" {
+			if err := gram.attach(cmd.Context(), reader, w); err != nil {
+				return err
+			}
+		} else if *data != "" {
 			m, err := reader.read(cmd.Context(), *data)
 			if err != nil {
 				return err
@@ -45,7 +49,7 @@ The exit code is 0 if it is valid, 1 if it is rejected, and 2 if it cannot be re
 				return inFile(*data, err)
 			}
 		} else if w.NeedsData() {
-			return fault.Input("%s leaves out the data that it is about; give it with --data, and the same flags as to rate", args[0])
+			return fault.Input("%s leaves out the data that it is about; give it with --data or --gram, and the same flags as to rate", args[0])
 		} else if err := refuse(cmd.Flags(), "applies to --data only", append(tableFlags(), sampleFlags()...)...); err != nil {
 			return err
 		}
