@@ -58,16 +58,16 @@ func (classLoss) validate(c *Certificate) error {
 	return err
 }
 
-func (p *Proof) validateLifted(name string, problem *Problem, noisy bool) error {
-	if err := cmp.Or(takesOnly("a class", p, "blocks weights"), list(name+".weights", p.Weights, 1+2*problem.Class.History)); err != nil {
+func (proof *Proof) validateLifted(name string, problem *Problem, noisy bool) error {
+	if err := cmp.Or(takesOnly("a class", proof, "blocks weights"), list(name+".weights", proof.Weights, 1+2*problem.Class.History)); err != nil {
 		return err
 	}
-	for _, weight := range p.Weights[1:] {
+	for _, weight := range proof.Weights[1:] {
 		if weight < 0 {
 			return reject("%s has the weight %v; only the first may be negative", name, weight)
 		}
 	}
-	return p.validateBlocks(name, 1, problem.liftedOrder(noisy))
+	return proof.validateBlocks(name, 1, problem.liftedOrder(noisy))
 }
 
 func (classLoss) allowance(c *Certificate) exact.Allowance {

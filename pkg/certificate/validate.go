@@ -60,11 +60,11 @@ func (o Optimizer) validate() error {
 	return cmp.Or(table("optimizer.A", o.A, k, k), list("optimizer.B", o.B, k), list("optimizer.C", o.C, k))
 }
 
-func (p *Proof) validateBlocks(name string, blocks, order int) error {
-	if len(p.Blocks) != blocks {
-		return reject("%s has %d blocks; it must have %d", name, len(p.Blocks), blocks)
+func (proof *Proof) validateBlocks(name string, blocks, order int) error {
+	if len(proof.Blocks) != blocks {
+		return reject("%s has %d blocks; it must have %d", name, len(proof.Blocks), blocks)
 	}
-	for i, b := range p.Blocks {
+	for i, b := range proof.Blocks {
 		err := cmp.Or(list("basis", b.Basis, order*order), symmetric("P", b.P, order))
 		if len(b.PLow) > 0 {
 			err = cmp.Or(err, symmetric("P_low", b.PLow, order))

@@ -113,7 +113,8 @@ func (g response) closedFormFactor(x, y float64) moments {
 	w0, w1, wk := 0.5/f0, 0.0, 0.5/fk
 	var n1, c1 float64
 	if k == 2 {
-		d1, f1 := g.den[1], 0.0
+		var f1 float64
+		d1 := g.den[1]
 		n1 = g.num[1]
 		f1, c1 = root(d1, 2*(c0*fk+d0*ck)-x*(n1*n1-2*n0*nk)-2*y*(n1*d1-n0*dk-nk*d0))
 		w1 = 0.5 / f1

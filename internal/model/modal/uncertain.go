@@ -242,15 +242,18 @@ func (r *robust) settle(x *point, i int, weighed bool) (gain float64, bound poin
 		}
 		return 0, bound, true
 	}
-	var last moments // The run that shows W ≥ gain, scaled so that it earns exactly that.
+	// The last run shows W ≥ gain, and is scaled to earn exactly that. A run that fails
+	// needs earned + feedback·W < 0, so with feedback ≥ 0 the two together give the cut.
+	var last moments
 	feedback := 0.0
 	for range 60 {
-		s, load := r.withOwnNoise(base, h, gain), 0.0
+		s := r.withOwnNoise(base, h, gain)
 		if !(s.r > 0) {
 			run = impulse()
 			feedback = r.ownNoise(h, &run)
 			break
 		}
+		var load float64
 		if load, run, ok = g.load(s); !ok {
 			run, _ = g.worstWave(s)
 			feedback = r.ownNoise(h, &run)
