@@ -1,11 +1,17 @@
-// Package risk gives the exact expected loss of an optimizer after any number of
-// steps, and from it the steps to a target loss and the critical batch size.
+// Package risk gives the expected loss of an optimizer after any number of steps, and
+// from it the best settings for a budget of steps, the steps to a target loss and the
+// critical batch size.
 //
-// The loss is E ½|Jθ|², at the point θ where the gradient is taken, or at an
-// average of those points. Batches are Bernoulli, and label noise V adds Jᵀε to the
-// gradient with Cov ε = V·I/b, as in package certify. Nothing is sampled: the
-// second moments of the optimizer's state obey a linear recursion, which is stepped.
-// The answers are computed in float64, and are not proofs.
+// With labels the loss is the mean of ½|Xⱼθ − yⱼ|², and otherwise ½|Jθ|². It is taken at
+// the point θ where the gradient is, or at an average of those points. Batches, weight
+// decay and label noise are those of package certify. Under Bernoulli and fixed-size
+// batches nothing is sampled: the second moments of the optimizer's state obey a linear
+// recursion, which is stepped (walk.go). Shuffled epochs are measured (measured.go). The
+// answers are computed in floating point, and are not proofs.
+//
+// [Tune] surveys the settings other than the learning rate (shape.go), searches the
+// learning rate of the best ones (line.go), and picks the engine for that by size
+// (finish.go). [TuneFile] also takes data that is too large to decompose (large.go).
 //
 // # Schedules
 //
