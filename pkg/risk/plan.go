@@ -37,6 +37,8 @@ type Plan struct {
 	Loss, StdErr float64
 	Engine       Engine
 	Runs         int
+	// Doubtful says that the engine is Closure, and that long rows make its loss too low.
+	Doubtful bool
 	// Range holds the learning rates about the choice whose loss is within 5% of Loss.
 	Range [2]float64
 	// MaxLR is the largest stable constant learning rate, computed but not proved.
@@ -132,6 +134,9 @@ func (p *Plan) sayLosses(d *result.Description) {
 	switch {
 	case p.Engine == Exact:
 		d.Say("engine", "the exact recursion of the second moments")
+	case p.Doubtful:
+		d.Tone = result.Unproved
+		d.Say("engine", "a closure that misses the few long rows which set the largest lr, so the loss may be 30%% higher, and least at a lower lr; to count them, choose shuffled epochs")
 	case p.Engine == Closure:
 		d.Say("engine", "a closure that leaves out the covariances between modes; it is usually within 1%% of the exact loss")
 	case p.Runs > 1:

@@ -176,6 +176,9 @@ func (t *tuner) tune(ctx context.Context) (*Plan, error) {
 			plan = other
 		}
 	}
+	if err := t.confirm(ctx, plan); err != nil {
+		return nil, err
+	}
 	for _, other := range plans {
 		if t.Method && other.Optimizer.Kind != control.KindLookahead {
 			plan.Rivals = append(plan.Rivals, Rival{other.Optimizer, other.Schedule, other.Loss, other.MaxLR})
@@ -200,7 +203,7 @@ func (t *tuner) candidates(ctx context.Context) (plans []*Plan, err error) {
 	if t.Method {
 		kinds = []control.Kind{control.KindHeavyBall, control.KindNesterov, control.KindLookahead}
 	}
-	t.total = len(kinds) * t.linesPerKind()
+	t.total = len(kinds)*t.linesPerKind() + 1 // The last is the rate and the curve.
 	least := math.Inf(1)
 	for i, kind := range kinds {
 		o := t.first
@@ -230,7 +233,7 @@ func (t *tuner) finishBest(ctx context.Context, shapes []surveyed) (best *Plan, 
 		if given := s.decay == "" && s.optimizer.Momentum == t.first.Momentum; i > 0 && (i >= turns && !given || !(s.loss < promising*best.Loss)) {
 			continue
 		}
-		plan, err := t.finish(ctx, s.shape)
+		plan, err := t.finish(ctx, s.shape, cheapExact)
 		if err != nil {
 			return nil, err
 		}
