@@ -31,7 +31,16 @@ func tooLarge(format string, args ...any) error {
 
 // Check returns nil if c proves everything that it claims. Any other result
 // wraps [ErrRejected], [ErrTooLarge] or [ErrData], or is the context's error.
-func Check(ctx context.Context, c *Certificate) error {
+func Check(ctx context.Context, c *Certificate) error { return Checker{}.Check(ctx, c) }
+
+// Checker is [Check] with settings. The verdict does not depend on them.
+type Checker struct {
+	// Threads limits the threads of the exact arithmetic. Zero or less means all cores.
+	Threads int
+}
+
+// Check is the function [Check].
+func (k Checker) Check(ctx context.Context, c *Certificate) error {
 	kind, err := c.validate()
 	if err != nil {
 		return err
@@ -39,7 +48,7 @@ func Check(ctx context.Context, c *Certificate) error {
 	if len(c.Problem.Scales) > 0 { // Its proofs are checked in float64, with bounds on the rounding.
 		return c.checkModes(ctx)
 	}
-	err = exact.Run(ctx, kind.allowance(c), func(w *exact.Workspace) error { return kind.check(w, c) })
+	err = exact.Run(ctx, kind.allowance(c), k.Threads, func(w *exact.Workspace) error { return kind.check(w, c) })
 	if errors.Is(err, exact.ErrExhausted) {
 		return tooLarge("its numbers span so many orders of magnitude, or its inequality is so nearly singular, " +
 			"that deciding it would take far more time or memory than its size allows")

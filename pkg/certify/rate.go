@@ -33,7 +33,7 @@ func (t *task) rate(ctx context.Context) (*Result, error) {
 	}
 	t.loss.Challenge(ctx, t.setting, t.options.Locating(), &f)
 	if c := p.accepted; c != nil && f.Gap < c.Gap { // A run from outside the proof's model is slower, so claim less.
-		if c.Gap = f.Gap; certificate.Check(ctx, c) != nil {
+		if c.Gap = f.Gap; t.check(ctx, c) != nil {
 			p.accepted = nil
 		}
 	}
@@ -91,7 +91,7 @@ func (t *task) prove(ctx context.Context, f *model.Finding) (p proof) {
 		}
 		if err == nil {
 			c := &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: claim(), Proof: proposal}
-			if err = certificate.Check(ctx, c); err == nil {
+			if err = t.check(ctx, c); err == nil {
 				if solver.last.Load() != nil {
 					p.backend = solver.Name()
 				}
@@ -116,4 +116,9 @@ func retreats(tol float64) []float64 {
 		steps = append(steps, retreat)
 	}
 	return append(steps, 0.5)
+}
+
+// check runs the checker within the task's limit on threads.
+func (t *task) check(ctx context.Context, c *certificate.Certificate) error {
+	return certificate.Checker{Threads: t.options.Threads}.Check(ctx, c)
 }

@@ -19,7 +19,7 @@ func (t *task) addRisk(ctx context.Context, r *Result) {
 	unit, err := t.search.Risk(ctx, t.setting, t.options, func(unit float64, proof certificate.Proof) bool {
 		c := *r.Certificate
 		c.Risk = &certificate.Risk{LabelNoise: noise, Bound: math.Nextafter(unit*noise, math.Inf(1)), Proof: proof}
-		if certificate.Check(ctx, &c) != nil {
+		if t.check(ctx, &c) != nil {
 			return false
 		}
 		r.Certificate, r.Risk.Value = &c, c.Risk.Bound
@@ -37,7 +37,7 @@ func (t *task) addSensitivity(ctx context.Context, r *Result) {
 		if r.Certificate != nil {
 			c := *r.Certificate
 			c.Sensitivity = &certificate.Sensitivity{Bound: bound, Proof: proof}
-			if certificate.Check(ctx, &c) != nil {
+			if t.check(ctx, &c) != nil {
 				return false
 			}
 			r.Certificate = &c

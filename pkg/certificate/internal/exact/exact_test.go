@@ -6,11 +6,12 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 )
 
 func unlimited(t *testing.T) *Workspace {
-	w := &Workspace{meter: &meter{ctx: t.Context(), widest: math.MaxInt}}
+	w := &Workspace{meter: &meter{ctx: t.Context(), widest: math.MaxInt, threads: 3}}
 	w.meter.left.Store(math.MaxInt64)
 	return w
 }
@@ -127,6 +128,22 @@ func TestLoopsKeepTheirTotals(t *testing.T) {
 	}
 }
 
+func TestOneThreadTakesTheIndicesInOrder(t *testing.T) {
+	next := 0
+	err := Run(t.Context(), Allowance{math.MaxInt64, math.MaxInt}, 1, func(w *Workspace) error {
+		return w.Each(1000, 1, func(_ *Workspace, i int) error {
+			if runtime.Gosched(); i != next {
+				return errors.New("out of order")
+			}
+			next++
+			return nil
+		})
+	})
+	if err != nil || next != 1000 {
+		t.Errorf("got %v after %d steps", err, next)
+	}
+}
+
 func TestAStoppedRunHasNoVerdict(t *testing.T) {
 	square := func(w *Workspace) error {
 		x := w.Number(3)
@@ -136,13 +153,13 @@ func TestAStoppedRunHasNoVerdict(t *testing.T) {
 		return nil
 	}
 	for _, a := range []Allowance{{1000, math.MaxInt}, {math.MaxInt64, 4}} {
-		if err := Run(t.Context(), a, square); !errors.Is(err, ErrExhausted) {
+		if err := Run(t.Context(), a, 0, square); !errors.Is(err, ErrExhausted) {
 			t.Errorf("%+v: got %v", a, err)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Run(ctx, Allowance{math.MaxInt64, math.MaxInt}, square); !errors.Is(err, context.Canceled) {
+	if err := Run(ctx, Allowance{math.MaxInt64, math.MaxInt}, 0, square); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,11 +1,8 @@
 package exact
 
-import (
-	"runtime"
-	"sync"
-)
+import "sync"
 
-// Each calls step for i = 0…n−1 on all cores, which take chunk indices at a time.
+// Each calls step for i = 0…n−1 on several threads, which take chunk indices at a time.
 // It returns the error of the least index that has one, at any thread count.
 //
 // A matrix that a call makes is valid only during that call, and the call must
@@ -101,7 +98,7 @@ func (w *Workspace) eachRange(n, chunk int, step func(w *Workspace, from, to int
 		return failure
 	}
 	var wg sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), (n+chunk-1)/chunk) - 1 {
+	for range min(w.meter.threads, (n+chunk-1)/chunk) - 1 {
 		wg.Go(func() { work(&Workspace{meter: w.meter, nested: true}) })
 	}
 	work(&Workspace{meter: w.meter, nested: true})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"runtime"
 	"sync/atomic"
 )
 
@@ -28,8 +29,12 @@ const (
 // Run calls compute and returns its error. If the context ends or the allowance is
 // used up meanwhile, arithmetic returns at once with meaningless values. Run then
 // discards compute's verdict, and returns the context's error or [ErrExhausted].
-func Run(ctx context.Context, allowance Allowance, compute func(*Workspace) error) error {
-	m := &meter{ctx: ctx, widest: allowance.Widest}
+// If threads is positive, it limits the goroutines of the loops.
+func Run(ctx context.Context, allowance Allowance, threads int, compute func(*Workspace) error) error {
+	m := &meter{ctx: ctx, widest: allowance.Widest, threads: runtime.GOMAXPROCS(0)}
+	if threads > 0 {
+		m.threads = min(m.threads, threads)
+	}
 	m.left.Store(allowance.Work)
 	verdict := compute(&Workspace{meter: m})
 	if err := ctx.Err(); err != nil {
@@ -46,6 +51,7 @@ type meter struct {
 	ctx     context.Context
 	left    atomic.Int64
 	widest  int
+	threads int
 	stopped atomic.Bool
 }
 
