@@ -72,3 +72,15 @@ func TestGramRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestTrainWritesTheGramMatrixOfItsJacobian(t *testing.T) {
+	inGramFolder(t)
+	var edges []float64
+	for written, read := range map[string]string{"--gram m.npy": "--gram m.npy --outputs 2", "--jacobian m.npy": "--data m.npy"} {
+		answer(t, strings.Fields("train --data g.csv --labels x.csv --hidden 9 --lr 0.01 --steps 5 --jacobian-samples 3 "+written)...)
+		edges = append(edges, answer(t, strings.Fields("tune --batch 2 --samples 4 "+read)...)["max_lr"].(float64))
+	}
+	if !(math.Abs(edges[0]/edges[1]-1) < 1e-4) {
+		t.Errorf("the edges are %v", edges)
+	}
+}

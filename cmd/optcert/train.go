@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,8 +13,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/host/memory"
-	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/figures"
@@ -38,7 +35,7 @@ type trainFlags struct {
 	noCache, predict  bool
 	out               string
 	plots             *plotFiles
-	jacobian          string
+	jacobian, gram    string
 	jacobianSamples   int
 }
 
@@ -79,9 +76,11 @@ it is finished: run the same command again to resume, or to merge shards.`,
 	f.plots = addPlotFlag(flags, "the losses")
 	flags.BoolVar(&f.predict, "predict", false, "draw the linear model's predicted edge of stability too")
 	flags.StringVar(&f.jacobian, "jacobian", "", "after one run, write the per-sample Jacobian to this .npy `FILE`; --steps 0 gives the initial one")
+	flags.StringVar(&f.gram, "gram", "", "write that Jacobian's Gram matrix to this .npy `FILE` instead, which suits a network of any size")
 	writes(flags, anyOutput, "out")
 	writes(flags, anyOutput, "jacobian")
-	flags.IntVar(&f.jacobianSamples, "jacobian-samples", 0, "take the Jacobian on the first `N` samples (default: all)")
+	writes(flags, anyOutput, "gram")
+	flags.IntVar(&f.jacobianSamples, "jacobian-samples", 0, "take the Jacobian or its Gram matrix on the first `N` samples (default: all)")
 
 	flags.StringVar(&f.settings.Cache, "cache", "", "`FOLDER` of saved cells (default: in the user's cache)")
 	flags.BoolVar(&f.noCache, "no-cache", false, "neither save cells nor use saved ones")
@@ -109,7 +108,7 @@ func (f *trainFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if f.jacobian != "" {
+	if f.exports() {
 		return f.export(ctx, a, data, grid, m.Source)
 	}
 	var loss *certify.Loss
@@ -152,7 +151,7 @@ func (f *trainFlags) check() error {
 		}
 		return refuse(f.flags, why, names...)
 	}
-	for _, name := range []string{"data", "mnist", "system", "cache", "shard", "jacobian", "out"} {
+	for _, name := range []string{"data", "mnist", "system", "cache", "shard", "jacobian", "gram", "out"} {
 		if err := when(f.flags.Lookup(name).Value.String() == "", "is empty; give it a value or leave it out", name); err != nil {
 			return err
 		}
@@ -163,9 +162,10 @@ func (f *trainFlags) check() error {
 		when(!network, "applies to a network, so it needs --hidden", "parameterization"),
 		when(len(*f.plots) == 0, "draws on the picture, so it needs --plot", "predict"),
 		when(f.noCache, "cannot be given with --no-cache", "cache", "shard"),
-		when(f.jacobian == "", "needs --jacobian", "jacobian-samples"),
-		when(f.jacobian == "" && f.config.Steps == 0, "is 0; a run needs at least 1, unless it is for --jacobian", "steps"),
-		when(f.jacobian != "", "cannot be given with --jacobian, which makes one run and saves no cell", "out", "plot", "cache", "shard", "merge"),
+		when(f.jacobian != "", "cannot be given with --jacobian; write one file at a time", "gram"),
+		when(!f.exports(), "needs --jacobian or --gram", "jacobian-samples"),
+		when(!f.exports() && f.config.Steps == 0, "is 0; a run needs at least 1, unless it is for --jacobian or --gram", "steps"),
+		when(f.exports(), "cannot be given with --jacobian or --gram, which make one run and save no cell", "out", "plot", "cache", "shard", "merge"),
 		when(f.config.Steps == 0, "has no effect with --steps 0", "optimizer", "lr", "momentum", "nu", "lookahead", "system", "weight-decay", "batch", "sampling", "drop-last"),
 	)
 	if err == nil && f.shard != "" {
@@ -277,61 +277,4 @@ func linearLoss(ctx context.Context, x *mat.Dense, intercept bool) (*certify.Los
 		x = objective.WithIntercept(x)
 	}
 	return certify.Data(ctx, x)
-}
-
-// export makes one run, and writes the Jacobian at its end.
-func (f *trainFlags) export(ctx context.Context, a *app, data *train.Data, grid train.Grid, source result.Source) error {
-	configs, err := grid.Configs()
-	if err != nil {
-		return err
-	}
-	if len(configs) > 1 {
-		return fault.Input("--jacobian needs one run, but the flags give %d", len(configs))
-	}
-	samples, inputs, outputs := data.Dims()
-	samples = cmp.Or(f.jacobianSamples, samples)
-	head, err := data.First(samples)
-	if err != nil {
-		return err
-	}
-	c, s := configs[0], f.settings.Settings
-	network, err := train.NewNetwork(c.Model, inputs, outputs, c.Seed)
-	if err != nil {
-		return err
-	}
-	if err := network.CheckJacobian(head); err != nil {
-		return fmt.Errorf("%w (--jacobian-samples)", err)
-	}
-	const npyHeader = 128
-	content, err := memory.Make[byte](npyHeader+4*samples*outputs*network.Size(), "the Jacobian")
-	if err != nil {
-		return fmt.Errorf("%w (--jacobian-samples)", err)
-	}
-	if c.Steps != 0 {
-		bar := a.progress("train")
-		s.Progress = bar.update
-		run, err := train.Run(ctx, data, c, s)
-		if bar.clear(); err != nil {
-			return err
-		}
-		if network = run.Network; run.Diverged {
-			return fault.Input("the run diverged after %d steps, so it has no Jacobian; lower --lr or --steps", run.Steps)
-		}
-	}
-	bar := a.progress("Jacobian")
-	s.Progress = bar.update
-	file := bytes.NewBuffer(content[:0])
-	err = network.WriteJacobian(ctx, file, head, s)
-	if bar.clear(); err != nil {
-		return err
-	}
-	if err := safefile.WriteFile(f.jacobian, file.Bytes()); err != nil {
-		return err
-	}
-	d := result.Description{
-		Headline: fmt.Sprintf("wrote %s: %d samples × %d outputs × %d parameters, after %d steps", f.jacobian, samples, outputs, network.Size(), c.Steps),
-		Values:   result.Values{"file": f.jacobian, "samples": samples, "outputs": outputs, "parameters": network.Size(), "steps": c.Steps},
-	}
-	d.About(source)
-	return a.answer(d)
 }

@@ -108,9 +108,7 @@ func (n *Network) WriteJacobian(ctx context.Context, w io.Writer, d *Data, s Set
 	if err := n.CheckJacobian(d); err != nil {
 		return err
 	}
-	// Version 1.0, and a header padded to end at byte 128.
-	shape := fmt.Sprintf("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d), }", d.samples, d.outputs, n.Size())
-	if _, err := fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", shape); err != nil {
+	if err := writeArrayHeader(w, "<f4", fmt.Sprintf("%d, %d, %d", d.samples, d.outputs, n.Size())); err != nil {
 		return err
 	}
 	var encoded []byte
@@ -122,6 +120,13 @@ func (n *Network) WriteJacobian(ctx context.Context, w io.Writer, d *Data, s Set
 	})
 }
 
+// writeArrayHeader starts a .npy file of version 1.0, whose values begin at byte 128.
+func writeArrayHeader(w io.Writer, kind, shape string) error {
+	fields := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", kind, shape)
+	_, err := fmt.Fprintf(w, "\x93NUMPY\x01\x00\x76\x00%-117s\n", fields)
+	return err
+}
+
 // CheckJacobian reports whether the Jacobian on d is small enough for the
 // predictor to read, so that a larger one can be refused before training.
 func (n *Network) CheckJacobian(d *Data) error {
@@ -129,7 +134,7 @@ func (n *Network) CheckJacobian(d *Data) error {
 		return err
 	}
 	if most := dataset.MaxValues / (d.outputs * n.Size()); d.samples > most {
-		return fault.Input("the Jacobian has %d samples × %d outputs × %d parameters; the limit is %d values, so take at most %d samples or a smaller network",
+		return fault.Input("the Jacobian has %d samples × %d outputs × %d parameters; the limit is %d values, so take at most %d samples, or the Gram matrix",
 			d.samples, d.outputs, n.Size(), dataset.MaxValues, most)
 	}
 	return nil
