@@ -197,6 +197,7 @@ func readSystem(path string) (control.Optimizer, error) {
 }
 
 func (f *problemFlags) readLoss(ctx context.Context) (*certify.Loss, error) {
+	f.reader.Threads = f.loss.Threads
 	switch {
 	case f.flags.Changed("mu"):
 		return certify.SmoothWithHistory(f.mu, f.lipschitz, f.history)

@@ -8,10 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/shuffled"
-	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/result"
 )
 
@@ -42,11 +40,15 @@ func Gram(ctx context.Context, g mat.Matrix, labels *mat.Dense, outputs int, s S
 	s.Source.Columns = nil // They are samples, and no features.
 	l := onRows("a Gram matrix", data, labels, s)
 	l.gram = true
-	l.forgoProofs("a Gram matrix gives the data only up to rounding, so nothing is proved from it")
 	l.caveats = []result.Fact{
 		{Name: "local", Text: "for a network this is about its linearization at the weights of the Gram matrix, and training moves away from those"},
 		{Name: "zero modes", Text: fmt.Sprintf("any that there are, left out: eigenvalues up to %.3g in size count as zero", zero)},
 	}
+	if l.leading = leadingModes(data, s.Threads); l.leading != nil {
+		l.caveats = append(l.caveats, result.Fact{Name: "shortcut", Text: fmt.Sprintf(
+			"stability under minibatches is that of the %d steepest modes, which make %g%% of the noise", len(l.leading.Modes()), 100*leadingShare)})
+	}
+	l.forgoProofs("a Gram matrix gives the data only up to rounding, so nothing is proved from it")
 	return l, nil
 }
 
@@ -79,6 +81,9 @@ func (l *Loss) PartOf(samples int) (*Loss, error) {
 	}
 	whole, data := *l, l.Rows.PartOf(samples)
 	whole.Rows, whole.summary.Samples = data, samples
+	if l.leading != nil {
+		whole.leading = l.leading.PartOf(samples)
+	}
 	whole.forgoProofs("the rows are a part of the samples, and nothing can be proved of the others")
 	whole.caveats = append(slices.Clone(l.caveats),
 		result.Fact{Name: "part", Text: fmt.Sprintf("%d random samples stand for all %d; the gap and the loss are theirs, and an outlier among the others can lower the largest lr", data.Samples(), samples)},
@@ -95,23 +100,3 @@ func (l *Loss) IsGram() bool { return l.gram }
 
 // Provable reports whether the loss is known well enough for a certificate to state it.
 func (l *Loss) Provable() bool { return !l.gram && !l.isPart() }
-
-// forgoProofs gives l models of its rows that refuse to propose a proof.
-func (l *Loss) forgoProofs(why model.OutOfReach) {
-	l.noise, l.epochs = unprovable{l.Rows, why}, unprovable{shuffled.New(l.Rows), why}
-}
-
-// unprovable is a model of which no certificate can be true, with the reason.
-type unprovable struct {
-	edgeModel
-	why model.OutOfReach
-}
-
-type edgeModel interface {
-	model.Model
-	model.EdgeFinder
-}
-
-func (u unprovable) Propose(context.Context, model.Case, model.Estimate, float64, model.Options) (certificate.Proof, error) {
-	return certificate.Proof{}, u.why
-}

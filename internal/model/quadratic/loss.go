@@ -37,6 +37,8 @@ type Loss struct {
 	zeroBelow float64
 	// gram marks a loss from a Gram matrix, which has no coordinates and may have zero modes.
 	gram bool
+	// leading is Rows without its faint modes, if that is to stand in for it under minibatches.
+	leading *rows.Model
 	// caveats are what every answer about the loss must add.
 	caveats []result.Fact
 	// paper marks the paper's own model, which is of first order.

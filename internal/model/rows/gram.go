@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
@@ -60,13 +59,19 @@ func FromGram(ctx context.Context, g mat.Matrix, s Settings) (m *Model, zero flo
 	e.Transpose(u, kernel.View(a, 0, 0, rank, a.Cols))
 	m = &Model{samples: samples, outputs: s.Outputs, cols: rank, h: dd.VectorOf(values[:rank]), u: u}
 	m.coordinates.ones = slices.Repeat([]float64{1}, rank)
-	m.moment = sync.OnceValue(func() blas64.General {
-		e := kernel.New(s.Threads)
-		defer e.Close()
-		return fourthMoment(e, u, s.Outputs)
-	})
-	m.compressed = sync.OnceValue(func() blas64.General { return compress(m.moment()) })
+	m.deferMoments(s.Threads)
 	return m, zero, nil
+}
+
+// Leading returns the model of the first modes alone, as many as hold the given share of H's trace.
+func (m *Model) Leading(share float64, threads int) *Model {
+	h, rank := m.Modes(), 0
+	for left := share * floats.Sum(h); left > 0 && rank < len(h); rank++ {
+		left -= h[rank]
+	}
+	leading := &Model{samples: m.samples, unseen: m.unseen, outputs: m.outputs, cols: rank, h: m.h[:rank], u: kernel.View(m.u, 0, 0, m.u.Rows, rank)}
+	leading.deferMoments(threads)
+	return leading
 }
 
 // copyGram checks the shape and the values of g.

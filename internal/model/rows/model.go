@@ -89,13 +89,18 @@ func Decompose(ctx context.Context, x mat.Matrix, s Settings) (*Model, error) {
 	} else if m.x != nil && rows*cols <= maxCopied {
 		m.x = mat.DenseCopyOf(x)
 	}
+	m.deferMoments(s.Threads)
+	return m, nil
+}
+
+// deferMoments sets moment and compressed, which do their work at the first call.
+func (m *Model) deferMoments(threads int) {
 	m.moment = sync.OnceValue(func() blas64.General {
-		e := kernel.New(s.Threads)
+		e := kernel.New(threads)
 		defer e.Close()
-		return fourthMoment(e, m.u, s.Outputs)
+		return fourthMoment(e, m.u, m.outputs)
 	})
 	m.compressed = sync.OnceValue(func() blas64.General { return compress(m.moment()) })
-	return m, nil
 }
 
 // Eigenvalues returns the positive eigenvalues of H = XᵀX/N, largest first.
