@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -58,6 +59,38 @@ func TestStabilityCommand(t *testing.T) {
 	}
 }
 
+func TestASampledPlantHasItsVerdict(t *testing.T) {
+	// P = 3 and K = 1.5, so W = 4, Y = 2/(1 − ¼), and the Hessian 2WY is 64/3.
+	plant := scratchInput(t, "p.json", `{"A": 2, "B": 1, "Q": 0, "R": 1, "Sigma0": 2}`)
+	got := answer(t, "stability", "lqr", plant, "--discrete", "--measure", "--step", "0.046875", "--covariance", "0.01")
+	for key, want := range map[string]float64{"minimum": 6, "max_step": 3.0 / 32, "mean_h_at_step": 0.005, "estimated_covariance": 0.24} {
+		if math.Abs(got[key].(float64)/want-1) > 1e-12 {
+			t.Errorf("%s is %v, want %v", key, got[key], want)
+		}
+	}
+	proved, measured := got["tolerated_covariance"].(float64), got["measured_covariance"].(float64)
+	if !(proved < measured && measured < 1.5*proved && got["measured_covariance_stderr"].(float64) < measured/100) {
+		t.Errorf("got %v", got)
+	}
+	run := answer(t, "simulate", "lqr", plant, "--discrete", "--integrator", "euler", "--step", "0.046875", "--paths", "4000")
+	if math.Abs(run["mean_h"].(float64)-0.005) > 4*run["mean_h_stderr"].(float64) || run["step"] != 0.046875 {
+		t.Errorf("the iteration gave %v", run)
+	}
+}
+
+func TestLogisticAnswersNameTheirData(t *testing.T) {
+	data := scratchInput(t, "d.csv", "sick,dose,age\n0,1,3\n1,2,4\n0,3,5\n1,1,5\n0,2,7\n1,2,3\n1,4,6\n")
+	for _, command := range []string{"stability", "simulate"} {
+		got := answer(t, command, "logistic", data, "--label", "sick")
+		if fmt.Sprint(got["columns"]) != "[dose age intercept]" || got["label"] != "sick" {
+			t.Errorf("%s names %v and %v", command, got["columns"], got["label"])
+		}
+		if _, text, _ := optcert(t, command, "logistic", data, "--label", "sick"); !strings.Contains(text, "dose, age") || !strings.Contains(text, "sick") {
+			t.Errorf("%s says\n%s", command, text)
+		}
+	}
+}
+
 func TestPlantsAndDataAreRefusedWithTheCause(t *testing.T) {
 	plant := func(content string) string { return scratchInput(t, "plant.json", content) }
 	for cause, args := range map[string][]string{
@@ -66,6 +99,9 @@ func TestPlantsAndDataAreRefusedWithTheCause(t *testing.T) {
 		"no matrix R":        {"lqr", plant(`{"A": 1, "F": 1, "Q": 1}`)},
 		"both F and B":       {"lqr", plant(`{"A": 1, "F": 1, "B": 1, "Q": 1, "R": 1}`)},
 		"does not stabilize": {"stability", "lqr", massPlant, "--start", "1,-1"},
+		"no input reaches":   {"simulate", "lqr", "--discrete", plant(`{"A": -2, "F": 0, "Q": 1, "R": 1}`)},
+		"modulus 2":          {"simulate", "lqr", "--discrete", plant(`{"A": 2, "F": 1, "Q": 1, "R": 1}`), "--start", "0"},
+		"Sigma0":             {"stability", "lqr", plant(`{"A": 1, "F": 1, "Q": 1, "R": 1, "Sigma0": -1}`)},
 		"it needs 2":         {"stability", "lqr", massPlant, "--start", "1"},
 		"--eta: cannot read": {"stability", "lqr", massPlant, "--eta", "1-h"},
 		"--covariance is 0":  {"stability", "lqr", massPlant, "--covariance", "0"},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
@@ -138,6 +139,87 @@ func TestPolicyBoundsNeedADefiniteWeight(t *testing.T) {
 	}
 	if _, err := cost.Bounds(t.Context()); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), "Q is singular") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// The cost is checked against a sum or an integral along the motion, and its
+// derivatives against central differences.
+func TestPolicyCostOfAnyPlant(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 7))
+	for trial := range 24 {
+		n, m := 1+trial%4, 1+trial%3
+		plant := nssref.RandomPlant(random, n, m, trial >= 12)
+		cost, err := plant.PolicyCost(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		k := mat.DenseCopyOf(cost.Optimum().K)
+		k.Apply(func(_, _ int, x float64) float64 { return x * (1 + 0.002*random.NormFloat64()) }, k)
+		p, gradient, hessian := policyAt(t, cost, k)
+		nssref.Near(t, "J", 1e-6, p.Cost, costAlongTheMotion(plant, k))
+		step := 1e-7 * mat.Norm(k, 2)
+		for entry := range n * m {
+			moved := func(by float64) (float64, []float64) {
+				near := mat.DenseCopyOf(k)
+				near.RawMatrix().Data[entry] += by
+				p, gradient, _ := policyAt(t, cost, near)
+				return p.Gap, nssref.Flat(gradient)
+			}
+			above, slopes := moved(step)
+			below, others := moved(-step)
+			if got, want := nssref.Flat(gradient)[entry], (above-below)/(2*step); math.Abs(got-want) > 1e-6*mat.Norm(gradient, 2) {
+				t.Errorf("plant %d: the slope is %v, want %v", trial, got, want)
+			}
+			floats.Scale(0.5/step, floats.SubTo(slopes, slopes, others))
+			nssref.Close(t, "Hessian", 1e-5, mat.Row(nil, entry, hessian), slopes)
+		}
+	}
+}
+
+// costAlongTheMotion sums the running cost, by Simpson's rule over short steps if
+// time is continuous. Each round doubles the steps that are summed.
+func costAlongTheMotion(p control.Plant, k *mat.Dense) float64 {
+	var step, weight, later mat.Dense
+	step.Mul(p.F, k)
+	step.Sub(p.A, &step)
+	weight.Product(k.T(), p.R, k)
+	weight.Add(&weight, p.Q)
+	if !p.Discrete {
+		const dt = 1e-3
+		var half, middle mat.Dense
+		step.Scale(dt/2, &step)
+		half.Exp(&step)
+		step.Mul(&half, &half)
+		middle.Product(half.T(), &weight, &half)
+		later.Product(step.T(), &weight, &step)
+		weight.Apply(func(i, j int, w float64) float64 { return dt * (w + 4*middle.At(i, j) + later.At(i, j)) / 6 }, &weight)
+	}
+	for range 30 {
+		later.Product(step.T(), &weight, &step)
+		weight.Add(&weight, &later)
+		step.Mul(&step, &step)
+	}
+	later.Mul(&weight, p.Sigma0)
+	return mat.Trace(&later)
+}
+
+func TestPlantsAndGainsAreRefusedWithTheCause(t *testing.T) {
+	scalar := func(x float64) *mat.Dense { return mat.NewDense(1, 1, []float64{x}) }
+	plant := control.Plant{A: scalar(2), F: scalar(1), Q: scalar(1), R: scalar(1), Sigma0: (*mat.Dense)(nil), Discrete: true}
+	cost, err := plant.PolicyCost(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, unstable := cost.At(t.Context(), scalar(4))
+	_, outside := cost.Bounds(t.Context())
+	_, empty := (*control.PolicyCost)(nil).At(t.Context(), scalar(4))
+	_, none := new(control.Policy).Hessian(t.Context())
+	plant.Sigma0 = scalar(0)
+	_, singular := plant.PolicyCost(t.Context())
+	for cause, err := range map[string]error{"modulus 2": unstable, "continuous time": outside, "cost has no plant": empty, "policy has no plant": none, "Sigma0": singular} {
+		if !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("want %q, got %v", cause, err)
+		}
 	}
 }
 

@@ -20,6 +20,19 @@ func TestMissingFeaturesReachTheConstructorsError(t *testing.T) {
 	}
 }
 
+func TestZeroObjectivesHaveNoVariables(t *testing.T) {
+	for _, o := range []objective.Objective{
+		&objective.Quadratic{}, &objective.LQR{}, &objective.Logistic{}, &objective.Function{},
+		(*objective.Quadratic)(nil), (*objective.LQR)(nil), (*objective.Logistic)(nil), (*objective.Function)(nil),
+	} {
+		if z, _ := o.Optimum(); o.Dim() != 0 || len(z) != 0 || !math.IsNaN(o.Gap(nil, nil)) || o.Hessian(nil) != nil || o.Shape().Proved {
+			t.Errorf("the zero %T claims something", o)
+		}
+	}
+	_, err := (*objective.LQR)(nil).Point(t.Context(), nil)
+	wantRefusal(t, err, "no plant")
+}
+
 func TestAPointOfAnotherLengthHasNoGap(t *testing.T) {
 	ctx, one := t.Context(), mat.NewSymDense(1, []float64{1})
 	quadratic, err1 := objective.NewQuadratic(one)

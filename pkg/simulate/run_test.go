@@ -112,6 +112,22 @@ func TestAUsersFunctionStaysInItsDomain(t *testing.T) {
 	}
 }
 
+func TestEulerTakesTheStepAsGiven(t *testing.T) {
+	o := check(objective.NewQuadratic(mat.NewDense(1, 1, []float64{1})))
+	e := check(simulate.Run(t.Context(), simulate.Langevin{Objective: o, Start: []float64{1}}, simulate.Settings{Step: 1.8, Integrator: simulate.EulerMaruyama, Keep: 2}))
+	if want := math.Pow(0.8, 6); math.Abs(e.Final.At(999, 0)-want) > 1e-12 || math.Abs(e.Kept[1].States.At(6, 0)-want) > 1e-12 || len(e.FinalH) != 1000 {
+		t.Errorf("%v, at %v; want %v", e, e.Final.At(999, 0), want)
+	}
+}
+
+func TestAnEmptyEnsembleSaysSo(t *testing.T) {
+	for _, e := range []*simulate.Ensemble{nil, {}} {
+		if h, _ := e.Last(); !math.IsNaN(h.Mean) || e.Quantile(0.5) != nil || !strings.Contains(e.String(), "No paths") {
+			t.Error(e)
+		}
+	}
+}
+
 func TestCancellation(t *testing.T) {
 	system := simulate.Langevin{Objective: scalarLQR(t, 0, 1, 1, 1), Noise: simulate.Noise{Covariance: 1}, Damping: 1}
 	for _, step := range []float64{0, 0.1} {
@@ -149,6 +165,8 @@ func TestBadInputIsRefused(t *testing.T) {
 		{system{Noise: noise{Sigma: func(t float64) mat.Matrix { return mat.NewDense(1+int(t), 1, nil) }}}, settings{}, "Sigma is 2×1"},
 		{system{}, settings{Time: math.Inf(1)}, "time is +Inf"},
 		{system{}, settings{Paths: 10_000_001}, "number of paths"},
+		{system{}, settings{Paths: 1e7, Keep: 1e7, Records: 1e6}, "GB of memory"},
+		{system{}, settings{Integrator: simulate.Harmonic}, "needs underdamped"},
 		{system{}, settings{Step: 1e-300}, "limit"},
 		{system{}, settings{Quantiles: []float64{50}}, "from 0 to 1"},
 		{system{}, settings{Integrator: "rk4"}, "unknown"},

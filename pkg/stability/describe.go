@@ -63,7 +63,7 @@ func (v *Verdict) Describe() result.Description {
 }
 
 func (v *Verdict) describeTolerance(d *result.Description) {
-	t, goal := v.Tolerance, fmt.Sprintf("the long-run mean of h = J − J* within %g", v.Settings.Target)
+	t, goal := v.Tolerance, fmt.Sprintf("the long-run mean of h = J − J* within %.6g", v.Settings.Target)
 	d.Headline, d.Tone = fmt.Sprintf("Noise up to s = %s keeps %s.", atLeast(t.Covariance), goal), result.Proved
 	proved := "proved"
 	if v.Assumed != nil {
@@ -99,7 +99,7 @@ func (v *Verdict) describeTolerance(d *result.Description) {
 func (v *Verdict) describeSteps(d *result.Description) {
 	steps, s := v.Steps, v.Settings
 	d.Set("max_step", cmp.Or(steps.Max, math.NaN()))
-	d.Set("step_within_target", cmp.Or(steps.WithinTarget, math.NaN()))
+	d.Set("safe_step", cmp.Or(steps.Safe, math.NaN()))
 	if s.Step > 0 {
 		d.Set("step", s.Step)
 		d.Set("mean_h_at_step", cmp.Or(steps.Mean, math.NaN()))
@@ -108,9 +108,9 @@ func (v *Verdict) describeSteps(d *result.Description) {
 		d.Say("max step", "unknown, as the drift has no linear part at the optimum")
 		return
 	}
-	d.Say("max step", "%s. Beyond it the iteration leaves the optimum, and noise throws paths out somewhat sooner", atLeast(steps.Max))
-	if steps.WithinTarget > 0 {
-		d.Say("on target", "steps up to about %s, at s = %g", atLeast(steps.WithinTarget), s.Covariance)
+	d.Say("max step", "%s for faint noise. Beyond it the iteration leaves the optimum, and more noise throws paths out sooner", atLeast(steps.Max))
+	if steps.Safe > 0 {
+		d.Say("safe step", "about %s at s = %g, which keeps the target with a margin from that edge", atLeast(steps.Safe), s.Covariance)
 	}
 	switch {
 	case s.Step >= steps.Max:
@@ -121,6 +121,8 @@ func (v *Verdict) describeSteps(d *result.Description) {
 		if steps.Mean > s.Target {
 			d.Headline += fmt.Sprintf(" With the step %g, s = %g misses that target.", s.Step, s.Covariance)
 			d.Tone = result.Unproved
+		} else if s.Step > steps.Safe {
+			d.Say("caution", "that step is above the safe one, so simulate it to see whether paths are lost")
 		}
 	}
 }

@@ -25,7 +25,10 @@ import (
 //	Y ⪰ Y₋ − x·G₋   wherever h ≤ x
 //	Y ⪯ Y₊ + x·G₊   wherever tr(ΔᵀWΔ(Y₊ + x·G₊)) ≤ x.
 //
-// "Ellipsoids for a plant" in docs/errata-nss.md has the proof. A nil value bounds nothing.
+// A loop that is far from normal does not bear a change of α well. There a third
+// bound is better: Y ⪰ (1 − κ√x)²·Y* wherever h ≤ x.
+//
+// "Ellipsoids for a plant" in docs/errata-nss.md has the proofs. A nil value bounds nothing.
 type ellipsoids struct {
 	ctx            context.Context
 	e              *kernel.Engine
@@ -35,6 +38,7 @@ type ellipsoids struct {
 	inputs, states float64
 	margin         float64 // The α that would stop the optimal loop's decay.
 	offset         float64 // The logarithm of the volume for x = 1 and Y = Y*, over the unit ball's.
+	kappa          float64
 	pencils        map[choice]*pencil
 }
 
@@ -56,6 +60,8 @@ const (
 	lowestRung, topUpperRung, topLowerRung = -240, 72, 570
 	// leastPivot, relative to its diagonal entry, leaves a determinant six digits.
 	leastPivot = 1e-10
+	// maxSensitive is the most variables for which κ is found, by a solve for each.
+	maxSensitive = 400
 )
 
 func newEllipsoids(ctx context.Context, cost *control.PolicyCost) *ellipsoids {
@@ -86,7 +92,34 @@ func newEllipsoids(ctx context.Context, cost *control.PolicyCost) *ellipsoids {
 	s.input = dense.Product(s.e, blas.NoTrans, blas.Trans, input, input)
 	logBasis, _ := mat.LogDet(loop.Basis)
 	s.offset = -s.states/2*logWeight - s.inputs*logBasis
+	s.kappa = s.sensitivity(loop.A.RawMatrix(), input)
 	return s
+}
+
+// sensitivity returns κ, or +Inf. It is the norm of the map from M to the H that
+// solves the loop's Lyapunov equation for the symmetric part of fM, or of fMaᵀ if sampled.
+func (s *ellipsoids) sensitivity(a, f blas64.General) float64 {
+	n, m := f.Rows, f.Cols
+	if n*m > maxSensitive {
+		return math.Inf(1)
+	}
+	if !s.discrete {
+		a = dense.Identity(n)
+	}
+	responses := dense.New(n*m, n*n)
+	for k := range responses.Rows {
+		source := dense.Product(s.e, blas.NoTrans, blas.Trans, kernel.View(f, 0, k/n, n, 1), kernel.View(a, 0, k%n, n, 1))
+		dense.Symmetrize(source)
+		h, ok := s.form.Lyapunov(s.e, source, s.discrete)
+		if copy(dense.Row(responses, k), h.Data); !ok || s.ctx.Err() != nil {
+			return math.Inf(1)
+		}
+	}
+	values := make([]float64, n*m)
+	if !s.e.SymEigen(dense.Product(s.e, blas.NoTrans, blas.Trans, responses, responses), values, false) {
+		return math.Inf(1)
+	}
+	return math.Sqrt(values[n*m-1])
 }
 
 // factor overwrites a by its Cholesky factor, and returns log det a if a is
@@ -174,5 +207,6 @@ func (s *ellipsoids) outer(x float64) float64 {
 	if s == nil {
 		return math.Inf(1)
 	}
-	return s.volume(-1, topLowerRung, x)
+	shrunk := max(1-s.kappa*math.Sqrt(x), 0)
+	return min(s.volume(-1, topLowerRung, x), s.offset+s.inputs*s.states*math.Log(math.Sqrt(x)/shrunk))
 }

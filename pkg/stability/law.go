@@ -112,9 +112,12 @@ func lawNodes(ctx context.Context, o objective.Objective, energy func(float64) f
 	}
 	reach := func(x, y, level float64) float64 {
 		const farthest = 1e100
-		_, t := search.Boundary(0, func(t float64) bool {
-			return t > farthest || !(energy(gapAt([2]float64{t * x, t * y})) < level)
-		})
+		past := func(t float64) bool { return t > farthest || !(energy(gapAt([2]float64{t * x, t * y})) < level) }
+		t := 1.0
+		for !past(t) { // Far beyond the first crossing, h may be all rounding.
+			t *= 2
+		}
+		_, t = search.BoundaryIn(0, t, past)
 		return t
 	}
 	scale, half := [2]float64{min(reach(1, 0, inner), reach(-1, 0, inner)), 0}, [2]int{steps, 0}

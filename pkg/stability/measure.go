@@ -20,8 +20,8 @@ const (
 	tuningSteps = 8
 	// Rounds double in length, from the first number of steps to the last.
 	firstRound, lastRound = 64, 1 << 14
-	// wantedError is the relative standard error that ends the rounds.
-	wantedError = 0.005
+	// The rounds end at this relative standard error, or at four times it from the long round on.
+	wantedError, longRound = 0.005, 1 << 11
 	// wantedAcceptance is that of Roberts and Rosenthal (1998) for such proposals, 0.574,
 	// raised for the short ones.
 	wantedAcceptance = 0.65
@@ -73,8 +73,8 @@ func measure(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		covariance = 2 * d.friction() * c.tau * math.Exp(miss)
 		stdErr = covariance * r.meanError / r.mean / r.response
 		settled := math.Abs(covariance-before) < 2.5*math.Hypot(stdErr, beforeError) &&
-			math.Abs(r.virial-float64(o.Dim())) < 3*r.virialError && math.Abs(miss) < 0.1 // So the correction is of first order.
-		if settled && (stdErr < wantedError*covariance || steps == lastRound) {
+			math.Abs(r.virial-float64(o.Dim())) < 4*r.virialError && math.Abs(miss) < 0.1 // So the correction is of first order.
+		if relative := stdErr / covariance; settled && (relative < wantedError || steps >= longRound && relative < 4*wantedError || steps == lastRound) {
 			return covariance, stdErr, nil
 		}
 		before, beforeError = covariance, stdErr

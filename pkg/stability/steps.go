@@ -19,11 +19,12 @@ import (
 // that there is no such model.
 type Steps struct {
 	// Max is the step from which the optimum repels the iteration, however small
-	// the noise is. Noise throws paths out somewhat below it.
+	// the noise is. Noise throws paths out below it.
 	Max float64
-	// WithinTarget is the largest step that keeps the long-run mean of h within the
-	// target at the verdict's covariance, or 0 if none does or G is not I.
-	WithinTarget float64
+	// Safe is a step that keeps the long-run mean of h within the target at
+	// the verdict's covariance, or 0 if none does or G is not I. It is at most Max/4,
+	// because noise takes paths to where the curvature is several times greater.
+	Safe float64
 	// Mean is that mean at Settings.Step, and +Inf from Max on. It is 0 if no step
 	// was given or G is not I.
 	Mean float64
@@ -114,7 +115,7 @@ func (q quadraticModel) steps(s Settings) (steps Steps) {
 	if steps.Max = q.maxStep(); !q.isotropic {
 		return steps
 	}
-	steps.WithinTarget, _ = search.BoundaryIn(0, steps.Max, func(dt float64) bool { return q.mean(s.Covariance, dt) > s.Target })
+	steps.Safe, _ = search.BoundaryIn(0, steps.Max/4, func(dt float64) bool { return q.mean(s.Covariance, dt) > s.Target })
 	if s.Step >= steps.Max {
 		steps.Mean = math.Inf(1)
 	} else if s.Step > 0 {

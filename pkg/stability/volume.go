@@ -141,20 +141,21 @@ func (b *volumeBound) mean(s float64) float64 {
 	if s == 0 {
 		return 0
 	}
-	return cmp.Or(firstProved(b.typical(s)/2, 2, func(m float64) bool { return b.holds(m, s) }), math.Inf(1))
+	return cmp.Or(firstProved(b.typical(s)/8, 2, func(m float64) bool { return b.holds(m, s) }), math.Inf(1))
 }
 
 // covariance returns an s at which the mean is at most target, or 0. The true
 // mean rises with s, so it is at most target below that s too.
 func (b *volumeBound) covariance(target float64) float64 {
 	quadratic := 4 * b.friction * b.rate.Integral(target) / b.n
-	return firstProved(2*quadratic, 0.5, func(s float64) bool { return b.holds(target, s) })
+	// A steep U puts the mean well below the typical h, and the search starts above all that.
+	return firstProved(1024*quadratic, 0.5, func(s float64) bool { return b.holds(target, s) })
 }
 
 // firstProved multiplies x by the factor until it is proved, and then bisects the
 // last step to four digits. It returns 0 if no value is proved.
 func firstProved(x, factor float64, proved func(float64) bool) float64 {
-	const tries, halvings = 40, 13
+	const tries, halvings = 50, 13
 	for range tries {
 		if x *= factor; !proved(x) {
 			continue

@@ -6,11 +6,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/optcert/optcert/internal/testkit/nssref"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
-	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -57,13 +58,7 @@ func compare(t *testing.T, random *rand.Rand, o objective.Objective, count int, 
 }
 
 func randomLQR(t testing.TB, random *rand.Rand, n, m int, discrete bool) *objective.LQR {
-	a := randomMatrix(random, n, n)
-	if discrete {
-		a.Scale(1/math.Sqrt(float64(n)), a)
-	}
-	o, err := objective.NewPlantLQR(t.Context(), control.Plant{
-		A: a, F: randomMatrix(random, n, m), Q: randomWeight(random, n), R: randomWeight(random, m), Sigma0: randomWeight(random, n), Discrete: discrete,
-	})
+	o, err := objective.NewPlantLQR(t.Context(), nssref.RandomPlant(random, n, m, discrete))
 	if err != nil {
 		t.Fatal(err)
 	}

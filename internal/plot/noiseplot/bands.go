@@ -25,6 +25,7 @@ func NoiseBands(ctx context.Context, studies ...NoiseStudy) (*plot.Figure, error
 	return DrawBands(ctx, runs)
 }
 
+// DrawBands draws each run's quantiles of h over time, beside its bounds and any exact law.
 func DrawBands(ctx context.Context, runs []Run) (*plot.Figure, error) {
 	f := &plot.Figure{
 		Name: "noise-bands", Title: "Quantiles of the gap under noise",
@@ -89,9 +90,9 @@ func ClassText(v *stability.Verdict) string {
 	case stability.NoCertificate:
 		return "no certificate from " + v.Theorem
 	case stability.ScNSS:
-		return fmt.Sprintf("scNSS by %s, with d₁ = %s", v.Theorem, plot.Numbers(v.D1))
+		return fmt.Sprintf("an scNSS Lyapunov function by %s, with d₁ = %s", v.Theorem, plot.Numbers(v.D1))
 	}
-	return fmt.Sprintf("%s by %s", v.Class, v.Theorem)
+	return fmt.Sprintf("an %s Lyapunov function by %s", v.Class, v.Theorem)
 }
 
 // upperBound bounds the band's upper edge at each time, by the better of the
@@ -157,6 +158,7 @@ func lawMarks(law ExactLaw, time float64) []chart.Line {
 	return []chart.Line{quantiles, ExactMeanLine([]float64{time / 2, time}, []float64{law.Mean, law.Mean})}
 }
 
+// ExactMeanLine draws a mean that is known exactly.
 func ExactMeanLine(x, y []float64) chart.Line {
 	return chart.Line{Label: "exact mean", X: x, Y: y, Color: ExactColor, Dash: chart.Dashed, Width: 1}
 }

@@ -32,6 +32,7 @@ type GainCurve struct {
 	Laws []ExactLaw // One for each run, or nil.
 }
 
+// RunGains simulates each study at a range of covariances.
 func RunGains(ctx context.Context, studies []NoiseStudy) ([]GainCurve, error) {
 	var points []NoiseStudy
 	axes := make([][]float64, len(studies))
@@ -67,6 +68,7 @@ func RunGains(ctx context.Context, studies []NoiseStudy) ([]GainCurve, error) {
 	return curves, nil
 }
 
+// DrawGains draws the long-run gap against the covariance, with a panel for each curve.
 func DrawGains(curves []GainCurve) *plot.Figure {
 	f := &plot.Figure{
 		Name: "gain-curves", Title: "The gap against the size of the noise",

@@ -52,6 +52,7 @@ const (
 	Agreement = 4
 )
 
+// BandQuantiles returns the probabilities of a band's edges and its middle.
 func BandQuantiles() []float64 { return []float64{BandRisk, 0.5, 1 - BandRisk} }
 
 // Run is a study with its verdict and its ensemble.

@@ -5,11 +5,15 @@ package nssref
 import (
 	_ "embed" // For the reference file.
 	"encoding/json"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/pkg/control"
 )
 
 //go:embed testdata/reference.json
@@ -134,6 +138,30 @@ func Load(t testing.TB) Reference {
 		t.Fatal(err)
 	}
 	return r
+}
+
+// RandomPlant returns a plant with normal entries, in which the sizes of A, F and
+// the weights vary by orders of magnitude. Q has a random rank.
+func RandomPlant(random *rand.Rand, states, inputs int, discrete bool) control.Plant {
+	normal := func(rows, cols int, scale float64) *mat.Dense {
+		m := mat.NewDense(rows, cols, nil)
+		m.Apply(func(int, int, float64) float64 { return scale * random.NormFloat64() }, m)
+		return m
+	}
+	size := func() float64 { return math.Exp(random.NormFloat64()) }
+	weight := func(n, rank int) *mat.SymDense {
+		var w mat.SymDense
+		w.SymOuterK(size(), normal(n, rank, 1))
+		return &w
+	}
+	scale := size()
+	if discrete {
+		scale = (0.3 + random.Float64()) / math.Sqrt(float64(states))
+	}
+	return control.Plant{
+		A: normal(states, states, scale), F: normal(states, inputs, size()), Discrete: discrete,
+		Q: weight(states, 1+random.IntN(states)), R: weight(inputs, inputs+2), Sigma0: weight(states, states+2),
+	}
 }
 
 // Close fails the test unless got is within tol of want, relative to want's norm.
