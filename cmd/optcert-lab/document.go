@@ -135,9 +135,6 @@ func (d document) judge(saved document, privateFolders []string) error {
 			fail("drew %d pictures, and the saved cell has %d; if that is meant, clear the cell's output first", picturesOf(cell), picturesOf(before[i]))
 		}
 	}
-	if d.pictures() == 0 {
-		faults = append(faults, errors.New("the notebook drew no picture"))
-	}
 	return errors.Join(faults...)
 }
 

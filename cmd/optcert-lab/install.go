@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/internal/host/store"
 )
 
@@ -40,6 +41,18 @@ var (
 	toolsSum string
 )
 
+// kernelSpec replaces the one that GoNB installs. It puts the checkout in the Go
+// workspace of each new kernel, where goimports finds its packages, so that a
+// notebook needs no set-up. The path comes from the environment, since checkouts
+// share the installation. One with a comma is left out: GoNB would split it.
+const kernelSpec = `{
+ "argv": ["sh", "-c", "exec gonb --kernel \"$0\" --raw_error --go_work \"${OPTCERT##*,*}\"", "{connection_file}"],
+ "display_name": "Go (gonb)",
+ "language": "go",
+ "interrupt_mode": "message"
+}
+`
+
 // lab is an installation of JupyterLab with the Go kernel.
 type lab struct {
 	stdout, stderr io.Writer
@@ -61,7 +74,10 @@ func (l *lab) install(ctx context.Context) error {
 	if err := l.once(ctx, "python", fmt.Sprintln(l.dir, jupyterLabVersion, nbconvertVersion), "jupyter-lab", l.installJupyter); err != nil {
 		return err
 	}
-	return l.once(ctx, "go", l.dir+runtime.Version()+toolsMod+toolsSum, "gonb", l.installKernel)
+	if err := l.once(ctx, "go", l.dir+runtime.Version()+toolsMod+toolsSum, "gonb", l.installKernel); err != nil {
+		return err
+	}
+	return safefile.WriteFile(l.path("data", "kernels", "gonb", "kernel.json"), []byte(kernelSpec))
 }
 
 // locate finds the checkout and the private folder.
@@ -173,13 +189,21 @@ func (l *lab) installKernel(ctx context.Context) error {
 	tools.Env = append(tools.Env, "GOBIN="+l.path("go", "bin"), "GOWORK=off")
 	// Compiling the library now spares the first cell a long, silent wait.
 	library := l.command(ctx, "go", "build", "-C", l.checkout, "./pkg/...", "./examples")
-	register := l.command(ctx, l.path("go", "bin", "gonb"), "--install", "--raw_error")
+	register := l.command(ctx, l.path("go", "bin", "gonb"), "--install")
 	for _, cmd := range []*exec.Cmd{tools, library, register} {
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%s: %w\nSee its message above, then run this command again", cmd, err)
 		}
 	}
 	return nil
+}
+
+// jupyter prepares one of Jupyter's programs, which gets its signals from this one
+// alone. On the terminal's Ctrl-C it would end at once, and leave its kernels running.
+func (l *lab) jupyter(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := l.command(ctx, l.path("python", "bin", program), args...)
+	cmd.SysProcAttr = ownGroup()
+	return cmd
 }
 
 // command prepares a program that sees the private folder, and none of the user's own Jupyter.
@@ -205,7 +229,7 @@ func (l *lab) command(ctx context.Context, program string, args ...string) *exec
 		"PYTHONNOUSERSITE=1",
 		"CONDA_REGISTER_ENVS=false",
 		"CGO_ENABLED=0",
-		// The first cell of a notebook takes the source from here.
+		// The kernel, and a notebook's set-up cell, take the source from here.
 		"OPTCERT="+l.checkout)
 	return cmd
 }

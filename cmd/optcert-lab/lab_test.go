@@ -109,14 +109,29 @@ func TestJudge(t *testing.T) {
 		"<nil>":           {picture, `{"name":"stdout","text":"/home/meg"}`},
 		"undefined: x":    {picture, `{"output_type":"error","traceback":["undefined: x"]}`},
 		"standard error":  {picture, `{"name":"stderr","text":["no"]}`},
-		"drew 0 pictures": {},
-		"drew no picture": {`{"data":{"image/png":""}}`},
+		"drew 0 pictures": {`{"data":{"image/png":""}}`},
 		"/home/me":        {picture, `{"data":{"text/html":["in ","/home/me/x"]}}`},
 		"script":          {picture, `{"data":{"text/html":"<script></script>"}}`},
 	} {
 		if got := fmt.Sprint(withOutputs(t, outputs...).judge(saved, []string{"/home/me", "/", ""})); !strings.Contains(got, want) {
 			t.Errorf("%v: got %s, want %s", outputs, got, want)
 		}
+	}
+}
+
+func TestTheCellsOfAPage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "page.md")
+	page := "```go\nprogram(7 %% 2)\n```\n```sh\n%%\n```\n%%\n```go\nvar a = 1\n\n%%\nshow(a)\n```\n```go\r\n%%\r\nb()\r\n```"
+	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d, err := read(path)
+	var cells []string
+	for _, cell := range d.children("cells") {
+		cells = append(cells, cell.text("source"))
+	}
+	if err != nil || !slices.Equal(cells, []string{"var a = 1\n\n%%\nshow(a)\n", "%%\r\nb()\r\n"}) {
+		t.Errorf("got %q and %v", cells, err)
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -81,8 +81,8 @@ func newRoot(l *lab) *cobra.Command {
 
 	var save bool
 	check := &cobra.Command{
-		Use:   "check [NOTEBOOK...]",
-		Short: "Run notebooks, and fail on an error, on standard error or on a missing picture",
+		Use:   "check [NOTEBOOK|PAGE.md...]",
+		Short: "Run notebooks and the cells of Markdown pages, and fail on an error, on standard error or on a missing picture",
 		RunE:  func(cmd *cobra.Command, paths []string) error { return l.check(cmd.Context(), paths, save) },
 	}
 	check.Flags().BoolVar(&save, "save", false, "replace the saved outputs of each notebook that passes")

@@ -48,7 +48,6 @@ func (s server) arguments() []string {
 		"--ServerApp.ip=" + s.ip,
 		fmt.Sprint("--ServerApp.port=", s.port),
 		"--ServerApp.port_retries=0",
-		"--ServerApp.answer_yes=True", // One Ctrl-C stops it.
 		"--MappingKernelManager.default_kernel_name=gonb",
 		// A dragged slider sends pictures faster than the default limit allows.
 		"--ZMQChannelsWebsocketConnection.limit_rate=False",
@@ -77,7 +76,7 @@ func (l *lab) serve(ctx context.Context, s server) (err error) {
 	if s.notebooks, err = filepath.Abs(cmp.Or(s.notebooks, filepath.Join(l.checkout, "notebooks"))); err != nil {
 		return err
 	}
-	if err := l.command(ctx, l.path("python", "bin", "jupyter-lab"), s.arguments()...).Run(); err != nil && ctx.Err() == nil {
+	if err := l.jupyter(ctx, "jupyter-lab", s.arguments()...).Run(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("JupyterLab stopped: %w; see its message above", err)
 	}
 	return nil

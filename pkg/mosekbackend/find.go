@@ -36,7 +36,7 @@ func findLibraries(named string) ([]string, error) {
 		return nil, fmt.Errorf("%w: there is none at %s, which MOSEKBINDIR names; it should name %s", ErrNoLibrary, place, places)
 	}
 	return nil, fmt.Errorf("%w: install MOSEK 10 or later in the folder mosek of your home folder, or with pip or conda in the active environment; "+
-		"otherwise set MOSEKBINDIR or --mosek-library to %s", ErrNoLibrary, places)
+		"otherwise set MOSEKBINDIR to %s", ErrNoLibrary, places)
 }
 
 const places = "the library, its folder, the folder that MOSEK is installed in, or the pip or conda environment that has it"

@@ -2,10 +2,12 @@ package notebook
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"time"
+
+	"github.com/janpfeifer/gonb/gonbui"
 )
 
 // Context returns a context that ends when the kernel, or outside a notebook the
@@ -15,8 +17,19 @@ import (
 func Context() context.Context {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // A second interrupt ends the process at once.
+	if gonbui.IsNotebook {
+		context.AfterFunc(ctx, func() {
+			time.Sleep(grace)
+			report(ctx.Err())
+			os.Exit(1)
+		})
+	}
 	return ctx
 }
+
+// grace is how long GoNB lets an interrupted cell run before it kills it. A kernel
+// that is shutting down does not wait to do so, and the cell must then end itself.
+const grace = 5 * time.Second
 
 // Must returns v. If err is not nil, it prints the error and ends the cell, or
 // outside a notebook the program, with exit code 1.
@@ -33,9 +46,4 @@ func fail(err error) {
 	os.Exit(1)
 }
 
-func report(err error) {
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	fmt.Fprintln(os.Stderr, "optcert:", err)
-}
+func report(err error) { fmt.Fprintln(os.Stderr, "optcert:", explain(err)) }

@@ -180,6 +180,8 @@ func inert(t reflect.Type, field reflect.StructField) bool {
 	switch t.String() {
 	case "rows.Model":
 		return field.Name == "moment" || field.Name == "compressed" || field.Name == "seeds"
+	case "shuffled.Model":
+		return field.Name == "task"
 	case "train.Data":
 		return field.Name == "digest"
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/certify"
 )
 
 // explore runs a slider over 1, 2, 3 and 4, from 2, on a page that sends the messages.
@@ -40,7 +41,7 @@ func TestTheNewestPositionWins(t *testing.T) {
 	got := explore(t.Context(), t, time.Hour,
 		`{"Serial":3,"Positions":[2],"Done":true}`, `{"Serial":2,"Positions":[0]}`,
 		`{"Serial":4,"Positions":[4]}`, `{"Serial":5,"Positions":[-1]}`, `{"Serial":6,"Positions":[]}`, `{`)
-	if len(got) != 3 || got[0].text != "x = 3" || got[1].text != "30" {
+	if len(got) != 4 || got[1].text != "x = 3" || got[2].text != "30" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -56,20 +57,26 @@ func TestExploreEndsOnSilenceAndOnInterrupt(t *testing.T) {
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, got := range [][]block{explore(t.Context(), t, time.Millisecond), explore(interrupted, t, time.Hour)} {
-		if got[0].text != "x = 2" || got[1].text != "20" {
+		if got[1].text != "x = 2" || got[2].text != "20" {
 			t.Errorf("got %+v", got)
 		}
 	}
 }
 
-func TestAFailedHandshakeIsTriedAgain(t *testing.T) {
-	p, x := &page{}, Choice("x", 1, 2)
-	p.onListen = func(send func(string)) {
-		p.onReconnect = func() { send(`{"Serial":1,"Positions":[1],"Done":true}`) }
+func TestEveryCardHoldsItsOwnSettings(t *testing.T) {
+	p := &page{onListen: func(send func(string)) { send(`{"Serial":1,"Positions":[1],"Done":true}`) }}
+	lr := Choice("lr", 1, 3)
+	e := &explorer{screen: p, sliders: []*Slider{lr}, hasPage: true, greeting: time.Hour, draw: func() (any, error) {
+		r, err := certify.Rate(t.Context(), smallProblem(lr.Value), certify.Settings{})
+		return []any{r, r}, err
+	}}
+	if err := e.run(t.Context()); err != nil || len(p.outputs) != 3 {
+		t.Fatalf("got %+v and %v", p.outputs, err)
 	}
-	e := &explorer{screen: p, sliders: []*Slider{x}, hasPage: true, greeting: 50 * time.Millisecond, draw: func() (any, error) { return x.Value, nil }}
-	if err := e.run(t.Context()); err != nil || p.outputs[1].text != "2" {
-		t.Errorf("got %+v and %v", p.outputs, err)
+	for _, b := range p.outputs[1:] {
+		if !strings.HasPrefix(b.html, `<p data-positions="1"><b>lr = 3</b>`) || !strings.HasPrefix(b.text, "lr = 3\nunstable") {
+			t.Errorf("got %+v", b)
+		}
 	}
 }
 

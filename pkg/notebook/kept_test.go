@@ -150,7 +150,7 @@ func TestWhatCannotBeKeptRunsWithAWarning(t *testing.T) {
 func TestAFileCountsByItsContents(t *testing.T) {
 	m, path := newMemory(t), filepath.Join(t.TempDir(), "x.csv")
 	for _, digit := range []byte("121") {
-		if err := os.WriteFile(path, []byte{digit, ',', '7', '\n', '8', ',', '9'}, 0o600); err != nil {
+		if err := os.WriteFile(path, []byte{digit, ' ', '7', '\n', '8', ' ', '9'}, 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if got := Must(keep(dataset.ReadMatrix, m.memory)(t.Context(), path, dataset.Options{})).X.At(0, 0); got != float64(digit-'0') {

@@ -24,10 +24,7 @@ func card(d result.Description) block {
 	var page strings.Builder
 	fmt.Fprintf(&page, `<div style="border-left:4px solid #%06x;padding:2px 12px;max-width:60em"><p style="margin:0 0 4px;font-size:1.1em"><b>%s</b></p>`,
 		uint32(color)&0xffffff, escape(d.Headline))
-	for _, fact := range d.Facts {
-		fmt.Fprintf(&page, `<div style="padding-left:7.5em;text-indent:-7.5em"><span style="display:inline-block;min-width:7em;text-indent:0;margin-right:0.5em;color:#808080">%s </span>%s</div>`,
-			escape(fact.Name), escape(fact.Text))
-	}
+	page.WriteString(factLines(d.Facts))
 	if d.Details != "" {
 		for line := range strings.SplitSeq("\n"+strings.Trim(d.Details, "\n"), "\n") {
 			look := ""
@@ -43,19 +40,29 @@ func card(d result.Description) block {
 	return block{text: d.String(), html: page.String() + "</div>"}
 }
 
-// caption is what goes below a figure's picture.
+func factLines(facts []result.Fact) string {
+	var page strings.Builder
+	for _, fact := range facts {
+		fmt.Fprintf(&page, `<div style="padding-left:7.5em;text-indent:-7.5em"><span style="display:inline-block;min-width:7em;text-indent:0;margin-right:0.5em;color:#808080">%s </span>%s</div>`,
+			escape(fact.Name), escape(fact.Text))
+	}
+	return page.String()
+}
+
+// caption is what goes below a figure's picture: its words, its data's columns and its claims.
 func caption(f *figures.Figure) block {
+	d := describeInGo(f)
 	var page strings.Builder
 	page.WriteString(`<div style="max-width:60em"><p>`)
 	if f.Title != "" {
 		fmt.Fprintf(&page, "<b>%s.</b> ", escape(f.Title))
 	}
-	page.WriteString(escape(f.Caption) + "</p>")
+	page.WriteString(escape(f.Caption) + "</p>" + factLines(d.Facts))
 	for _, c := range f.Claims {
 		fmt.Fprintf(&page, `<details><summary><b>%s:</b> %s</summary><p style="padding-left:1.5em">%s</p></details>`,
 			escape(string(c.Verdict)), escape(c.Statement), escape(c.Evidence))
 	}
-	return block{text: f.String(), html: page.String() + "</div>"}
+	return block{text: d.String(), html: page.String() + "</div>"}
 }
 
 // A table longer than openRows starts folded, and one longer than maxRows is cut.

@@ -31,8 +31,6 @@ type screen interface {
 	flush()
 	// listen passes the page's messages for an address to receive, in no fixed order.
 	listen(address string, receive func(message string))
-	// reconnect makes the page's connection anew, unless it answers.
-	reconnect()
 }
 
 func currentScreen() screen {
@@ -46,7 +44,6 @@ type terminal struct{ w io.Writer }
 
 func (terminal) rich() bool                  { return false }
 func (terminal) flush()                      {}
-func (terminal) reconnect()                  {}
 func (terminal) listen(string, func(string)) {}
 
 func (t terminal) put(_ string, b block) {
@@ -60,7 +57,6 @@ type kernel struct{}
 
 func (kernel) rich() bool { return true }
 func (kernel) flush()     { gonbui.Sync() }
-func (kernel) reconnect() { comms.Start() }
 
 func (kernel) put(id string, b block) {
 	out := &protocol.DisplayData{DisplayID: id, Data: map[protocol.MIMEType]any{protocol.MIMETextPlain: b.text}}

@@ -138,7 +138,7 @@ func (s style) described(value any) (blocks []block, err error) {
 // descriptionOf returns a value's own description, or builds one from the interfaces that it has.
 func descriptionOf(value any) (d result.Description) {
 	if v, ok := value.(result.Describer); ok {
-		return v.Describe()
+		return describeInGo(v)
 	}
 	if v, ok := value.(Card); ok {
 		d.Headline, d.Facts = v.Headline(), v.Facts()
@@ -210,7 +210,7 @@ func (s style) picture(p chart.Picture, figure, title string) ([]block, error) {
 
 func (s style) figure(f *figures.Figure) ([]block, error) {
 	blocks, err := s.picture(f.Picture, f.Name, f.Title)
-	if err != nil || s.live || s.rich && f.Claims == nil && f.Caption == f.Picture.Footnote {
+	if err != nil || s.live || s.rich && f.Claims == nil && f.Describe().Facts == nil && f.Caption == f.Picture.Footnote {
 		return blocks, err
 	}
 	if !s.rich {

@@ -2,6 +2,7 @@ package notebook
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"image/png"
@@ -27,18 +28,11 @@ type page struct {
 	ids     []string
 	outputs []block
 	// onListen plays the browser.
-	onListen    func(send func(string))
-	onReconnect func()
+	onListen func(send func(string))
 }
 
 func (*page) rich() bool { return true }
 func (*page) flush()     {}
-
-func (p *page) reconnect() {
-	if p.onReconnect != nil {
-		p.onReconnect()
-	}
-}
 
 func (p *page) listen(_ string, receive func(string)) { p.onListen(receive) }
 
@@ -145,7 +139,12 @@ func TestLabelsStayText(t *testing.T) {
 	})
 	sliders := &explorer{sliders: []*Slider{{Label: label}}, stops: [][]float64{{0}}}
 	controls := sliders.controls()
-	controls.html, _, _ = strings.Cut(controls.html, "<script>")
+	var arguments []string // The last is the markup that the script inserts.
+	_, call, _ := strings.Cut(controls.html, ")(...")
+	if err := json.Unmarshal([]byte(strings.TrimSuffix(call, ")</script>")), &arguments); err != nil {
+		t.Fatal(err)
+	}
+	controls.html = arguments[len(arguments)-1]
 	var p page
 	progress := &bar{screen: &p, label: label, now: time.Now}
 	progress.update(1, 3)

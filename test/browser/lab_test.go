@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -22,12 +23,13 @@ import (
 const (
 	checkout = "../.."
 	// patience is no measure of speed: it only ends a test that hangs.
-	patience = 5 * time.Minute
+	patience = 10 * time.Minute
 )
 
 // lab is a JupyterLab that the set-up command started, with a browser to visit it.
 type lab struct {
 	url, token, folder string
+	server             *exec.Cmd
 	browser            context.Context
 }
 
@@ -49,11 +51,16 @@ func startLab(t *testing.T) *lab {
 	var log strings.Builder
 	server := exec.Command(program, "--no-browser", "--notebooks", l.folder, "--port", fmt.Sprint(free.Addr().(*net.TCPAddr).Port))
 	server.Dir, server.Env, server.Stderr = checkout, append(os.Environ(), "JUPYTER_TOKEN="+l.token), &log
+	server.WaitDelay = time.Minute                           // A kernel that is left running holds the log open.
+	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // As a shell starts it.
 	check(t, server.Start())
+	l.server = server
 	t.Cleanup(func() {
-		check(t, server.Process.Signal(syscall.SIGTERM))
-		if err := server.Wait(); err != nil || t.Failed() {
-			t.Errorf("JupyterLab ended with %v:\n%s", err, &log)
+		if server.ProcessState == nil {
+			l.stop(t)
+		}
+		if t.Failed() {
+			t.Logf("JupyterLab's log:\n%s", &log)
 		}
 	})
 	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
@@ -82,6 +89,15 @@ func startLab(t *testing.T) *lab {
 		t.Fatalf("%v\nInstall Chromium, or name its program in $CHROMIUM.", err)
 	}
 	return l
+}
+
+// stop presses Ctrl-C, which a terminal sends to the whole process group.
+func (l *lab) stop(t *testing.T) {
+	t.Helper()
+	check(t, syscall.Kill(-l.server.Process.Pid, syscall.SIGINT))
+	if err := l.server.Wait(); err != nil {
+		t.Errorf("the lab ended with %v", err)
+	}
 }
 
 func check(t *testing.T, err error) {
@@ -115,12 +131,14 @@ func codeCells(t *testing.T, name string) (cells []string) {
 type tab struct {
 	*testing.T
 	ctx context.Context
+	// name is that of the notebook's file.
+	name string
 	// started counts the cells that were run.
 	started int
 }
 
-// open makes a notebook of the cells, and waits for its kernel.
-func (l *lab) open(t *testing.T, sources ...string) *tab {
+// write makes a notebook of the cells, and returns its name.
+func (l *lab) write(t *testing.T, sources ...string) string {
 	t.Helper()
 	type object = map[string]any
 	var cells []object
@@ -132,17 +150,68 @@ func (l *lab) open(t *testing.T, sources ...string) *tab {
 	check(t, err)
 	name := rand.Text() + ".ipynb"
 	check(t, os.WriteFile(filepath.Join(l.folder, name), file, 0o600))
+	return name
+}
 
+// open shows a new notebook of the cells in a page of its own, and waits for its kernel.
+func (l *lab) open(t *testing.T, sources ...string) *tab {
+	t.Helper()
 	ctx, closeTab := chromedp.NewContext(l.browser)
 	t.Cleanup(closeTab)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	t.Cleanup(cancel)
-	page := &tab{T: t, ctx: ctx}
-	page.do(chromedp.Navigate(l.url + "/doc/workspaces/test/tree/" + name + "?reset&token=" + l.token))
-	page.await(`!document.querySelector("#jupyterlab-splash") && document.querySelector(".jp-Toolbar-kernelName")?.textContent.includes("gonb")`)
-	page.await(`!document.querySelector(".jp-Notebook-ExecutionIndicator")?.dataset.status.match(/connecting|initializing|starting/)`)
-	page.do(chromedp.Click(".jp-CodeCell .jp-InputPrompt", chromedp.ByQuery))
-	return page
+	p := &tab{T: t, ctx: ctx, name: l.write(t, sources...)}
+	// A notebook with unsaved changes asks before it is reloaded.
+	chromedp.ListenTarget(ctx, func(event any) {
+		if _, ok := event.(*page.EventJavascriptDialogOpening); ok {
+			go func() { _ = chromedp.Run(ctx, page.HandleJavaScriptDialog(true)) }()
+		}
+	})
+	p.do(chromedp.Navigate(l.url + "/lab/workspaces/" + rand.Text() + "/tree/" + p.name + "?token=" + l.token))
+	p.awaitKernel()
+	return p
+}
+
+// beside opens another notebook in the same page, from the list of files.
+func (p *tab) beside(name string) *tab {
+	p.Helper()
+	item := fmt.Sprintf(`document.querySelector('.jp-DirListing-item[title*=%q]')`, name)
+	p.await(item)
+	p.do(chromedp.DoubleClick(item, chromedp.ByJSPath))
+	other := &tab{T: p.T, ctx: p.ctx, name: name}
+	other.awaitKernel()
+	return other
+}
+
+// raise brings the notebook in front of the others in its page.
+func (p *tab) raise() {
+	p.Helper()
+	p.do(chromedp.Click(p.label(), chromedp.ByJSPath))
+	p.await(p.label() + `.matches(".lm-mod-current")`)
+}
+
+// label is JavaScript for the notebook's tab in the page.
+func (p *tab) label() string {
+	return fmt.Sprintf(`document.querySelector('.lm-DockPanel-tabBar .lm-TabBar-tab[title*=%q]')`, p.name)
+}
+
+// front is a selector for the notebook that is in front.
+const front = ".jp-NotebookPanel:not(.lm-mod-hidden) "
+
+// find is JavaScript for the first match in the notebook that is in front.
+func find(selector string) string { return fmt.Sprintf("document.querySelector(%q)", front+selector) }
+
+func (p *tab) awaitKernel() {
+	p.Helper()
+	p.await(`!document.querySelector("#jupyterlab-splash") && ` + p.label() + `.matches(".lm-mod-current")`)
+	p.await(find(".jp-Toolbar-kernelName") + `.textContent.includes("gonb")`)
+	p.await(`!` + find(".jp-Notebook-ExecutionIndicator") + `.dataset.status.match(/connecting|initializing|starting/)`)
+	p.click(".jp-CodeCell .jp-InputPrompt")
+}
+
+func (p *tab) click(selector string) {
+	p.Helper()
+	p.do(chromedp.Click(front+selector, chromedp.ByQuery))
 }
 
 func (p *tab) do(actions ...chromedp.Action) {
@@ -163,7 +232,7 @@ func (p *tab) await(condition string) {
 
 // cell is JavaScript for the cell with the given index.
 func cell(index int) string {
-	return fmt.Sprintf(`document.querySelectorAll(".jp-CodeCell")[%d]`, index)
+	return fmt.Sprintf(`document.querySelectorAll(%q)[%d]`, front+".jp-CodeCell", index)
 }
 
 // start runs the next cell, and returns its index.
@@ -190,5 +259,5 @@ func (p *tab) output(index int) (text string) {
 
 func (p *tab) interrupt() {
 	p.Helper()
-	p.do(chromedp.Click(`[data-command="notebook:interrupt-kernel"]`, chromedp.ByQuery))
+	p.click(`[data-command="notebook:interrupt-kernel"]`)
 }

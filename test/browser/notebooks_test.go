@@ -2,6 +2,9 @@ package browser
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +18,7 @@ import (
 
 func TestJupyterLab(t *testing.T) {
 	l := startLab(t)
-	done := func(p *tab) { p.do(chromedp.Click(".optcert-sliders button", chromedp.ByQuery)) }
+	done := (*tab).done
 	// Each of the ways to end a cell's sliders is tried.
 	for name, end := range map[string]func(*tab){
 		"1-first-certificate":            done,
@@ -27,6 +30,12 @@ func TestJupyterLab(t *testing.T) {
 		t.Run(name, func(t *testing.T) { testSliders(t, l, name, end) })
 	}
 	t.Run("cells", func(t *testing.T) { testCells(t, l) })
+	t.Run("new notebook", func(t *testing.T) { testNewNotebook(t, l) })
+	t.Run("two notebooks", func(t *testing.T) { testTwoNotebooks(t, l) })
+	t.Run("restart", func(t *testing.T) { testRestart(t, l) })
+	t.Run("reload", func(t *testing.T) { testReload(t, l) })
+	t.Run("edits", func(t *testing.T) { testEdits(t, l) })
+	t.Run("Ctrl-C", func(t *testing.T) { testCtrlC(t, l) }) // It ends the lab.
 }
 
 // watch times each redraw, from the slider's event to the frame that shows the new output.
@@ -35,7 +44,8 @@ const watch = `(() => {
 	let moved = 0;
 	document.addEventListener("input", (event) => { moved = event.timeStamp; }, true);
 	new MutationObserver(async (changes) => {
-		if (!moved || changes.every((change) => change.target.closest?.(".optcert-sliders"))) return;
+		const drawn = (change) => [...change.addedNodes].some((node) => node.matches?.("img, [data-positions] + div") || node.querySelector?.("img, [data-positions] + div"));
+		if (!moved || !changes.some(drawn)) return;
 		const since = moved;
 		moved = 0;
 		await document.querySelector(".jp-OutputArea img")?.decode().catch(() => {});
@@ -72,23 +82,22 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 		defer p.await("missed")
 	}
 	index := p.start()
-	p.await(`document.querySelector(".optcert-sliders[data-started]") || ` + cell(index) + `.querySelector(".jp-InputPrompt").textContent.match(/\d/)`)
-	result := func() (html string) {
-		p.do(chromedp.Evaluate(cell(index)+`.querySelectorAll(".jp-OutputArea-output")[1]?.innerHTML ?? ""`, &html))
+	p.await(slidersAre("current") + ` || ` + cell(index) + `.querySelector(".jp-InputPrompt").textContent.match(/\d/)`)
+	result := func() (html string) { // The card or the picture, without the settings above it.
+		p.do(chromedp.Evaluate(cell(index)+`.querySelector(".jp-OutputArea img, [data-positions] + div")?.outerHTML ?? ""`, &html))
 		return html
 	}
-
-	nudge := func(key string) {
-		before := result()
-		p.do(chromedp.Focus(".optcert-sliders input", chromedp.ByQuery), chromedp.KeyEvent(key))
-		p.await(cell(index) + `.querySelectorAll(".jp-OutputArea-output")[1].innerHTML !== ` + strconv.Quote(before))
+	changes := func(before string) {
+		p.await(cell(index) + `.querySelector(".jp-OutputArea img, [data-positions] + div").outerHTML !== ` + strconv.Quote(before))
 	}
 	var box *struct{ Left, Top, Width, Height float64 }
 	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders input")?.getBoundingClientRect().toJSON() ?? null`, &box))
 	if box == nil {
 		t.Fatalf("the cell ended without sliders:\n%s", p.output(index))
 	}
-	nudge(kb.ArrowLeft) // It also waits out the handshake, which is no part of a redraw.
+	before := result()
+	p.press(kb.ArrowLeft) // It also waits out the handshake, which is no part of a redraw.
+	changes(before)
 	p.do(chromedp.Evaluate(fmt.Sprintf(watch, cell(index)), nil))
 	mouse := func(kind input.MouseType, share float64) {
 		p.do(input.DispatchMouseEvent(kind, box.Left+share*box.Width, box.Top+box.Height/2).WithButton(input.Left).WithButtons(1).WithClickCount(1))
@@ -98,9 +107,7 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 		before := result()
 		mouse(kind, 0.05*float64(step))
 		p.await(fmt.Sprint("redraws.length >= ", step))
-		if result() == before {
-			t.Fatalf("step %d of the drag left the result as it was", step)
-		}
+		changes(before)
 	}
 	var times []float64
 	p.do(chromedp.Evaluate("redraws", &times))
@@ -115,7 +122,7 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 	mouse(input.MouseReleased, 0.05*steps)
 	var value string
 	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders output").textContent`, &value))
-	time.Sleep(time.Second) // An interrupt does not wait for the last frame.
+	p.await(slidersAre("current")) // An interrupt does not wait for the last frame.
 	end(p)
 	text := p.finish(index)
 	if !strings.Contains(text, " = "+value) || strings.Contains(text, "exit status") || result() != want {
@@ -154,9 +161,83 @@ notebook.Show(certify.Sweep(ctx, certify.Problem{Optimizer: control.Nesterov(1, 
 
 	index = p.start()
 	p.await(cell(index) + `.querySelector("progress")`)
-	time.Sleep(time.Second)
 	p.interrupt()
 	if text := p.finish(index); !strings.Contains(text, "optcert: interrupted") || strings.Count(text, "<b>$a$</b>: ") != 1 {
 		t.Errorf("an interrupted sweep shows:\n%s", text)
 	}
+}
+
+// testNewNotebook goes from a CSV file to a recommendation with no set-up cell.
+func testNewNotebook(t *testing.T, l *lab) {
+	data, err := os.ReadFile(filepath.Join(checkout, "examples", "regression.csv"))
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(l.folder, "mine.csv"), data, 0o600))
+	const tune = `
+notebook.Show(risk.TuneFile(notebook.Context(), "mine.csv", read, certify.Problem{Batch: 8}, risk.Budget{Steps: 500}, certify.Settings{}))`
+	p := l.open(t, "%%\nread := dataset.Options{}"+tune, `%%
+read := dataset.Options{Label: []string{"y"}}`+tune, "%%\nnotebook.Show(mat.NewDense(1, 1, []float64{42}))")
+	if text := p.finish(p.start()); !strings.Contains(text, `dataset.Options{Label: []string{"y"}}`) || strings.Contains(text, "--") {
+		t.Errorf("without a label, the cell shows:\n%s", text)
+	}
+	if text := p.finish(p.start()); !strings.Contains(text, "x1, x2, x3, x4") || strings.Contains(text, "exit status") {
+		t.Fatalf("the cell shows:\n%s", text)
+	}
+	p.await(cell(1) + `.querySelector("img").naturalWidth`)
+	if text := p.finish(p.start()); !strings.Contains(text, "[42]") {
+		t.Errorf("a cell that uses Gonum shows:\n%s", text)
+	}
+}
+
+// testCtrlC stops the lab while a cell runs that ignores its context.
+func testCtrlC(t *testing.T, l *lab) {
+	p := l.open(t, "%%\nnotebook.Context()\nnotebook.Show(6 * 7)\ntime.Sleep(time.Hour)")
+	p.await(cell(p.start()) + `.querySelector(".jp-OutputArea").innerText.includes("42")`)
+	started := descendants(processes(t), l.server.Process.Pid)
+	for _, want := range []string{"gonb", "gopls", "gonb_"} {
+		if !slices.ContainsFunc(started, func(p process) bool { return strings.HasPrefix(p.name, want) }) {
+			t.Errorf("there is no %s among %v", want, started)
+		}
+	}
+	l.stop(t)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		running := processes(t)
+		started = slices.DeleteFunc(started, func(p process) bool {
+			return !slices.ContainsFunc(running, func(q process) bool { return q.pid == p.pid })
+		})
+		if len(started) == 0 {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("these still run: %v", started)
+		}
+	}
+}
+
+type process struct {
+	pid, parent int
+	name        string
+}
+
+// processes lists those that have not ended.
+func processes(t *testing.T) (list []process) {
+	t.Helper()
+	table, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,state=,comm=").Output()
+	check(t, err)
+	for line := range strings.Lines(string(table)) {
+		var p process
+		var state string
+		if _, err := fmt.Sscan(line, &p.pid, &p.parent, &state, &p.name); err == nil && state[0] != 'Z' {
+			p.name = filepath.Base(p.name)
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+func descendants(all []process, pid int) (list []process) {
+	for _, p := range all {
+		if p.parent == pid {
+			list = append(append(list, p), descendants(all, p.pid)...)
+		}
+	}
+	return list
 }

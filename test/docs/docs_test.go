@@ -33,18 +33,21 @@ func read(t *testing.T, patterns ...string) map[string]string {
 
 // TestGoSnippetsAreRun requires the lines of each go fence to stand, in order, in
 // one Example whose output is checked or in one notebook. A snippet may so leave
-// out set-up and error handling, but holds no line that is never run.
+// out set-up and error handling, but holds no line that is never run. A fence with
+// a line "%%" is a notebook's cell, and "optcert-lab check" runs it as it stands.
 func TestGoSnippetsAreRun(t *testing.T) {
 	programs, found := append(examples(t), notebooks(t)...), 0
 	fence := regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
 	for name, page := range read(t, "*.md", "docs/*.md") {
 		for _, snippet := range fence.FindAllStringSubmatch(page, -1) {
-			if strings.HasPrefix(snippet[1], "!") { // A cell of GoNB's commands is not Go.
-				continue
-			}
 			found++
 			lines := codeLines(snippet[1])
-			if !slices.ContainsFunc(programs, func(program []string) bool { return isExcerpt(lines, program) }) {
+			if slices.Contains(lines, "%%") {
+				continue
+			}
+			if strings.Contains(snippet[1], "notebook.") {
+				t.Errorf("%s: this is meant for a notebook, and fails there without a line %%%%:\n%s", name, snippet[1])
+			} else if !slices.ContainsFunc(programs, func(program []string) bool { return isExcerpt(lines, program) }) {
 				t.Errorf("%s: no Example or notebook has these lines:\n%s", name, snippet[1])
 			}
 		}
@@ -90,8 +93,7 @@ func notebooks(t *testing.T) (programs [][]string) {
 
 // codeLines drops comments, spacing and "_ =", and calls every context ctx.
 func codeLines(code string) (lines []string) {
-	contexts := strings.NewReplacer("context.Background()", "ctx", "notebook.Context()", "ctx")
-	for line := range strings.Lines(contexts.Replace(code)) {
+	for line := range strings.Lines(strings.ReplaceAll(code, "context.Background()", "ctx")) {
 		line, _, _ = strings.Cut(line, "// ")
 		if words := strings.Fields(line); len(words) > 0 {
 			lines = append(lines, strings.TrimPrefix(strings.Join(words, " "), "_ = "))

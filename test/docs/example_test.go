@@ -11,7 +11,6 @@ import (
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
-	"github.com/optcert/optcert/pkg/notebook"
 )
 
 // TestMain works from the repository's root, as the docs do, with an empty cache.
@@ -47,15 +46,4 @@ func Example_dataFile() {
 	// Output:
 	// certified on 200 samples
 	// <nil>
-}
-
-func Example_kept() {
-	ctx, problem, settings := context.Background(), certify.Problem{Optimizer: control.GD(1)}, certify.Settings{}
-	axis := certify.Axis{Parameter: certify.LR, Values: []float64{1, 3}}
-	grid, err := notebook.Kept(certify.Sweep)(ctx, problem, settings, axis)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(grid.At(0).Status, grid.At(1).Status)
-	// Output: certified unstable
 }
