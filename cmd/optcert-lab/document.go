@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ func (d document) judge(saved document, privateFolders []string) error {
 			text := words(output)
 			switch {
 			case output.text("output_type") == "error":
-				fail("%s\n%s", output.text("evalue"), output.text("traceback"))
+				fail("%s", cmp.Or(output.text("evalue"), output.text("traceback")))
 			case output.text("name") == "stderr":
 				fail("wrote to standard error: %s", text)
 			case strings.Contains(text, "<script"):
