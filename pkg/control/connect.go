@@ -175,12 +175,12 @@ func (s stateSpace) closedBy(back stateSpace) (stateSpace, bool) {
 	defer e.Close()
 	// The forward input is u = (I + D)⁻¹(r − Cx), with the loop's C and D.
 	lhs, solved := dense.Clone(loop.d), blocks(loop.c, dense.Identity(m), dense.New(0, n), dense.New(0, m))
-	addToDiagonal(lhs, 1)
+	dense.Shift(lhs, 1)
 	if !dense.Solve(e, lhs, solved) {
 		return stateSpace{}, false
 	}
 	byState, byInput, c := cut(solved, 0, 0, m, n), cut(solved, 0, n, m, m), dense.New(s.d.Rows, n)
-	paste(c, 0, 0, s.c)
+	dense.Paste(c, 0, 0, s.c)
 	return stateSpace{
 		a: plusProduct(e, loop.a, -1, loop.b, byState),
 		b: plusProduct(e, dense.New(n, m), 1, loop.b, byInput),

@@ -113,20 +113,13 @@ func cut(g blas64.General, i, j, rows, cols int) blas64.General {
 	return block
 }
 
-// paste copies block, which may be empty, into g at (i, j).
-func paste(g blas64.General, i, j int, block blas64.General) {
-	for r := range block.Rows {
-		copy(dense.Row(g, i+r)[j:], dense.Row(block, r))
-	}
-}
-
 // blocks returns [a b; c d].
 func blocks(a, b, c, d blas64.General) blas64.General {
 	g := dense.New(a.Rows+c.Rows, a.Cols+b.Cols)
-	paste(g, 0, 0, a)
-	paste(g, 0, a.Cols, b)
-	paste(g, a.Rows, 0, c)
-	paste(g, a.Rows, a.Cols, d)
+	dense.Paste(g, 0, 0, a)
+	dense.Paste(g, 0, a.Cols, b)
+	dense.Paste(g, a.Rows, 0, c)
+	dense.Paste(g, a.Rows, a.Cols, d)
 	return g
 }
 
@@ -144,10 +137,4 @@ func scaledCopy(alpha float64, g blas64.General) blas64.General {
 	g = dense.Clone(g)
 	kernel.Scale(alpha, g.Data, g.Data)
 	return g
-}
-
-func addToDiagonal(g blas64.General, v float64) {
-	for i := range g.Rows {
-		g.Data[i*g.Stride+i] += v
-	}
 }

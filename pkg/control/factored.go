@@ -144,7 +144,7 @@ func (f factored) realize(shift float64) stateSpace {
 			d = 0
 		}
 	}
-	addToDiagonal(s.a, shift)
+	dense.Shift(s.a, shift)
 	kernel.Scale(f.gain, c, c)
 	s.d.Data[0] = f.gain * d
 	return s

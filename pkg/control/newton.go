@@ -63,14 +63,14 @@ func (p *riccati) evaluate(x dd.Matrix) (candidate, bool) {
 }
 
 // refine takes Newton steps from c until they stop mattering or shrinking.
-func (p *riccati) refine(ctx context.Context, ar dd.Arithmetic, c candidate) candidate {
+func (p *riccati) refine(ctx context.Context, prec precision, c candidate) candidate {
 	// Far from the solution, or with a pole on the boundary, a step only halves the error.
 	steps := 200
-	if ar.Rounded() {
+	if prec == inFloat64 {
 		steps = 24
 	}
 	for previous, lastChange := 1.0, 0.0; steps > 0 && !c.settled; steps-- {
-		step, ok := p.newtonStep(ctx, ar, c)
+		step, ok := p.newtonStep(ctx, prec, c)
 		if !ok {
 			break
 		}
@@ -81,7 +81,7 @@ func (p *riccati) refine(ctx context.Context, ar dd.Arithmetic, c candidate) can
 		change, finest := p.measure(step, c, next)
 		// Were the steps to go on shrinking at this rate, the next would be lost in rounding to float64.
 		next.change, next.settled = change, finest <= negligible && finest*finest <= schur.Eps*max(previous, schur.Eps)
-		if !ar.Rounded() { // Here a step may be all noise, and small by chance. Two in a row are not.
+		if prec == inDoubleDouble { // Here a step may be all noise, and small by chance. Two in a row are not.
 			next.change, next.settled = max(change, lastChange), next.settled && previous <= negligible
 		}
 		if c = next; finest >= previous && finest <= usable {
@@ -112,17 +112,17 @@ func (p *riccati) measure(step dd.Matrix, from, to candidate) (change, finest fl
 }
 
 // newtonStep solves the closed loop's Lyapunov equation for the defect. It fails unless that loop is stable.
-func (p *riccati) newtonStep(ctx context.Context, ar dd.Arithmetic, c candidate) (dd.Matrix, bool) {
-	if ar.Rounded() {
-		return p.double(ctx, ar, dd.Riccati{A: c.loop, H: c.defect})
+func (p *riccati) newtonStep(ctx context.Context, prec precision, c candidate) (dd.Matrix, bool) {
+	if prec == inFloat64 {
+		return p.double(ctx, prec, dd.Riccati{A: c.loop, H: c.defect})
 	}
 	congruent := func(form, basis dd.Matrix) dd.Matrix {
-		m := ar.Mul(basis.T(), ar.Mul(form, basis))
+		m := p.precise().Mul(basis.T(), p.precise().Mul(form, basis))
 		m.Symmetrize()
 		return m
 	}
 	loop, root, inverse := p.whitened(c)
-	step, ok := p.double(ctx, ar, dd.Riccati{A: loop, H: congruent(c.defect, inverse)})
+	step, ok := p.double(ctx, prec, dd.Riccati{A: loop, H: congruent(c.defect, inverse)})
 	if !ok {
 		return step, false
 	}

@@ -92,8 +92,8 @@ func (s *System) HInfNorm(ctx context.Context) (norm, frequency float64, err err
 func (s stateSpace) onAxis(e *kernel.Engine) (stateSpace, bool) {
 	n := s.a.Rows
 	sum, difference, w := dense.Clone(s.a), dense.Clone(s.a), dense.Identity(n)
-	addToDiagonal(sum, 1)
-	addToDiagonal(difference, -1)
+	dense.Shift(sum, 1)
+	dense.Shift(difference, -1)
 	if !dense.Solve(e, sum, w) {
 		return s, false
 	}

@@ -111,10 +111,20 @@ func (p *phaser) at(w, dt float64) float64 {
 		w = math.Tan(min(w*dt, math.Pi) / 2)
 	}
 	w = min(math.Abs(w), 1e150)
-	phase := p.start
+	// One arc tangent serves all: their product is kept in the right half-plane, by half turns that are counted.
+	phase, product := p.start, complex(1, 0)
 	for _, s := range p.sections {
-		switch re, im := s.c-s.a*w*w, s.b*w; {
-		case re != 0 || im != 0:
+		re, im := s.c-s.a*w*w, s.b*w
+		switch size := math.Abs(re) + math.Abs(im); {
+		case 1e-300 < size && size < 1e300:
+			if re < 0 {
+				phase, size = phase+math.Copysign(180, s.b), -size
+			}
+			side, scale := imag(product), 1/size
+			if product *= complex(re*scale, im*scale); real(product) < 0 {
+				phase, product = phase+math.Copysign(180, side), -product
+			}
+		case size != 0:
 			phase += math.Copysign(math.Atan2(im, re), s.b) * degrees
 		case s.c != 0: // An undamped root has not turned yet at its own frequency.
 		case s.b != 0: // Roots at the origin have.
@@ -123,5 +133,5 @@ func (p *phaser) at(w, dt float64) float64 {
 			phase += math.Copysign(180, s.b)
 		}
 	}
-	return phase
+	return phase + cmplx.Phase(product)*degrees
 }

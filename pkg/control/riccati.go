@@ -104,6 +104,14 @@ func (p *riccati) read(a, b, q, r mat.Matrix) (err error) {
 	return memory.Budget(0).Afford(matrices*math.Pow(float64(max(p.b.Rows, p.b.Cols)), 2), "the Riccati equation")
 }
 
+// precision is that in which starts and steps are found.
+type precision int
+
+const (
+	inFloat64 precision = iota
+	inDoubleDouble
+)
+
 // precise is the arithmetic of every residual.
 func (p *riccati) precise() dd.Arithmetic { return dd.Arithmetic{Engine: p.e} }
 
@@ -151,13 +159,13 @@ func (p *riccati) speed() float64 {
 func (p *riccati) solve(ctx context.Context) (*Regulator, error) {
 	// From this order up double-double takes seconds, so a plant without a solution is refused first.
 	const large = 64
-	best := p.search(ctx, dd.Float64(p.e), p.idle(ctx))
+	best := p.search(ctx, inFloat64, p.idle(ctx))
 	if !best.settled && p.a.Rows >= large {
 		if err := p.checkModes(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if best = p.search(ctx, p.precise(), best); !(best.change <= usable) {
+	if best = p.search(ctx, inDoubleDouble, best); !(best.change <= usable) {
 		return nil, cmp.Or(p.checkModes(ctx), p.unsolved())
 	}
 	regulator, err := p.regulator(ctx, best)
@@ -197,13 +205,13 @@ func (p *riccati) idle(ctx context.Context) candidate {
 }
 
 // search improves on best from two starts, until a solution has settled.
-func (p *riccati) search(ctx context.Context, ar dd.Arithmetic, best candidate) candidate {
-	for _, start := range []func(context.Context, dd.Arithmetic) (candidate, bool){p.direct, p.anyStabilizing} {
+func (p *riccati) search(ctx context.Context, prec precision, best candidate) candidate {
+	for _, start := range []func(context.Context, precision) (candidate, bool){p.direct, p.anyStabilizing} {
 		if best.settled {
 			break
 		}
-		if c, ok := start(ctx, ar); ok {
-			if c = p.refine(ctx, ar, c); c.settled || c.change < best.change {
+		if c, ok := start(ctx, prec); ok {
+			if c = p.refine(ctx, prec, c); c.settled || c.change < best.change {
 				best = c
 			}
 		}
@@ -213,11 +221,11 @@ func (p *riccati) search(ctx context.Context, ar dd.Arithmetic, best candidate) 
 
 // direct solves the equation by doubling. That fails if R is singular, if Q misses
 // a mode that is not stable, or if the gain is so high that it drowns A.
-func (p *riccati) direct(ctx context.Context, ar dd.Arithmetic) (candidate, bool) {
+func (p *riccati) direct(ctx context.Context, prec precision) (candidate, bool) {
 	if p.g.Rows == 0 {
 		return candidate{}, false
 	}
-	x, ok := p.double(ctx, ar, dd.Riccati{A: dd.MatrixOf(p.a), G: p.g, H: dd.MatrixOf(p.q)})
+	x, ok := p.double(ctx, prec, dd.Riccati{A: dd.MatrixOf(p.a), G: p.g, H: dd.MatrixOf(p.q)})
 	if !ok {
 		return candidate{}, false
 	}
@@ -226,7 +234,7 @@ func (p *riccati) direct(ctx context.Context, ar dd.Arithmetic) (candidate, bool
 
 // anyStabilizing starts from the gain for harmless weights. Newton's method
 // converges from any gain that stabilizes, though slowly at first.
-func (p *riccati) anyStabilizing(ctx context.Context, ar dd.Arithmetic) (candidate, bool) {
+func (p *riccati) anyStabilizing(ctx context.Context, prec precision) (candidate, bool) {
 	easy, inputs := *p, dense.Transposed(p.e, p.b)
 	size := cmp.Or(dense.MaxAbs(p.a.Data), p.speed())
 	if p.discrete {
@@ -238,29 +246,34 @@ func (p *riccati) anyStabilizing(ctx context.Context, ar dd.Arithmetic) (candida
 		dense.Row(easy.r, i)[i] = norm * norm / size
 	}
 	easy.setG()
-	c, ok := easy.direct(ctx, ar)
+	c, ok := easy.direct(ctx, prec)
 	if ok { // At a fixed gain, the weights enter the equation as Q + KᵀRK.
-		extra := dd.MatrixOf(p.r).Add(-1, dd.MatrixOf(easy.r))
+		ar, extra := p.precise(), dd.MatrixOf(p.r).Add(-1, dd.MatrixOf(easy.r))
 		c.defect.Add(-1, dd.MatrixOf(easy.q)).Add(1, dd.MatrixOf(p.q)).Add(1, ar.Mul(c.gain.T(), ar.Mul(extra, c.gain)))
 	}
 	return c, ok
 }
 
 // double solves a Riccati or Lyapunov equation in the plant's kind of time.
-func (p *riccati) double(ctx context.Context, ar dd.Arithmetic, e dd.Riccati) (dd.Matrix, bool) {
-	// k turns resolve a pole 2^(5 − k) from the boundary. Float64 is trusted
-	// with half its digits of that distance, and double-double with all.
-	turns := 105
-	if ar.Rounded() {
-		turns = 32
+//
+// k turns resolve a pole 2^(5 − k) from the boundary. Float64 is trusted with half
+// its digits of that distance, and double-double with all.
+func (p *riccati) double(ctx context.Context, prec precision, e dd.Riccati) (dd.Matrix, bool) {
+	gamma := math.Sqrt(math.Pi) * p.speed() // The factor keeps γ off the poles of a plant in round numbers.
+	if prec == inFloat64 {
+		// The turns are fewest with γ midway between the fastest pole and the slowest, which is often of A's size.
+		gamma *= max(math.Sqrt(dense.MaxAbs(p.a.Data)/p.speed()), 1.0/16)
+		r := dense.Riccati{A: e.A.Round(), G: e.G.Round(), H: e.H.Round()}
+		ok := (p.discrete || r.Cayley(p.e, gamma)) && r.Double(ctx, p.e, 32)
+		return dd.MatrixOf(r.H), ok
 	}
 	if !p.discrete {
 		var ok bool
-		if e, ok = ar.Cayley(e, math.Sqrt(math.Pi)*p.speed()); !ok { // The factor keeps γ off the poles of a plant in round numbers.
+		if e, ok = p.precise().Cayley(e, gamma); !ok {
 			return dd.Matrix{}, false
 		}
 	}
-	return ar.Double(ctx, e, turns)
+	return p.precise().Double(ctx, e, 105)
 }
 
 // regulator returns the solution in the caller's units.

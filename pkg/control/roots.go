@@ -19,8 +19,8 @@ import (
 func (s stateSpace) bordered(shift float64) (m blas64.General, unit float64) {
 	n := s.a.Rows
 	m = dense.New(n+1, n+1)
-	paste(m, 1, 1, s.a)
-	addToDiagonal(m, -shift)
+	dense.Paste(m, 1, 1, s.a)
+	dense.Shift(m, -shift)
 	exponent := func(g blas64.General) int { _, e := math.Frexp(dense.MaxAbs(g.Data)); return e }
 	size := exponent(m)
 	in, out := math.Ldexp(1, exponent(s.b)-size), math.Ldexp(1, exponent(s.c)-size)
@@ -60,7 +60,7 @@ func (s stateSpace) zeroDynamics(shift float64) (dynamics blas64.General, gain, 
 	for i := range n - r {
 		kernel.Axpy(-dense.Row(m, r+1+i)[r]/out[r], out[r+1:], dense.Row(dynamics, i))
 	}
-	addToDiagonal(dynamics, shift)
+	dense.Shift(dynamics, shift)
 	return dynamics, gain * out[r], norm
 }
 
@@ -74,7 +74,7 @@ func modes(a blas64.General, norm float64, discrete bool) ([]complex128, error) 
 	}
 	shift := origin(discrete)
 	a = dense.Clone(a)
-	addToDiagonal(a, -shift)
+	dense.Shift(a, -shift)
 	if norm == 0 {
 		schur.Balance(a)
 	}
@@ -136,7 +136,7 @@ func snap(roots []complex128, a blas64.General, at, norm float64) {
 // singularAt reports whether a − at·I is singular to within noise, by one step of inverse iteration.
 func singularAt(a blas64.General, at, noise float64) bool {
 	a, x := dense.Clone(a), dense.New(a.Rows, 1)
-	addToDiagonal(a, -at)
+	dense.Shift(a, -at)
 	for i := range x.Data {
 		x.Data[i] = math.Cos(float64(i * i))
 	}

@@ -31,7 +31,7 @@ func (p *riccati) checkWeights() (least float64, nearest blas64.General, err err
 // semidefinite allows for the rounding of a product such as CᵀC.
 func semidefinite(e *kernel.Engine, g blas64.General) bool {
 	shifted, size := dense.Clone(g), dense.MaxAbs(g.Data)
-	addToDiagonal(shifted, 100*schur.Eps*float64(g.Rows)*size)
+	dense.Shift(shifted, 100*schur.Eps*float64(g.Rows)*size)
 	return size == 0 || e.Cholesky(shifted)
 }
 

@@ -3,7 +3,6 @@ package dd
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -24,41 +23,17 @@ func (m Matrix) Round() blas64.General {
 	return g
 }
 
-// Arithmetic says how the work of cubic cost is done. The zero value is plain double-double.
+// Arithmetic does the work of cubic cost. The zero value works.
 type Arithmetic struct {
 	// Engine, if set, forms large products, to about 28 digits of each row and column's largest entry.
 	Engine *kernel.Engine
-	// scratch is set for float64, and holds the rounded operands.
-	scratch *[3][]float64
 }
-
-// Float64 gives all products and linear systems to the engine, rounded. It serves one goroutine.
-func Float64(e *kernel.Engine) Arithmetic { return Arithmetic{e, new([3][]float64)} }
-
-// Rounded reports whether the arithmetic is [Float64].
-func (ar Arithmetic) Rounded() bool { return ar.scratch != nil }
-
-// operand returns a rows×cols matrix in one of the scratch slots, which starts with the given values.
-func (ar Arithmetic) operand(slot, rows, cols int, values Vector) blas64.General {
-	data := slices.Grow(ar.scratch[slot][:0], rows*cols)[:rows*cols]
-	for i, x := range values {
-		data[i] = x.Hi
-	}
-	ar.scratch[slot] = data
-	return dense.Of(rows, cols, data)
-}
-
-// slicedFrom is the size of every dimension from which slicing is the faster way.
-const slicedFrom = 24
 
 // Mul returns a·b.
 func (ar Arithmetic) Mul(a, b Matrix) Matrix {
-	switch {
-	case ar.Rounded():
-		m := ar.operand(2, a.Rows, b.Cols, nil)
-		ar.Engine.Gemm(blas.NoTrans, blas.NoTrans, 1, ar.operand(0, a.Rows, a.Cols, a.Data), ar.operand(1, b.Rows, b.Cols, b.Data), 0, m)
-		return MatrixOf(m)
-	case ar.Engine == nil || min(a.Rows, a.Cols, b.Cols) < slicedFrom:
+	// Slicing is the faster way if the largest and the smallest dimension reach these.
+	const long, short = 24, 8
+	if ar.Engine == nil || max(a.Rows, a.Cols, b.Cols) < long || min(a.Rows, a.Cols, b.Cols) < short {
 		return MatMul(a, b)
 	}
 	// Ozaki's scheme: the leading slices are so short that their products are exact.
@@ -100,14 +75,9 @@ func (m Matrix) split() [3]blas64.General {
 }
 
 // Solve returns a⁻¹b, and whether a was regular.
-func (ar Arithmetic) Solve(a, b Matrix) (Matrix, bool) {
-	if !ar.Rounded() {
-		x := b.Clone()
-		return x, a.Clone().Solve(x)
-	}
-	x := ar.operand(1, b.Rows, b.Cols, b.Data)
-	ok := dense.Solve(ar.Engine, ar.operand(0, a.Rows, a.Cols, a.Data), x)
-	return MatrixOf(x), ok
+func (Arithmetic) Solve(a, b Matrix) (Matrix, bool) {
+	x := b.Clone()
+	return x, a.Clone().Solve(x)
 }
 
 // Inverse is [Arithmetic.Solve] for b = I.

@@ -13,10 +13,7 @@ type Riccati struct{ A, G, H Matrix }
 // what the best control leaves of the state by then. It returns H, and whether A
 // died out within so many turns, in which case H is the stabilizing solution.
 func (ar Arithmetic) Double(ctx context.Context, e Riccati, turns int) (Matrix, bool) {
-	forgotten := 1e-17 // What is still to come is of the order of its square.
-	if ar.Rounded() {
-		forgotten = 1e-9
-	}
+	const forgotten = 1e-17 // What is still to come is of the order of its square.
 	a, g, h := e.A, e.G, e.H.Clone()
 	for size := a.Size(); !(size < forgotten); size = a.Size() {
 		if turns--; turns < 0 || !(size <= math.MaxFloat64) || ctx.Err() != nil {

@@ -53,7 +53,7 @@ func TestDoublingSolvesRiccatiAndRefusesAnUnstableLoop(t *testing.T) {
 
 func TestSlicedProductHas28Digits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	for _, n := range []int{slicedFrom, 63, 64, 300} {
+	for _, n := range []int{8, 63, 64, 300} {
 		a, b := NewMatrix(25, n), NewMatrix(26, n)
 		for _, m := range []Matrix{a, b} {
 			for i := range m.Data { // Large and of one sign, so that the sums use all their bits.

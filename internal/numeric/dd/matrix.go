@@ -33,6 +33,9 @@ func (v Vector) Dot(w Vector) Float {
 
 // AddScaled adds alpha·w to v.
 func (v Vector) AddScaled(alpha Float, w Vector) {
+	if alpha.Hi == 0 { // Many matrices are diagonal or triangular.
+		return
+	}
 	for i, x := range w {
 		v[i] = v[i].Add(alpha.Mul(x))
 	}
@@ -80,9 +83,7 @@ func (m Matrix) Mul(a, b Matrix) {
 	clear(m.Data)
 	for i := range a.Rows {
 		for l, x := range a.Row(i) {
-			if x.Hi != 0 {
-				m.Row(i).AddScaled(x, b.Row(l))
-			}
+			m.Row(i).AddScaled(x, b.Row(l))
 		}
 	}
 }

@@ -20,13 +20,7 @@ func Of(rows, cols int, data []float64) blas64.General {
 func New(rows, cols int) blas64.General { return Of(rows, cols, make([]float64, rows*cols)) }
 
 // Identity returns the identity of order n.
-func Identity(n int) blas64.General {
-	a := New(n, n)
-	for i := range n {
-		a.Data[i*n+i] = 1
-	}
-	return a
-}
+func Identity(n int) blas64.General { return Shift(New(n, n), 1) }
 
 // Row returns row i of a, sharing its storage.
 func Row(a blas64.General, i int) []float64 { return a.Data[i*a.Stride:][:a.Cols] }
@@ -34,10 +28,23 @@ func Row(a blas64.General, i int) []float64 { return a.Data[i*a.Stride:][:a.Cols
 // Clone returns a copy of a.
 func Clone(a blas64.General) blas64.General {
 	b := New(a.Rows, a.Cols)
-	for i := range a.Rows {
-		copy(Row(b, i), Row(a, i))
-	}
+	Paste(b, 0, 0, a)
 	return b
+}
+
+// Paste copies block, which may be empty, into a at (i, j).
+func Paste(a blas64.General, i, j int, block blas64.General) {
+	for r := range block.Rows {
+		copy(Row(a, i+r)[j:], Row(block, r))
+	}
+}
+
+// Shift adds alpha·I to a square matrix, and returns it.
+func Shift(a blas64.General, alpha float64) blas64.General {
+	for i := range a.Rows {
+		a.Data[i*a.Stride+i] += alpha
+	}
+	return a
 }
 
 // Transposed returns aᵀ.

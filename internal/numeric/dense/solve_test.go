@@ -26,3 +26,31 @@ func TestSolve(t *testing.T) {
 		}
 	}
 }
+
+func TestDoublingSolvesRiccatiAndRefusesAnUnstableLoop(t *testing.T) {
+	e := kernel.New(1)
+	for _, continuous := range []bool{false, true} {
+		a, g, h := Of(2, 2, []float64{1.5, 1, -0.25, 0.5}), Of(2, 2, []float64{1, 0.5, 0.5, 0.25}), Of(2, 2, []float64{2, 1, 1, 3})
+		r := Riccati{Clone(a), Clone(g), Clone(h)}
+		if continuous && !r.Cayley(e, 3) || !r.Double(t.Context(), e, 20) {
+			t.Fatal("no solution")
+		}
+		x, ax := r.H, Product(e, blas.Trans, blas.NoTrans, a, r.H)
+		gx := Product(e, blas.NoTrans, blas.NoTrans, g, x)
+		if continuous { // H + AᵀX + XA − XGX
+			floats.Add(h.Data, ax.Data)
+			floats.Add(h.Data, Transposed(e, ax).Data)
+			e.Gemm(blas.NoTrans, blas.NoTrans, -1, x, gx, 1, h)
+		} else { // H + AᵀX(I + GX)⁻¹A − X
+			Solve(e, Shift(gx, 1), a)
+			e.Gemm(blas.NoTrans, blas.NoTrans, 1, ax, a, 1, h)
+			floats.Sub(h.Data, x.Data)
+		}
+		if !(MaxAbs(h.Data) < 1e-12) || !e.Cholesky(x) {
+			t.Errorf("continuous %v: the defect is %v, or X is indefinite", continuous, h.Data)
+		}
+	}
+	if (Riccati{A: Identity(1), H: Identity(1)}).Double(t.Context(), e, 100) {
+		t.Error("a pole at 1 died out")
+	}
+}

@@ -12,7 +12,7 @@ import (
 // iterate runs Francis's double-shift QR iteration on the Hessenberg T, and
 // applies it to the rows of Zt unless that is empty. It updates only the active window of T.
 func (f *Form) iterate(ctx context.Context) error {
-	t, stride := f.T.Data, f.T.Stride
+	t, stride, work := f.T.Data, f.T.Stride, make([]float64, f.T.Rows)
 	for hi, sweeps := f.T.Rows-1, 0; hi > 0; {
 		floor := 1e-300
 		if sweeps > 30 { // The iteration has stalled, so small eigenvalues give up their relative accuracy.
@@ -38,7 +38,7 @@ func (f *Form) iterate(ctx context.Context) error {
 		if hi-lo > 50 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		f.sweep(lo, hi, sweeps)
+		f.sweep(lo, hi, sweeps, work)
 	}
 	return nil
 }
@@ -86,15 +86,15 @@ func firstColumn(t []float64, n, lo, hi, sweeps int) (x, y, z float64) {
 }
 
 // sweep chases one bulge through rows lo to hi.
-func (f *Form) sweep(lo, hi, sweeps int) {
+func (f *Form) sweep(lo, hi, sweeps int, work []float64) {
 	t, n := f.T.Data, f.T.Stride
 	x, y, z := firstColumn(t, n, lo, hi, sweeps)
 	for k := lo; k < hi; k++ {
 		last := min(k+2, hi)
 		r, beta := newReflector(x, y, z)
-		r.rows(t[k*n+k:k*n+hi+1], t[(k+1)*n+k:], t[last*n+k:])
+		r.rows(t[k*n+k:k*n+hi+1], t[(k+1)*n+k:], t[last*n+k:], work)
 		if zt := f.Zt.Data; len(zt) > 0 {
-			r.rows(zt[k*n:(k+1)*n], zt[(k+1)*n:], zt[last*n:])
+			r.rows(zt[k*n:(k+1)*n], zt[(k+1)*n:], zt[last*n:], work)
 		}
 		r.columns(t[lo*n+k:min(k+3, hi)*n+k+1], t[lo*n+k+1:], t[lo*n+last:], n)
 		if k > lo {

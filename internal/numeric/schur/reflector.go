@@ -2,6 +2,8 @@ package schur
 
 import (
 	"math"
+
+	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // reflector is I − uwᵀ on three coordinates, or on two if the last entries are zero.
@@ -20,9 +22,18 @@ func newReflector(x, y, z float64) (r reflector, beta float64) {
 }
 
 // rows multiplies three rows by r. Of two rows the last serves twice, as y and as z.
-func (r *reflector) rows(x, y, z []float64) {
+func (r *reflector) rows(x, y, z, work []float64) {
 	y, z = y[:len(x)], z[:len(x)]
 	u0, u1, u2, w0, w1, w2 := r.u[0], r.u[1], r.u[2], r.w[0], r.w[1], r.w[2]
+	if s := work[:len(x)]; len(s) >= 32 { // Shorter rows do not repay the calls of the kernels.
+		kernel.Scale(u0, x, s)
+		kernel.Axpy(u1, y, s)
+		kernel.Axpy(u2, z, s)
+		kernel.Axpy(-w0, s, x)
+		kernel.Axpy(-w1, s, y)
+		kernel.Axpy(-w2, s, z)
+		return
+	}
 	for j, a := range x {
 		b, c := y[j], z[j]
 		s := u0*a + u1*b + u2*c
