@@ -240,12 +240,8 @@ func newPlotRegion(a *app) *cobra.Command {
 			case axis.Parameter == certify.Momentum:
 				momenta = axis.Values
 			case axis.Parameter == certify.Batch:
-				for _, value := range axis.Values {
-					batch, err := wholeNumber("batch", value)
-					if err != nil {
-						return nil, err
-					}
-					study.Batches = append(study.Batches, batch)
+				if study.Batches, err = batchSizes(axis.Values); err != nil {
+					return nil, err
 				}
 			case len(axis.Values) > 1:
 				return nil, fault.Input("--%s has %d values; give one", axis.Parameter, len(axis.Values))

@@ -60,32 +60,34 @@ func (p *Picture) Render(format Format) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file bytes.Buffer
 	if format == PNG {
-		dpi := cmp.Or(p.DPI, defaultDPI)
-		if w, h := pg.size.X.Dots(float64(dpi)), pg.size.Y.Dots(float64(dpi)); w*h > maxPixels {
-			return nil, fmt.Errorf("the picture would be %.0f×%.0f pixels; the most is %.0f million, so lower DPI or use svg or pdf", w, h, maxPixels/1e6)
-		}
-		canvas := vgimg.NewWith(vgimg.UseWH(pg.size.X, pg.size.Y), vgimg.UseDPI(dpi))
-		pg.draw(canvas, format)
-		err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, canvas.Image())
+		return pg.png(cmp.Or(p.DPI, defaultDPI))
+	}
+	var canvas vg.CanvasWriterTo
+	if format == SVG {
+		canvas = vgsvg.New(pg.size.X, pg.size.Y)
 	} else {
-		var canvas vg.CanvasWriterTo
-		if format == SVG {
-			canvas = vgsvg.New(pg.size.X, pg.size.Y)
-		} else {
-			canvas = vgpdf.New(pg.size.X, pg.size.Y)
-		}
-		pg.draw(canvas, format)
-		_, err = canvas.WriteTo(&file)
+		canvas = vgpdf.New(pg.size.X, pg.size.Y)
 	}
-	if err = errors.Join(err, pg.err); err != nil {
-		return nil, err
-	}
-	if format == PNG {
-		return marked(file.Bytes()), nil
+	pg.draw(canvas, format)
+	var file bytes.Buffer
+	if _, err := canvas.WriteTo(&file); err != nil || pg.err != nil {
+		return nil, cmp.Or(err, pg.err)
 	}
 	return file.Bytes(), nil
+}
+
+func (pg *page) png(dpi int) ([]byte, error) {
+	if w, h := pg.size.X.Dots(float64(dpi)), pg.size.Y.Dots(float64(dpi)); w*h > maxPixels {
+		return nil, fault.Input("the picture would be %.0f×%.0f pixels; the most is %.0f million, so lower DPI or use svg or pdf", w, h, maxPixels/1e6)
+	}
+	canvas := vgimg.NewWith(vgimg.UseWH(pg.size.X, pg.size.Y), vgimg.UseDPI(dpi))
+	pg.draw(canvas, PNG)
+	var file bytes.Buffer
+	if err := cmp.Or((&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, canvas.Image()), pg.err); err != nil {
+		return nil, err
+	}
+	return marked(file.Bytes()), nil
 }
 
 func (p *Picture) layOut() (*page, error) {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -34,10 +35,8 @@ func (s *System) static(gain float64) *System {
 
 // checkJoin reports whether the output of first can drive second.
 func checkJoin(first, second *System) error {
-	for _, s := range []*System{first, second} {
-		if err := s.check(); err != nil {
-			return err
-		}
+	if err := cmp.Or(first.check(), second.check()); err != nil {
+		return err
 	}
 	if math.Abs(first.dt-second.dt) > 1e-12*first.dt {
 		return fault.Input("the systems have sampling times %v and %v; they must agree (0 is continuous time, which ZeroOrderHold samples)", first.dt, second.dt)
@@ -137,10 +136,8 @@ func Feedback(forward, back *System) (*System, error) {
 	if back == nil {
 		back = forward.static(1)
 	}
-	for _, pair := range [][2]*System{{forward, back}, {back, forward}} {
-		if err := checkJoin(pair[0], pair[1]); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(checkJoin(forward, back), checkJoin(back, forward)); err != nil {
+		return nil, err
 	}
 	if p, q, ok := bothStates(forward, back); ok {
 		closed, ok := p.closedBy(q)

@@ -2,7 +2,6 @@ package control
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
@@ -96,7 +95,7 @@ func readPolynomial(name string, coefficients []float64, discrete bool) (roots [
 			companion.Data[i*n+i-1] = 1
 		}
 	}
-	others, err := eigenvalues(context.Background(), companion)
+	others, err := eigenvalues(companion)
 	return append(roots, others...), p[0], err
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/cmplxs"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/dense"
@@ -110,7 +111,7 @@ type tracer struct {
 
 // plan returns rough gains, up to one that takes each branch near its zero, or well past the roots.
 func (t *tracer) plan() []float64 {
-	t.radius = max(largestModulus(t.loop.zeros), largestModulus(t.loop.poles), origin(t.discrete))
+	t.radius = max(cmplxs.Norm(slices.Concat(t.loop.zeros, t.loop.poles), math.Inf(1)), origin(t.discrete))
 	if t.radius == 0 {
 		t.radius = 1
 	}

@@ -3,9 +3,7 @@ package control
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
-	"math/cmplx"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
@@ -100,30 +98,4 @@ func (op lyapunovOperator) checkUnique() error {
 		}
 	}
 	return nil
-}
-
-func taxicab(z complex128) float64 { return math.Abs(real(z)) + math.Abs(imag(z)) }
-
-// excess is how far a pole lies beyond the boundary of stability. It is negative inside.
-func excess(pole complex128, discrete bool) float64 {
-	if discrete {
-		return cmplx.Abs(pole) - 1
-	}
-	return real(pole)
-}
-
-// worstExcess is the largest excess of the poles.
-func worstExcess(poles []complex128, discrete bool) float64 {
-	worst := math.Inf(-1)
-	for _, p := range poles {
-		worst = max(worst, excess(p, discrete))
-	}
-	return worst
-}
-
-func formatRoot(z complex128) string {
-	if imag(z) == 0 {
-		return fmt.Sprintf("%.6g", real(z))
-	}
-	return fmt.Sprintf("%.6g%+.6gi", real(z), imag(z))
 }

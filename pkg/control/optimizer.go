@@ -94,17 +94,9 @@ func Custom(a, b, c mat.Matrix) (Optimizer, error) {
 			return Optimizer{}, fault.Input("optimizer matrix %c is %d×%d; it must hold %d values in one row or column, to match A", 'B'+i, r, c, k)
 		}
 	}
+	byRows := func(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
 	o := Optimizer{Kind: KindCustom, LR: 1, System: Realization{A: byRows(a), B: byRows(b), C: byRows(c)}}
 	return o, o.System.validate()
-}
-
-func byRows(m mat.Matrix) []float64 {
-	r, _ := m.Dims()
-	var values []float64
-	for i := range r {
-		values = append(values, mat.Row(nil, i, m)...)
-	}
-	return values
 }
 
 // ParseKind reads a family's short or long name, in any letter case.

@@ -1,12 +1,9 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
-	"math/cmplx"
-	"slices"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
@@ -83,19 +80,4 @@ func unreachedModes(ctx context.Context, e *kernel.Engine, a, inputs blas64.Gene
 	}
 	rest := kernel.View(basis, reached, 0, n-reached, n)
 	return schur.Eigenvalues(ctx, e, dense.Product(e, plain, transposed, dense.Product(e, plain, plain, rest, a), rest))
-}
-
-func largestModulus(roots []complex128) (largest float64) {
-	for _, z := range roots {
-		largest = max(largest, cmplx.Abs(z))
-	}
-	return largest
-}
-
-// sortRoots orders roots by real part, then by imaginary part.
-func sortRoots(roots []complex128) []complex128 {
-	slices.SortFunc(roots, func(a, b complex128) int {
-		return cmp.Or(cmp.Compare(real(a), real(b)), cmp.Compare(imag(a), imag(b)))
-	})
-	return roots
 }

@@ -83,12 +83,3 @@ func (r *Regulator) Describe() result.Description {
 
 // String is the description as text.
 func (r *Regulator) String() string { return r.Describe().String() }
-
-// pairs lists complex numbers by their real and imaginary parts.
-func pairs(roots []complex128) [][]float64 {
-	list := make([][]float64, len(roots))
-	for i, z := range roots {
-		list[i] = []float64{real(z), imag(z)}
-	}
-	return list
-}

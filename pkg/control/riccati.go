@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/cmplxs"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -287,7 +288,7 @@ func (p *riccati) regulator(ctx context.Context, c candidate) (*Regulator, error
 	}
 	slack := 1e-7 // A double eigenvalue on the boundary moves by √eps.
 	if !p.discrete {
-		slack *= largestModulus(poles) + dense.MaxAbs(p.a.Data)
+		slack *= cmplxs.Norm(poles, math.Inf(1)) + dense.MaxAbs(p.a.Data)
 	}
 	worst := worstExcess(poles, p.discrete)
 	if worst > slack {

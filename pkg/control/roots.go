@@ -78,7 +78,7 @@ func modes(a blas64.General, norm float64, discrete bool) ([]complex128, error) 
 	if norm == 0 {
 		schur.Balance(a)
 	}
-	roots, err := eigenvalues(context.Background(), dense.Clone(a))
+	roots, err := eigenvalues(dense.Clone(a))
 	if err != nil {
 		return nil, err
 	}
@@ -141,4 +141,14 @@ func singularAt(a blas64.General, at, noise float64) bool {
 		x.Data[i] = math.Cos(float64(i * i))
 	}
 	return !dense.Solve(kernel.New(1), a, x) || 10*noise*dense.MaxAbs(x.Data) >= 1
+}
+
+// eigenvalues overwrites a.
+func eigenvalues(a blas64.General) ([]complex128, error) {
+	if a.Rows == 0 {
+		return nil, nil
+	}
+	e := engineFor(a.Rows)
+	defer e.Close()
+	return schur.Eigenvalues(context.Background(), e, a)
 }

@@ -1,7 +1,7 @@
 package control
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -13,7 +13,6 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/dense"
-	"github.com/optcert/optcert/internal/numeric/schur"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
 
@@ -83,23 +82,22 @@ func checkSampling(dt float64) error {
 // StateSpace is dx/dt = Ax + Bu, y = Cx + Du if dt is [Continuous], and otherwise
 // x⁺ = Ax + Bu with sampling time dt. A nil D is zero.
 func StateSpace(a, b, c, d mat.Matrix, dt float64) (*System, error) {
-	var s stateSpace
-	err := checkSampling(dt)
-	if err == nil {
-		s.a, err = readSquare("A", a)
-	}
-	if err == nil {
-		s.b, err = readMatrix("B", b, s.a.Rows, anySize)
-	}
-	if err == nil {
-		s.c, err = readMatrix("C", c, anySize, s.a.Rows)
-	}
-	if err == nil && !valid.Matrix(d) {
-		s.d = dense.New(s.c.Rows, s.b.Cols)
-	} else if err == nil {
-		s.d, err = readMatrix("D", d, s.c.Rows, s.b.Cols)
-	}
+	s, err := stateSpace{}, checkSampling(dt)
 	if err != nil {
+		return nil, err
+	}
+	if s.a, err = readSquare("A", a); err != nil {
+		return nil, err
+	}
+	if s.b, err = readMatrix("B", b, s.a.Rows, anySize); err != nil {
+		return nil, err
+	}
+	if s.c, err = readMatrix("C", c, anySize, s.a.Rows); err != nil {
+		return nil, err
+	}
+	if !valid.Matrix(d) {
+		s.d = dense.New(s.c.Rows, s.b.Cols)
+	} else if s.d, err = readMatrix("D", d, s.c.Rows, s.b.Cols); err != nil {
 		return nil, err
 	}
 	return fromStates(s, dt), nil
@@ -136,10 +134,8 @@ func ZeroPoleGain(zeros, poles []complex128, gain, dt float64) (*System, error) 
 		return nil, err
 	}
 	f, _ := s.factors()
-	for _, roots := range [][]complex128{f.zeros, f.poles} {
-		if err := pairUp(roots); err != nil {
-			return nil, err
-		}
+	if err := cmp.Or(pairUp(f.zeros), pairUp(f.poles)); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -264,10 +260,6 @@ func (s *System) Stable() (bool, error) {
 	return err == nil && allStable(poles, s.dt > 0), err
 }
 
-func allStable(poles []complex128, discrete bool) bool {
-	return !slices.ContainsFunc(poles, func(p complex128) bool { return excess(p, discrete) >= -64*schur.Eps*taxicab(p) })
-}
-
 // String gives the transfer function's coefficients, or the size of a system with several channels.
 func (s *System) String() string {
 	if err := s.check(); err != nil {
@@ -281,14 +273,4 @@ func (s *System) String() string {
 		return fmt.Sprintf("%.6g / %.6g, %s", num, den, when)
 	}
 	return fmt.Sprintf("%d inputs, %d outputs, %s", s.inputs, s.outputs, when)
-}
-
-// eigenvalues overwrites a.
-func eigenvalues(ctx context.Context, a blas64.General) ([]complex128, error) {
-	if a.Rows == 0 {
-		return nil, nil
-	}
-	e := engineFor(a.Rows)
-	defer e.Close()
-	return schur.Eigenvalues(ctx, e, a)
 }

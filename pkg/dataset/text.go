@@ -45,7 +45,7 @@ func (r request) readText(ctx context.Context, in *input) (*table, error) {
 		return nil, err
 	}
 	t := p.table()
-	return t, r.checkSuspects(t, p.x.Data)
+	return t, r.checkFeatures(t, p.x.Data)
 }
 
 // parser turns rows of text into values.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/control"
@@ -35,6 +37,8 @@ func TestResultsOfFailedCallsDrawNothing(t *testing.T) {
 func TestZeroValuesAreRefusedOrDrawn(t *testing.T) {
 	ctx, none := t.Context(), &certify.Loss{}
 	failure := func(_ *figures.Figure, err error) error { return err }
+	one := mat.NewDense(1, 1, []float64{1})
+	_, tooLarge := (&chart.Picture{Panels: []chart.Panel{{}}, DPI: 1e5}).Render(chart.PNG)
 	for i, err := range []error{
 		failure(figures.FrontPlot(&certify.Front{Choices: []*certify.Choice{nil, {}}})),
 		failure(figures.BoundsPlot(nil)),
@@ -46,6 +50,8 @@ func TestZeroValuesAreRefusedOrDrawn(t *testing.T) {
 		failure(figures.BodePlot(figures.Loop{System: &control.System{}})),
 		failure(figures.LoopDiagram(control.Optimizer{})),
 		failure(figures.WitnessPlot(nil, nil)),
+		failure(figures.RegulatorPlot(ctx, (*mat.Dense)(nil), one, &control.Regulator{K: one}, false)),
+		tooLarge,
 	} {
 		if !errors.Is(err, result.ErrInput) {
 			t.Errorf("call %d: got %v", i, err)

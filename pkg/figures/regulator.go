@@ -6,6 +6,8 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"github.com/optcert/optcert/internal/numeric/valid"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
@@ -21,7 +23,7 @@ import (
 // RegulatorPlot draws where the regulator r of the plant (a, f) moves the poles,
 // and how the state and the input decay from a standard normal initial state.
 func RegulatorPlot(ctx context.Context, a, f mat.Matrix, r *control.Regulator, discrete bool) (*Figure, error) {
-	if a == nil || f == nil || r == nil || r.K == nil {
+	if r == nil || !valid.Matrix(a) || !valid.Matrix(f) || !valid.Matrix(r.K) {
 		return nil, fault.Input("a plot of a regulator needs the plant and the regulator")
 	}
 	inputs, n := r.K.Dims()

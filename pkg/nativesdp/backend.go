@@ -51,7 +51,8 @@ func (b Backend) Solve(ctx context.Context, p *sdp.Problem, settings sdp.Setting
 // newSolver analyses the problem and allocates all that iterations need. The caller closes its engine.
 func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
 	budget := memory.Budget(settings.MaxMemory)
-	if err := budget.Afford(leastSize(p), "its blocks alone"); err != nil {
+	// This lower bound refuses a problem before its structure is analysed.
+	if err := budget.Afford(4*answerSize(p), "its blocks alone"); err != nil {
 		return nil, err
 	}
 	b := newBuilder(p)
@@ -88,4 +89,13 @@ func newSolver(p *sdp.Problem, settings sdp.Settings) (*solver, error) {
 		}
 	}
 	return s, nil
+}
+
+// answerSize is how many numbers S and Y hold at their declared sizes.
+func answerSize(p *sdp.Problem) float64 {
+	var size float64
+	for k := range p.Blocks {
+		size += p.Blocks[k].Elements()
+	}
+	return 2 * size
 }

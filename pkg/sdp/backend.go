@@ -1,6 +1,7 @@
 package sdp
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -38,12 +39,7 @@ type Settings struct {
 }
 
 // Tolerance returns Tol, or its default.
-func (s Settings) Tolerance() float64 {
-	if s.Tol == 0 {
-		return 1e-7
-	}
-	return s.Tol
-}
+func (s Settings) Tolerance() float64 { return cmp.Or(s.Tol, 1e-7) }
 
 // Validate reports a setting that is out of range.
 func (s Settings) Validate() error {

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/blas"
+
+	"github.com/optcert/optcert/internal/numeric/dense"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -100,7 +103,6 @@ func (p *Problem) checkBlocks(name string, blocks []mat.Symmetric) error {
 type checker struct {
 	engine *kernel.Engine
 	space  []float64
-	spare  []float64
 }
 
 // buffers returns two matrices shaped like b, the first of them zero.
@@ -128,24 +130,20 @@ func (w *checker) negativity(a triangle) float64 {
 		}
 		return max(0, -floats.Min(a.data))
 	}
-	if len(w.spare) < a.n {
-		w.spare = make([]float64, a.n)
-	}
 	// Cholesky works in the lower triangle, so the upper one and the saved
 	// diagonal still hold the matrix if it fails.
-	g := blas64.General{Rows: a.n, Cols: a.n, Stride: a.n, Data: a.data}
-	diagonal := w.spare[:a.n]
+	g, diagonal := dense.Of(a.n, a.n, a.data), make([]float64, a.n)
 	for i := range diagonal {
 		diagonal[i] = a.data[i*a.n+i]
 	}
-	w.engine.Mirror(upper, g)
+	w.engine.Mirror(blas.Upper, g)
 	if w.engine.Cholesky(g) {
 		return 0
 	}
 	for i, d := range diagonal {
 		a.data[i*a.n+i] = d
 	}
-	w.engine.Mirror(upper, g)
+	w.engine.Mirror(blas.Upper, g)
 	if !w.engine.SymEigen(g, diagonal, false) {
 		return math.NaN()
 	}

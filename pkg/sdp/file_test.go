@@ -3,8 +3,10 @@ package sdp
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -132,4 +134,17 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("%v: %s", err, cmp.Diff(p, again))
 		}
 	})
+}
+
+func TestFileBeyondMemoryIsRefused(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(90 << 20))
+	const many = 1_400_000
+	for what, text := range map[string]string{
+		"the blocks":  fmt.Sprintf("1\n%d\n", many) + strings.Repeat("1\n", many),
+		"the entries": "1\n1\n1\n1\n" + strings.Repeat("1 1 1 1 1\n", many),
+	} {
+		if _, err := Read(strings.NewReader(text)); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), "GB of memory for "+what) {
+			t.Errorf("%s: got %v", what, err)
+		}
+	}
 }

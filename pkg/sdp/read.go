@@ -11,6 +11,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/optcert/optcert/internal/host/memory"
+
 	"github.com/optcert/optcert/internal/fault"
 )
 
@@ -77,17 +79,24 @@ func readHeader(s *scanner) (*Problem, error) {
 		if !ok || size == 0 || max(size, -size) > math.MaxInt32 {
 			return s.errorf("the block size is %.40q; it must be a whole number from 1 to %d, or its negative for a diagonal block", field, math.MaxInt32)
 		}
-		p.Blocks = append(p.Blocks, Block{Size: max(size, -size), Diagonal: size < 0})
-		return nil
+		return push(&p.Blocks, Block{Size: max(size, -size), Diagonal: size < 0}, "the blocks")
 	})
 	if err != nil {
 		return nil, err
 	}
 	return p, s.list("costs", variables, func(field []byte) error {
 		c, err := s.number("cost", field)
-		p.C = append(p.C, c)
-		return err
+		return cmp.Or(err, push(&p.C, c, "the costs"))
 	})
+}
+
+// push appends within the memory budget.
+func push[T any](list *[]T, value T, what string) error {
+	grown, err := memory.Grow(*list, 1, what)
+	if err == nil {
+		*list = append(grown, value)
+	}
+	return err
 }
 
 // A record is an entry as a file gives it, moved to the upper triangle.
@@ -110,6 +119,12 @@ func readEntries(s *scanner, p *Problem) error {
 		}
 		if total == maxEntries {
 			return s.errorf("the file has more than the limit of %d entries", maxEntries)
+		}
+		if total%(1<<18) == 0 { // Asking is slow, and the budget keeps back more than so many take.
+			const numbers = 8 // Arranging adds a pointer, an Entry and perhaps a Term for each record.
+			if err := memory.Budget(0).Afford(numbers*float64(total), "the entries"); err != nil {
+				return err
+			}
 		}
 		if n := len(chunks); n == 0 || len(chunks[n-1]) == cap(chunks[n-1]) {
 			chunks = append(chunks, make([]record, 0, min(64+total, 4096)))

@@ -29,17 +29,9 @@ const InaccurateTol = 1e-3
 
 // String returns the status as the command line prints it.
 func (s Status) String() string {
-	switch s {
-	case Undecided:
-		return "undecided"
-	case Optimal:
-		return "optimal"
-	case Inaccurate:
-		return "inaccurate"
-	case PrimalInfeasible:
-		return "primal-infeasible"
-	case DualInfeasible:
-		return "dual-infeasible"
+	names := [...]string{Undecided: "undecided", Optimal: "optimal", Inaccurate: "inaccurate", PrimalInfeasible: "primal-infeasible", DualInfeasible: "dual-infeasible"}
+	if 0 <= s && int(s) < len(names) {
+		return names[s]
 	}
 	return fmt.Sprintf("Status(%d)", int(s))
 }

@@ -3,13 +3,10 @@ package sdp
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
-
-const upper = blas.Upper
 
 // A triangle is a symmetric matrix held in the upper half of a square, or with
 // stride 0 a diagonal one.

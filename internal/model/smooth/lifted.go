@@ -43,8 +43,7 @@ func (m *Model) lift(o control.Realization, gap float64, noisy bool) *lifted {
 		state.Set(i, i, dd.Of(1))
 	}
 	step := func(from dd.Matrix, u int) dd.Matrix { // u is the variable that drives the step.
-		to := dd.NewMatrix(k, order+1)
-		to.Mul(flat, from)
+		to := dd.MatMul(flat, from)
 		for i := range k {
 			to.Set(i, u, to.At(i, u).Add(dd.Sum(m.lipschitz, -m.mu).Scale(o.B[i])))
 		}
@@ -81,9 +80,7 @@ func (m *Model) lift(o control.Realization, gap float64, noisy bool) *lifted {
 func addProduct(m dd.Matrix, factor dd.Float, x, y dd.Vector) {
 	for _, pair := range [2][2]dd.Vector{{x, y}, {y, x}} {
 		for i, entry := range pair[0] {
-			if entry.Hi != 0 {
-				m.Row(i).AddScaled(entry.Mul(factor).Scale(0.5), pair[1])
-			}
+			m.Row(i).AddScaled(entry.Mul(factor).Scale(0.5), pair[1])
 		}
 	}
 }
@@ -117,8 +114,7 @@ func (l *lifted) supply(weights dd.Vector) dd.Matrix {
 
 // excess is the left side of the inequality, which must be negative definite.
 func (l *lifted) excess(at point) dd.Matrix {
-	m := congruence(l.next, at.p)
-	m.Data.AddScaled(dd.Of(1), l.supply(at.weights).Data)
+	m := congruence(l.next, at.p).Add(1, l.supply(at.weights))
 	for i := range l.order {
 		m.Row(i).AddScaled(l.rho.Mul(l.rho).Neg(), at.p.Row(i))
 	}

@@ -16,7 +16,7 @@ const (
 	maxCondition = 1e14
 )
 
-// Class is [New] for arguments that are yet to be checked.
+// Class is every m-strongly convex, l-smooth function, for proofs with so many steps of history.
 func Class(m, l float64, history int) (*Model, error) {
 	switch {
 	case !(m > 0):
@@ -30,7 +30,7 @@ func Class(m, l float64, history int) (*Model, error) {
 	case history < 0 || history > certificate.MaxHistory:
 		return nil, fault.Input("the history is %d steps; it must be from 0 to %d", history, certificate.MaxHistory)
 	}
-	return New(m, l, history), nil
+	return &Model{m, l, history}, nil
 }
 
 // Summary implements [model.Loss].
@@ -122,7 +122,7 @@ func Stated(p certificate.Problem, c model.Case) (model.Statement, bool) {
 	if p.Class == nil {
 		return model.Statement{}, false
 	}
-	s := New(p.Class.Mu, p.Class.Lipschitz, p.Class.History).Word(c)
+	s := (&Model{p.Class.Mu, p.Class.Lipschitz, p.Class.History}).Word(c)
 	s.Offset = p.Class.Offset
 	return s, true
 }

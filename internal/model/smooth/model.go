@@ -16,9 +16,6 @@ type Model struct {
 	history       int
 }
 
-// New needs 0 < mu ≤ lipschitz, and a history from 0 to [certificate.MaxHistory].
-func New(mu, lipschitz float64, history int) *Model { return &Model{mu, lipschitz, history} }
-
 // State implements [model.Model]. It leaves the offset to [Model.Claim].
 func (m *Model) State() certificate.Problem {
 	return certificate.Problem{Noise: certificate.Additive, Class: &certificate.Class{Mu: m.mu, Lipschitz: m.lipschitz, History: m.history}}

@@ -41,7 +41,7 @@ func (m *Model) Risk(ctx context.Context, c model.Case, o model.Options, accept 
 // and scales them until they also pay for θ².
 func (m *Model) firstBound(ctx context.Context, o control.Realization, l *lifted) (point, bool) {
 	for n := range m.history + 1 {
-		circle := New(m.mu, m.lipschitz, n).newCircle(o)
+		circle := (&Model{m.mu, m.lipschitz, n}).newCircle(o)
 		if !(circle.margin(ctx, 0) > 0) {
 			continue
 		}

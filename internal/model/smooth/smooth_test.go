@@ -13,7 +13,7 @@ func TestKnownRatesAreLocatedAndProved(t *testing.T) {
 		for kind, want := range map[control.Kind]float64{control.KindGD: 2 / (kappa + 1), control.KindTripleMomentum: 1 / math.Sqrt(kappa)} {
 			o, _ := control.Standard(kind, 1, kappa)
 			r, _ := o.Realize()
-			m := New(1, kappa, 1)
+			m := (&Model{1, kappa, 1})
 			c := m.newCircle(r)
 			got := c.best(t.Context(), min(1, 3*want), 1e-8)
 			if math.Abs(got/want-1) > 1e-6 {
@@ -36,7 +36,7 @@ func TestACyclingMethodHasNoRate(t *testing.T) {
 	o, _ := control.Standard(control.KindHeavyBall, 1, 25)
 	r, _ := o.Realize()
 	for history := range 4 {
-		if gap := New(1, 25, history).newCircle(r).best(t.Context(), 1.0/3, 1e-6); gap != 0 {
+		if gap := (&Model{1, 25, history}).newCircle(r).best(t.Context(), 1.0/3, 1e-6); gap != 0 {
 			t.Errorf("history %d: the gap is %v", history, gap)
 		}
 	}

@@ -24,12 +24,7 @@ type Function struct {
 
 // Shifted returns A − I, exactly.
 func Shifted(r control.Realization) dd.Matrix {
-	k := r.Order()
-	e := dd.Matrix{Rows: k, Cols: k, Data: dd.VectorOf(r.A)}
-	for i := range k {
-		e.Set(i, i, dd.Sum(r.A[i*k+i], -1))
-	}
-	return e
+	return dd.Matrix{Rows: r.Order(), Cols: r.Order(), Data: dd.VectorOf(r.A)}.Shift(-1)
 }
 
 // Of finds the transfer function by Faddeev and LeVerrier's recursion.

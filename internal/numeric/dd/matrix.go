@@ -73,9 +73,7 @@ func (m Matrix) Row(i int) Vector { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 // SetIdentity overwrites a square matrix with I.
 func (m Matrix) SetIdentity() {
 	clear(m.Data)
-	for i := range m.Rows {
-		m.Set(i, i, Of(1))
-	}
+	m.Shift(1)
 }
 
 // Mul sets m = a·b.

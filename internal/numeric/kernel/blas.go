@@ -72,34 +72,3 @@ func (e *Engine) Trsv(t blas.Transpose, l blas64.General, x []float64) {
 		}
 	}
 }
-
-// Trmv sets x = op(L) x for lower triangular L.
-func (e *Engine) Trmv(t blas.Transpose, l blas64.General, x []float64) {
-	n := order(&l)
-	x = prefix(x, n)
-	if n > 8*maxRows {
-		h := split(n)
-		l11, l21, l22 := quarters(l, h)
-		if t == blas.NoTrans {
-			e.Trmv(t, l22, x[h:])
-			e.Gemv(t, 1, l21, x, 1, x[h:])
-			e.Trmv(t, l11, x)
-		} else {
-			e.Trmv(t, l11, x)
-			e.Gemv(t, 1, l21, x[h:], 1, x)
-			e.Trmv(t, l22, x[h:])
-		}
-		return
-	}
-	if t == blas.NoTrans {
-		for i := n - 1; i >= 0; i-- {
-			x[i] = dot(e.isa, rowOf(l, i)[:i+1], x)
-		}
-		return
-	}
-	for i := range n {
-		row := rowOf(l, i)
-		axpby(e.isa, x[i], row[:i], 1, x)
-		x[i] *= row[i]
-	}
-}

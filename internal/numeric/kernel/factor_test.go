@@ -107,9 +107,6 @@ func TestMatrixVector(t *testing.T) {
 				r.compare("Trsv"+name, y,
 					func(e *Engine, y blas64.General) { e.Trsv(t, l, y.Data) },
 					func(y blas64.General) { blas64.Trsv(t, asTriangle(blas.Lower, l), asVector(y.Data[:n])) })
-				r.compare("Trmv"+name, y,
-					func(e *Engine, y blas64.General) { e.Trmv(t, l, y.Data) },
-					func(y blas64.General) { blas64.Trmv(t, asTriangle(blas.Lower, l), asVector(y.Data[:n])) })
 			}
 		}
 	})

@@ -33,7 +33,7 @@ func (f *Form) iterate(ctx context.Context) error {
 			continue
 		}
 		if sweeps++; sweeps > 30*max(10, f.T.Rows) {
-			return ErrConvergence
+			return errConvergence
 		}
 		if hi-lo > 50 && ctx.Err() != nil {
 			return ctx.Err()

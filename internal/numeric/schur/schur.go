@@ -20,8 +20,8 @@ import (
 // Eps is the spacing of floating-point numbers at 1.
 const Eps = 0x1p-52
 
-// ErrConvergence reports that the QR iteration stalled or overflowed.
-var ErrConvergence = errors.New("the eigenvalue iteration did not converge")
+// errConvergence reports that the QR iteration stalled or overflowed.
+var errConvergence = errors.New("the eigenvalue iteration did not converge")
 
 // Form is a real Schur form. T is upper triangular but for 2×2 diagonal blocks,
 // and the rows of Zt are the Schur vectors.
@@ -59,7 +59,7 @@ func Eigenvalues(ctx context.Context, e *kernel.Engine, a blas64.General) ([]com
 func diagonalBlocks(ctx context.Context, e *kernel.Engine, a blas64.General, basis bool) (Form, error) {
 	norm := dense.MaxAbs(a.Data)
 	if !(norm <= math.MaxFloat64) {
-		return Form{}, ErrConvergence
+		return Form{}, errConvergence
 	}
 	// With the largest entry near 1, no square overflows.
 	_, exponent := math.Frexp(norm)

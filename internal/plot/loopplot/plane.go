@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/cmplxs"
+
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
 )
@@ -115,7 +117,7 @@ func RootLocusPlot(ctx context.Context, loops ...Loop) (*plot.Figure, error) {
 			if err != nil {
 				return nil, err
 			}
-			rho := spectralRadius(poles)
+			rho := cmplxs.Norm(poles, math.Inf(1))
 			onBoundary = append(onBoundary, math.Abs(rho-1) < 1e-6)
 			evidence = append(evidence, fmt.Sprintf("%s, %.6f at gain %.6g", l.Label, rho, l.Gain))
 		}
@@ -126,13 +128,6 @@ func RootLocusPlot(ctx context.Context, loops ...Loop) (*plot.Figure, error) {
 	}
 	f.Picture = planePicture(panels)
 	return f, nil
-}
-
-func spectralRadius(roots []complex128) (radius float64) {
-	for _, z := range roots {
-		radius = max(radius, cmplx.Abs(z))
-	}
-	return radius
 }
 
 func (l measuredLoop) polesAt(ctx context.Context, gain float64) ([]complex128, error) {
@@ -154,7 +149,7 @@ func (l measuredLoop) locusPanel(ctx context.Context, table *plot.Table) (p char
 	}
 	poles, _ := l.System.Poles() // The locus needed both.
 	zeros, _ := l.System.Zeros()
-	reach := spectralRadius(slices.Concat(poles, zeros, closed))
+	reach := cmplxs.Norm(slices.Concat(poles, zeros, closed), math.Inf(1))
 	if l.System.SamplingTime() > 0 {
 		reach = 1.25 * max(1, reach)
 		p.X, p.Lines = chart.Axis{Min: -reach, Max: reach}, []chart.Line{plot.Ellipse("boundary of stability", chart.Dotted, 1, 1)}

@@ -2,7 +2,6 @@ package rateplot
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/optcert/optcert/internal/plot"
@@ -43,8 +42,8 @@ func ModelsPlot(ctx context.Context, p certify.Problem, s certify.Settings, delt
 	f.Claims = []plot.Claim{
 		boundsClaim(set),
 		plot.Project.Claim("The inequality for the set proves rates where Theorem 3 has none.", plot.Judge(slices.Contains(above, true)),
-			fmt.Sprintf("It does at %d of the %d points. Of the %d rates that Theorem 3 has, %d are faster than a real Jacobian runs.",
-				plot.Count(above), len(above), len(safe), len(safe)-plot.Count(safe))),
+			"It does at %d of the %d points. Of the %d rates that Theorem 3 has, %d are faster than a real Jacobian runs.",
+			plot.Count(above), len(above), len(safe), len(safe)-plot.Count(safe)),
 	}
 	return f, nil
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/optcert/optcert/internal/fault"
 )
 
-// checkSuspects refuses a column of text that may as well be an index, or the
+// checkFeatures refuses a column of text that may as well be an index, or the
 // label, as a feature. Either would change the answer.
-func (r request) checkSuspects(t *table, values []float64) error {
+func (r request) checkFeatures(t *table, values []float64) error {
 	rows, cols := t.samples(), t.cols()
 	if cols < 2 || len(r.Columns) > 0 {
 		return nil
