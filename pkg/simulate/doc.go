@@ -1,7 +1,7 @@
 // Package simulate runs noisy gradient dynamics, to show what happens where
 // other packages prove what must.
 //
-// # Langevin dynamics
+// [Minibatch] trains optimizers on real batches. All else is about Langevin dynamics.
 //
 // For an objective J with gap h = J(z) − J*, a [Langevin] system is one of
 //

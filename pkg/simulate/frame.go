@@ -1,6 +1,9 @@
 package simulate
 
 import (
+	"cmp"
+	"context"
+	"math"
 	"slices"
 
 	"github.com/optcert/optcert/internal/numeric/dense"
@@ -25,7 +28,32 @@ type frame struct {
 // newFrame returns nil if the Hessian is not known.
 func (j *job) newFrame() *frame {
 	optimum, _ := j.langevin.Objective.Optimum()
-	hessian := j.langevin.Objective.Hessian(optimum)
+	return j.frameOf(j.langevin.Objective.Hessian(optimum))
+}
+
+// typicalFrame returns the frame of the mean Hessian where a rough run's paths end,
+// or else the plan's own. Noise flattens a logistic loss in all directions at once, so
+// stiff modes are far nearer to that mean than to the Hessian at the optimum.
+func (j *job) typicalFrame(ctx context.Context, p plan) *frame {
+	_, logistic := j.langevin.Objective.(*objective.Logistic)
+	if !logistic || !j.reversible() || p.frame.rate(j.n-1)*j.Time < float64(j.checkpoints()) {
+		return p.frame
+	}
+	p.steps, p.tolerance = j.checkpoints(), math.Inf(1)
+	c, err := j.trial(ctx, p, probePaths)
+	if err != nil || c.advanceTo(p.steps) != nil || floats.HasNaN(c.h) {
+		return p.frame
+	}
+	mean, z := mat.NewSymDense(j.n, nil), make([]float64, j.n)
+	for path := range probePaths {
+		c.state(z, path)
+		mean.AddSym(mean, j.langevin.Objective.Hessian(z))
+	}
+	mean.ScaleSym(1.0/probePaths, mean)
+	return cmp.Or(j.frameOf(mean), p.frame)
+}
+
+func (j *job) frameOf(hessian *mat.SymDense) *frame {
 	if hessian == nil {
 		return nil
 	}

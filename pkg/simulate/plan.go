@@ -53,6 +53,9 @@ func (j *job) choosePlan(ctx context.Context) (plan, *Estimate, error) {
 		p.integrator = cmp.Or(j.Integrator, p.integrator)
 		return p, nil, nil
 	}
+	if p.integrator == Exponential {
+		candidates[0].frame = j.typicalFrame(ctx, p)
+	}
 	budget := int64(math.MaxInt64)
 	if j.maySlow(p) {
 		budget = affordableTries * int64(j.checkpoints())

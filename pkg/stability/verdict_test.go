@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/result"
 
 	"gonum.org/v1/gonum/mat"
@@ -172,4 +173,13 @@ func ExampleAnalyze_function() {
 	verdict, _ := stability.Analyze(ctx, huber, stability.Dynamics{}, stability.Settings{})
 	fmt.Printf("%s, d₁ = %.3g, tolerates s ≤ %.3g\n", verdict.Class, verdict.D1, verdict.Tolerance.Covariance)
 	// Output: scNSS, d₁ = 1, tolerates s ≤ 0.02
+}
+
+func ExampleAnalyze_sampled() {
+	ctx := context.Background()
+	file, _ := dataset.ReadPlant("../../examples/sampled-cart-pole.json")
+	cart, _ := objective.NewPlantLQR(ctx, control.Plant{A: file.A, F: file.F, Q: file.Q, R: file.R, Sigma0: file.Sigma0, Discrete: true})
+	verdict, _ := stability.Analyze(ctx, cart, stability.Dynamics{}, stability.Settings{Measure: true, Step: 0.01})
+	fmt.Printf("proved %.1f, measured %.1f, max step %.3f\n", verdict.Tolerance.Covariance, verdict.Tolerance.Measured, verdict.Steps.Max)
+	// Output: proved 0.1, measured 0.2, max step 0.053
 }
