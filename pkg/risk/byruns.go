@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/pkg/certify"
 )
@@ -20,11 +22,24 @@ const fewRuns = 4
 // seriesCost is that of one run of a series of learning rates.
 func (t *tuner) seriesCost() float64 { return float64(t.Steps) * t.task.StepCost(minibatch.Width) }
 
+// lastSteps are spread over the last seventh of a run. At a constant learning rate the steepest
+// modes make the loss of one run jump by several percent, which a mean over those steps evens out.
+func lastSteps(steps int) (last []int) {
+	const count = 16
+	for i := count - 1; i >= 0; i-- {
+		last = append(last, steps-i*steps/(7*count))
+	}
+	return last
+}
+
 // byRuns returns the mean losses of so many runs. While more says so of the trials, it doubles their number.
 func (t *tuner) byRuns(ctx context.Context, s shape, paths int, more func(trials []Trial, paths int) bool) func([]Trial) error {
 	schedules := Settings{LR: s.schedule(t.Steps)}
 	return func(trials []Trial) error {
 		runs := minibatch.Runs{Records: []int{t.Steps}, Threads: t.settings.Threads}
+		if paths == 1 && t.hurried && !t.Schedule {
+			runs.Records, runs.Staggered = lastSteps(t.Steps), true
+		}
 		for _, trial := range trials {
 			runs.Lanes = append(runs.Lanes, schedules.lane(s.at(trial.LR)))
 		}
@@ -33,7 +48,7 @@ func (t *tuner) byRuns(ctx context.Context, s shape, paths int, more func(trials
 				return err
 			}
 			for i, c := range curves {
-				if trials[i].Loss = c.Loss[0]; paths > 1 {
+				if trials[i].Loss = floats.Sum(c.Loss); paths > 1 {
 					trials[i].StdErr = c.StdErr[0]
 				}
 			}
@@ -65,7 +80,7 @@ func (t *tuner) finishByRuns(ctx context.Context, s shape, plan *Plan, top, ceil
 		l = t.repeat(ctx, s, plan, l, paths)
 	} else { // One run chooses, and the curve repeats the choice.
 		l = t.scan(t.byRuns(ctx, s, 1, nil), top, min(ceiling, top), narrowRatio)
-		l.refine(minibatch.Width, 1, 0.04)
+		l.refine(minibatch.Width, 1, 0.08)
 	}
 	plan.Range = l.goodRange(0, 0)
 	return l

@@ -109,8 +109,10 @@ func (l *line) enclose(ratio float64) {
 	for range most {
 		first, last := l.near()
 		hopeless := !(l.best().score() < l.start)
+		// Far enough down, training does nothing.
+		idle := math.Abs(l.trials[0].Loss-l.start) < 1e-4*l.start && l.trials[0].LR < l.trials[len(l.trials)-1].LR/1e4
 		switch low, high := l.trials[0].LR, l.trials[len(l.trials)-1].LR; {
-		case first == 0 && (hopeless || nearBest*l.best().score() < l.start || l.bestAt() == 0):
+		case first == 0 && !idle && (hopeless || nearBest*l.best().score() < l.start || l.bestAt() == 0):
 			l.add(series(low/ratio, 1/ratio, minibatch.Width))
 		case last == len(l.trials)-1 && l.add(series(high*ratio, ratio, minibatch.Width)):
 		default:

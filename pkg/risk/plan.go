@@ -166,7 +166,7 @@ func (p *Plan) sayEdge(d *result.Description, rate result.Description) {
 		}
 	}
 	switch {
-	case !(p.Loss < p.Start):
+	case !(p.Loss < (1-1e-6)*p.Start):
 		d.Say("advice", "no learning rate lowers the loss; check that the labels belong to these rows")
 	case p.Optimizer.LR > p.MaxLR:
 		d.Tone = result.Unproved

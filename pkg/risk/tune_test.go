@@ -225,6 +225,16 @@ func TestTuneOfWhatNeverConverges(t *testing.T) {
 	}
 }
 
+func TestTuneOfLabelsThatTheDataCannotPredict(t *testing.T) {
+	loss := labelled(t, mat.NewDense(4, 1, []float64{1, 1, 2, 2}), mat.NewDense(4, 1, []float64{1, -1, 3, -3}), 1)
+	for _, sampling := range []certify.Sampling{certify.Bernoulli, certify.Shuffled} {
+		plan := must(Tune(t.Context(), certify.Problem{Loss: loss, Batch: 1, Sampling: sampling}, Budget{Steps: 10}, estimate))
+		if plan.Range[0] != 0 || !strings.Contains(plan.String(), "no learning rate lowers the loss") {
+			t.Errorf("got %v", plan)
+		}
+	}
+}
+
 func TestTuneCanBeCancelled(t *testing.T) {
 	for _, sampling := range []certify.Sampling{certify.Bernoulli, certify.Shuffled} {
 		ctx, cancel := context.WithCancel(t.Context())

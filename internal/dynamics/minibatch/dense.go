@@ -101,15 +101,21 @@ func (p *densePath[T]) Record() {
 			p.losses = append(p.losses, p.Loss(theta))
 		}
 	} else if p.pending = append(p.pending, p.shown...); len(p.pending) >= Width*p.size {
-		p.evaluate()
+		p.evaluate(0, p.X.Rows)
 	}
 }
 
-// evaluate turns the pending records into losses.
-func (p *densePath[T]) evaluate() {
+func (p *densePath[T]) RecordRows(first, end int) {
+	p.evaluate(0, p.X.Rows)
+	p.pending = append(p.pending, p.shown...)
+	p.evaluate(first, end)
+}
+
+// evaluate turns the pending records into the losses of some rows.
+func (p *densePath[T]) evaluate(first, end int) {
 	losses := make([]float64, len(p.pending)/p.size)
-	for first := 0; first < p.X.Rows && len(losses) > 0; first += blockRows {
-		n := min(blockRows, p.X.Rows-first)
+	for ; first < end && len(losses) > 0; first += blockRows {
+		n := min(blockRows, end-first)
 		p.block.span(first, n)
 		r := p.residuals(p.pending, n, func(j int) int { return first + j }, 0)
 		for i := range losses {
@@ -121,7 +127,7 @@ func (p *densePath[T]) evaluate() {
 }
 
 func (p *densePath[T]) Losses() []float64 {
-	p.evaluate()
+	p.evaluate(0, p.X.Rows)
 	return p.common.Losses()
 }
 

@@ -54,7 +54,9 @@ type Runs struct {
 	Lanes []Lane
 	// Records are the steps, in rising order, after which the loss is taken.
 	Records []int
-	Threads int
+	// Staggered gives each record its own part of the rows, so that all together take one pass.
+	Staggered bool
+	Threads   int
 	// Tick, if set, hears of the steps taken, counted for each lane. Goroutines may call it at once.
 	Tick func(steps int)
 }
@@ -110,7 +112,7 @@ func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lan
 	}
 	// Progress and cancellation are checked about every 10 ms.
 	losses, step, stretch := make([][]float64, len(lanes)), 0, 1+int(1e7/t.StepCost(len(lanes)))
-	for _, record := range r.Records {
+	for i, record := range r.Records {
 		for step < record {
 			n := min(stretch, record-step)
 			for range n {
@@ -123,7 +125,11 @@ func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lan
 				return nil, err
 			}
 		}
-		p.Record()
+		if parts := len(r.Records); r.Staggered {
+			p.RecordRows(i*t.X.Rows/parts, (i+1)*t.X.Rows/parts)
+		} else {
+			p.Record()
+		}
 	}
 	for i, loss := range p.Losses() {
 		losses[i%len(lanes)] = append(losses[i%len(lanes)], loss)

@@ -60,6 +60,8 @@ type Path interface {
 	Step()
 	// Record asks for each lane's present training loss.
 	Record()
+	// RecordRows asks for the share of it that rows first up to end make.
+	RecordRows(first, end int)
 	// Losses returns those of the records since the last call, one record after another.
 	Losses() []float64
 	// Rescale divides each lane's state by its length, and returns the logarithms of those.

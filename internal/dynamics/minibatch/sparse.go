@@ -186,9 +186,11 @@ func (p *sparsePath) settle() {
 	}
 }
 
-func (p *sparsePath) Record() {
+func (p *sparsePath) Record() { p.RecordRows(0, p.X.Rows) }
+
+func (p *sparsePath) RecordRows(first, end int) {
 	losses := make([]float64, len(p.lanes))
-	for i := range p.X.Rows {
+	for i := first; i < end; i++ {
 		p.residuals = p.appendResiduals(p.residuals[:0], i, 0)
 		for at, r := range p.residuals {
 			losses[at/p.labels()] += r * r / float64(2*p.Samples())
