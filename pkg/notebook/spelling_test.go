@@ -48,7 +48,8 @@ func TestEveryFlagInTheLibraryHasItsGoSpelling(t *testing.T) {
 	}
 	owners := map[string]any{
 		"dataset.Options": dataset.Options{}, "mnist.Options": mnist.Options{},
-		"certify.Settings": certify.Settings{}, "certify.LossSettings": certify.LossSettings{}, "dataset": struct{ ReadMatrix any }{dataset.ReadMatrix},
+		"certify.Settings": certify.Settings{}, "certify.LossSettings": certify.LossSettings{},
+		"certify": struct{ Data any }{certify.Data}, "certify.Loss": struct{ PartOf any }{(*certify.Loss).PartOf},
 	}
 	for name, s := range spellings() {
 		if _, ok := reflect.TypeOf(owners[s.owner]).FieldByName(s.name); !ok {
