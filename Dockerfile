@@ -1,5 +1,5 @@
 # The reviewer's image: JupyterLab with the notebooks, and the optcert command.
-# It works offline once built. See docs/docker.md.
+# It works offline once built. See docs/notebooks.md.
 
 # Both bases are published for amd64 and arm64, and nothing below names either.
 ARG GO_IMAGE=golang:1.26.8-bookworm

@@ -83,7 +83,7 @@ func (l *lab) install(ctx context.Context) error {
 // locate finds the checkout and the private folder.
 func (l *lab) locate(ctx context.Context) (err error) {
 	if runtime.GOOS == "windows" {
-		return errors.New("GoNB does not run on Windows itself; run this command in WSL, or use the Docker image (docs/docker.md)")
+		return errors.New("GoNB does not run on Windows itself; run this command in WSL, or use the Docker image (docs/notebooks.md)")
 	}
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("the go command is not on PATH, and every cell is compiled by it; install Go, or add its bin folder to PATH")
@@ -168,7 +168,7 @@ func jupyterSteps(prefix string, find func(string) (string, error)) ([][]string,
 	}
 	python, err := find("python3")
 	if err != nil {
-		return nil, errors.New("JupyterLab needs an installer, and none is on PATH; install micromamba, mamba or conda, or Python 3.11 or later, or use the Docker image (docs/docker.md)")
+		return nil, errors.New("JupyterLab needs an installer, and none is on PATH; install micromamba, mamba or conda, or Python 3.11 or later, or use the Docker image (docs/notebooks.md)")
 	}
 	return [][]string{
 		{python, "-m", "venv", prefix},

@@ -17,8 +17,8 @@ func read(t *testing.T, patterns ...string) map[string]string {
 	files := map[string]string{}
 	for _, pattern := range patterns {
 		names, err := filepath.Glob(pattern)
-		if len(names) == 0 {
-			t.Fatalf("no file matches %s (%v)", pattern, err)
+		if err != nil {
+			t.Fatal(err)
 		}
 		for _, name := range names {
 			text, err := os.ReadFile(name)
@@ -28,7 +28,15 @@ func read(t *testing.T, patterns ...string) map[string]string {
 			files[filepath.ToSlash(name)] = strings.ReplaceAll(string(text), "\r\n", "\n")
 		}
 	}
+	if len(files) == 0 {
+		t.Fatalf("no file matches %v", patterns)
+	}
 	return files
+}
+
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	return read(t, "*.md", "docs/*.md", "examples/*.md", "docs/*/*.md")
 }
 
 // TestGoSnippetsAreRun requires the lines of each go fence to stand, in order, in
@@ -38,7 +46,7 @@ func read(t *testing.T, patterns ...string) map[string]string {
 func TestGoSnippetsAreRun(t *testing.T) {
 	programs, found := append(examples(t), notebooks(t)...), 0
 	fence := regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```")
-	for name, page := range read(t, "*.md", "docs/*.md") {
+	for name, page := range pages(t) {
 		for _, snippet := range fence.FindAllStringSubmatch(page, -1) {
 			found++
 			lines := codeLines(snippet[1])
@@ -112,7 +120,7 @@ func isExcerpt(lines, program []string) bool {
 }
 
 func TestRelativeLinksLeadSomewhere(t *testing.T) {
-	pages := read(t, "*.md", "docs/*.md", "examples/*.md")
+	pages := pages(t)
 	code := regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	link := regexp.MustCompile(`(?:\]\(|src=")([^:#)"]*)(#[^)"]*)?[)"]`)
 	for name, page := range pages {
