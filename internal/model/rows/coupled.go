@@ -77,7 +77,6 @@ func (c *coupled) start(multipliers []float64, tau, loss, margin float64, weight
 
 // measure sets W and its peaks from P.
 func (c *coupled) measure() {
-	inner, _ := c.blends(c.young)
 	if !c.noisy() {
 		c.omega = 0
 		for i, h := range c.h {
@@ -89,29 +88,46 @@ func (c *coupled) measure() {
 		w := gain(&c.plants[i], &c.plants[l], c.block(c.p, i, l))
 		dense.Row(c.w, i)[l], dense.Row(c.w, l)[i] = w, w
 	})
-	peak := func(entry func(i, l int, w float64) float64) float64 {
-		a, values := dense.Clone(c.w), make([]float64, len(c.h))
-		for i := range c.h {
-			for l, w := range dense.Row(a, i)[:i+1] {
-				dense.Row(a, i)[l] = entry(i, l, w)
-			}
-		}
-		if !c.e.SymEigen(a, values, false) {
-			return math.NaN()
-		}
-		return (1 + c.games[0].margin) * values[len(values)-1]
-	}
 	if c.delta > 0 {
-		c.omega = peak(func(i, l int, w float64) float64 { return w / math.Sqrt(c.h[i]*c.h[l]) })
+		c.omega, _ = c.peakOverH(false)
 	}
 	if c.mu > 0 {
-		c.chi = peak(func(i, l int, w float64) float64 {
-			if i == l {
-				return inner.w*w + inner.omega*c.omega*c.h[i]
-			}
-			return inner.w * w
-		})
+		c.chi, _ = c.peakOfInner(false)
 	}
+}
+
+// peakOverH returns the least ω with ωH ⪰ W, with the margin, and if asked for a v with ω = vᵀWv.
+func (c *coupled) peakOverH(vector bool) (omega float64, v []float64) {
+	omega, v = c.peak(vector, func(i, l int, w float64) float64 { return w / math.Sqrt(c.h[i]*c.h[l]) })
+	for i := range v {
+		v[i] /= math.Sqrt(c.h[i])
+	}
+	return omega, v
+}
+
+// peakOfInner is the same for χI ⪰ Q₁.
+func (c *coupled) peakOfInner(vector bool) (chi float64, v []float64) {
+	inner, _ := c.blends(c.young)
+	return c.peak(vector, func(i, l int, w float64) float64 {
+		if i == l {
+			return inner.w*w + inner.omega*c.omega*c.h[i]
+		}
+		return inner.w * w
+	})
+}
+
+func (c *coupled) peak(vector bool, entry func(i, l int, w float64) float64) (value float64, v []float64) {
+	a, values := dense.Clone(c.w), make([]float64, len(c.h))
+	for i := range c.h {
+		for l, w := range dense.Row(a, i)[:i+1] {
+			dense.Row(a, i)[l] = entry(i, l, w)
+		}
+	}
+	last := len(values) - 1
+	if !c.e.SymEigen(a, values, vector) {
+		values[last] = math.NaN()
+	}
+	return (1 + c.games[0].margin) * values[last], dense.Row(a, last)
 }
 
 // gain is Wᵢᵢ.
@@ -195,7 +211,7 @@ func (c *coupled) settle(ctx context.Context) (mode int, err error) {
 	for a := range scales {
 		scales[a] = 1 / math.Sqrt(c.gain(a/c.k))
 	}
-	var history anderson
+	history, before := anderson{}, make([]float64, len(c.p.Data))
 	for step := range maxSteps {
 		if err := ctx.Err(); err != nil {
 			return -1, err
@@ -221,8 +237,9 @@ func (c *coupled) settle(ctx context.Context) (mode int, err error) {
 		if step > 0 && math.Sqrt(2*kernel.Dot(scaled, scaled)) < c.games[0].margin/2 {
 			return -1, nil
 		}
+		copy(before, c.p.Data)
 		if mode = c.improve(r); mode >= 0 {
-			if !history.retract(c.p.Data) {
+			if copy(c.p.Data, before); !history.retract(c.p.Data) {
 				return mode, errUnbounded
 			}
 		} else if step > 0 {
@@ -253,13 +270,17 @@ func (c *coupled) solution(multipliers []float64, scale float64) *solution {
 
 // anderson accelerates a fixed-point iteration. Its next point is the combination of
 // the latest results whose residuals cancel best.
-type anderson struct{ results, residuals [][]float64 }
+type anderson struct {
+results, residuals [][]float64
+retractions int
+}
 
 // extrapolate takes the result x of a step that began with the given residual, and replaces it.
 func (a *anderson) extrapolate(x, residual []float64) {
 	const memory, ridge = 8, 1e-10
 	from := max(len(a.results)+1-memory, 0)
 	a.results, a.residuals = append(a.results[from:], slices.Clone(x)), append(a.residuals[from:], residual)
+	a.retractions = 0
 	n := len(a.results)
 	gram, weights := make([]float64, n*n), slices.Repeat([]float64{1}, n)
 	for i, r := range a.residuals {
@@ -278,11 +299,16 @@ func (a *anderson) extrapolate(x, residual []float64) {
 	combine(x, a.results, weights)
 }
 
-// retract goes back from an extrapolated x to the last plain result. It reports false if x was that.
+// retract moves an extrapolated x most of the way back to the last plain result, and the
+// third time all the way. It reports false if x was that result.
 func (a *anderson) retract(x []float64) bool {
 	n := len(a.results)
 	if n < 2 {
 		return false
+	}
+	if a.retractions++; a.retractions < 3 {
+		kernel.Axpby(0.6, a.results[n-1], 0.4, x)
+		return true
 	}
 	copy(x, a.results[n-1])
 	*a = anderson{}

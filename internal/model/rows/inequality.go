@@ -217,7 +217,11 @@ func (t *task) whole(y young) (*inequality, error) {
 	if !t.noisy() {
 		groups = slices.Collect(slices.Chunk(groups[0], 1))
 	}
-	q, err := t.newInequality(groups, y, t.leastMargin(), false)
+	margin := 0.0
+	if t.mu > 0 { // Only the Jacobian set is checked in float64.
+		margin = t.floatMargin()
+	}
+	q, err := t.newInequality(groups, y, margin, false)
 	if err != nil {
 		return nil, err
 	}
@@ -313,6 +317,10 @@ func (q *inequality) leastValue(e *kernel.Engine, x []float64, v int) (least flo
 			continue
 		}
 		own, rest := b.term(v), b.square(values[i].fixed)
+		if v == q.level { // The rest of its block is for the multipliers to meet.
+			least = max(least, -rest.Data[0]/own.Data[0])
+			continue
+		}
 		for a := range b.size {
 			sum := 0.0
 			for c, entry := range dense.Row(rest, a) {
@@ -328,9 +336,9 @@ func (q *inequality) leastValue(e *kernel.Engine, x []float64, v int) (least flo
 func (q *inequality) inputsHold(x []float64) bool {
 	x = slices.Clone(x)
 	kernel.Scale(0.5, x[:len(q.constraints)], x)
-	for g, v := range q.at(q.e, x)[:len(q.groups)] {
+	for g, v := range q.at(q.e, x) {
 		s := q.blocks[g].square(v.fixed)
-		for a := range s.Rows {
+		for a := 0; g < len(q.groups) && a < s.Rows; a++ {
 			for b := range s.Rows {
 				if a%q.width() < q.k || b%q.width() < q.k {
 					dense.Row(s, a)[b] = 0

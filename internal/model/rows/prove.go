@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/dd"
 	"github.com/optcert/optcert/internal/numeric/kernel"
@@ -67,6 +69,11 @@ func (m *Model) checkProofSize(c model.Case, o model.Options) error {
 	case work > unasked && !o.Prove:
 		return fmt.Errorf("%w by default; ask for one with --certificate FILE or --method prove", model.ErrOutOfReach)
 	}
+	// The certificate's copy of the data, the whitened rows, the inequality and a few copies of P.
+	numbers := float64(rows)*float64(m.cols+rank) + 2*float64(m.cols)*float64(rank) + order*order + 5*math.Pow(float64(k*rank), 2)
+	if err := memory.Budget(0).Afford(numbers, "a proof"); err != nil {
+		return fmt.Errorf("%w: %s", model.ErrOutOfReach, err.Error())
+	}
 	return nil
 }
 
@@ -93,6 +100,11 @@ func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, ga
 		err = errNotFeasible
 	case c.Uncertain() && s == nil:
 		s, err = t.solveByBackend(ctx, end, tauOf(gap), o)
+	case c.Uncertain() && gap < at.Gap*(1-2*o.Tol): // Its check has failed, so the retreat buys a wider margin.
+		t.spare = (1 - gap/at.Gap) / 100
+		if end, err = t.climbInRounds(ctx, goal{enough: tauOf(gap), slack: gapSlack(t.spare)}, 0); end.tau > tauOf(gap) {
+			s = end.solution
+		}
 	case !c.Uncertain() && o.ForceSDP:
 		s, err = t.solveByBackend(ctx, optimum{}, 0, o)
 	case !c.Uncertain():

@@ -2,8 +2,8 @@ package rows
 
 import (
 	"math"
-	"slices"
 
+	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/optcert/optcert/internal/numeric/dense"
@@ -22,6 +22,8 @@ type plant struct {
 	// output, residual and sampled are signals in the variables. The output has the given weight.
 	output, residual, sampled []float64
 	weight                    float64
+	// cheapest are the inputs that add to the gradient at the least penalty, scaled so that it is 1.
+	cheapest signal
 
 	// The rest is the mode alone under its worst feedback, as solve left it: the change
 	// of the states by rows, and the residual and sampled gradient that they cause.
@@ -56,6 +58,8 @@ func (t *task) newPlant(i int, multipliers []float64, loss, margin float64) (pla
 	cross, gradient := whiten(f[0]), whiten(signal{1, 1, 1, 1, 1})
 	reach := math.Sqrt(kernel.Dot(gradient, gradient))
 	p := plant{weight: f[0][0] + loss + kernel.Dot(cross, cross), output: make([]float64, t.k+plantInputs)}
+	kernel.Scale(1/reach, gradient, p.cheapest[1:])
+	t.e.Trsv(blas.Trans, penalty, p.cheapest[1:])
 	for a := range t.k {
 		p.output[a], p.input = m.c[a].Hi, append(p.input, m.b[a].Hi)
 	}
@@ -231,23 +235,27 @@ func eliminate(a, x []float64) {
 	}
 }
 
-// solve finds the least P of one mode by Kleinman's iteration from p, or else from 0. The
-// other modes add forcing to its equation. It reports false if there is no solution.
+// solve finds the least P of one mode, from p or else from 0. The other modes add
+// forcing to its equation. It reports false if there is no solution.
 func (g *game) solve(e *kernel.Engine, x *plant, p blas64.General, z float64, forcing []float64) bool {
-	// Near a mode's limit Newton's steps only halve the error, which takes this many to reach rounding.
+	if g.iterate(e, x, p, z, forcing) {
+		return true
+	}
+	for a := range g.k {
+		clear(dense.Row(p, a))
+	}
+	return g.iterate(e, x, p, z, forcing)
+}
+
+// iterate is Kleinman's iteration, which is Newton's. It ends if the closed loop is unstable.
+func (g *game) iterate(e *kernel.Engine, x *plant, p blas64.General, z float64, forcing []float64) bool {
+	// Near a mode's limit each step only halves the error, which takes this many to reach rounding.
 	const maxSteps = 60
 	identity, residual := dense.Identity(g.k).Data, make([]float64, g.k*g.k)
-	for step, restarted := 0, false; step < maxSteps; step++ {
+	for step := range maxSteps {
 		copy(residual, forcing)
 		if !g.worst(x, p, z, residual) || !e.Cholesky(g.correction(x, x, identity, true)) {
-			if step > 0 || restarted {
-				return false
-			}
-			for a := range g.k {
-				clear(dense.Row(p, a))
-			}
-			step, restarted = -1, true
-			continue
+			return false
 		}
 		if step > 0 && float64(g.k)*dense.MaxAbs(residual) < g.margin*gain(x, x, p)/8 {
 			return true
@@ -266,11 +274,11 @@ func (g *game) effect(x *plant, residual []float64) float64 {
 	return gain(x, x, g.correction(x, x, residual, false))
 }
 
-// response is the effect of a unit weight on the residual.
-func (g *game) response(x *plant) float64 {
-	square := slices.Repeat(x.closedResidual, g.k)
-	for i := range square {
-		square[i] *= x.closedResidual[i/g.k]
+// response is what a unit weight between the residuals of two solved modes adds to their Wᵢₗ.
+func (g *game) response(x, y *plant) float64 {
+	product := g.rise[:g.k*g.k]
+	for i := range product {
+		product[i] = x.closedResidual[i/g.k] * y.closedResidual[i%g.k]
 	}
-	return g.effect(x, square)
+	return gain(x, y, g.correction(x, y, product, false))
 }

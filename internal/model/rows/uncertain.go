@@ -36,6 +36,8 @@ type task struct {
 	phi   factor
 	// pole is the τ without noise or uncertainty.
 	pole float64
+	// spare is a margin beyond the least.
+	spare float64
 	// risk says that the inequality is for the steady-state risk.
 	risk bool
 }
@@ -60,13 +62,11 @@ func (m *Model) newTask(ctx context.Context, e *kernel.Engine, c model.Case, gap
 
 func (t *task) noisy() bool { return t.noise.gain > 0 }
 
-// leastMargin is what a proof keeps spare for the rounding of its check. That grows
-// with the square of the order, and an exact check has none.
-func (t *task) leastMargin() float64 {
-	if t.mu == 0 {
-		return 0
-	}
-	return 1e-10 + 10*t.rounding.skew + 1e-14*math.Pow(float64(len(t.h)*(t.k+t.inputs)), 2)
+// floatMargin is what a solution must keep spare if it is found or checked in float64. The
+// errors grow with the square of the order, and a slow state's terms exceed the slack by 1/√τ.
+func (t *task) floatMargin() float64 {
+	order := float64(len(t.h) * (t.k + t.inputs))
+	return t.spare + 1e-10 + 10*t.rounding.skew + 1e-14*order*order + min(1e-14/math.Sqrt(t.pole), 1e-3)*float64(min(t.k-1, 1))
 }
 
 // lossWeight is the weight on |a|² that covers the loss.
