@@ -23,8 +23,8 @@ type Loss interface {
 	Search(c Case) (m Model, tol float64)
 	// Assess locates the gap, and says what it means. It fails only with the context.
 	Assess(ctx context.Context, c Case, o Options) (Finding, error)
-	// Claim states the problem for the checker, in storage of its own.
-	Claim(c Case) certificate.Problem
+	// Claim states the problem of a proof for the checker, in storage of its own.
+	Claim(c Case, proof certificate.Proof) certificate.Problem
 	// Challenge looks for the slowest run, and lowers f's ceiling to it. A run
 	// that diverges settles a verdict of [Unproved].
 	Challenge(ctx context.Context, c Case, o Options, f *Finding)

@@ -18,5 +18,5 @@
 //
 // [Rate] answers for one setting, [Tune] searches the learning rate, and [Sweep]
 // covers a grid. A result is [Certified] only after package certificate has
-// accepted its proof in exact arithmetic.
+// accepted its proof, in exact arithmetic or with bounds on every rounding error.
 package certify

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/pkg/certificate"
@@ -78,7 +77,7 @@ func (t *task) result(f model.Finding, p proof) *Result {
 // accepts one. It lowers the finding to what was proved.
 func (t *task) prove(ctx context.Context, f *model.Finding) (p proof) {
 	var failure error
-	at, claim := f.Estimate, sync.OnceValue(func() certificate.Problem { return t.loss.Claim(t.setting) })
+	at := f.Estimate
 	tol := max(t.options.Tol, 4*at.Retreat)
 	for _, retreat := range retreats(tol) {
 		options, solver := t.options, &recorder{Backend: t.options.Backend}
@@ -90,7 +89,7 @@ func (t *task) prove(ctx context.Context, f *model.Finding) (p proof) {
 			return p
 		}
 		if err == nil {
-			c := &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: claim(), Proof: proposal}
+			c := &certificate.Certificate{Format: certificate.Format, Version: certificate.Version, Gap: gap, Problem: t.loss.Claim(t.setting, proposal), Proof: proposal}
 			if err = t.check(ctx, c); err == nil {
 				if solver.last.Load() != nil {
 					p.backend = solver.Name()

@@ -167,10 +167,10 @@ func (l *Loss) Untunable(c model.Case, converges func(model.Case) bool) model.Fi
 }
 
 // Claim implements [model.Loss].
-func (l *Loss) Claim(c model.Case) certificate.Problem {
+func (l *Loss) Claim(c model.Case, proof certificate.Proof) certificate.Problem {
 	p := l.noise.State()
 	if l.Rows != nil {
-		p = l.Rows.Claim(c)
+		p = l.Rows.Claim(proof)
 	}
 	p.Optimizer = c.Stated()
 	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(c.Batch), c.Delta1, c.Delta2, c.RangeOnly

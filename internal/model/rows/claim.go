@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/pkg/certificate"
 )
@@ -28,15 +27,15 @@ func (m *Model) State() certificate.Problem {
 	return p
 }
 
-// Claim returns the problem that a proof of c is about, less the optimizer, the batch
-// and the uncertainty. It shares nothing with the model. Propose must have succeeded.
-func (m *Model) Claim(c model.Case) certificate.Problem {
+// Claim returns the problem that a proof is about, less the optimizer, the batch
+// and the uncertainty. It shares nothing with the model.
+func (m *Model) Claim(proof certificate.Proof) certificate.Problem {
 	p := m.State()
 	p.Data = make([][]float64, m.u.Rows)
 	for i := range p.Data {
 		p.Data[i] = mat.Row(nil, i, m.x)
 	}
-	if !m.byModes(c) {
+	if proof.Modes == nil {
 		p.Subspace = slices.Clone(p.Subspace)
 		for i, line := range p.Subspace {
 			p.Subspace[i] = slices.Clone(line)

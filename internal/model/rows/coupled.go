@@ -133,10 +133,20 @@ func (c *coupled) peak(vector bool, entry func(i, l int, w float64) float64) (va
 // gain is Wᵢᵢ.
 func (c *coupled) gain(i int) float64 { return gain(&c.plants[i], &c.plants[i], c.own(i)) }
 
-// renew sets the noise and its load from W.
+// weakest is the mode with the least Wᵢᵢ.
+func (c *coupled) weakest() (mode int) {
+	for i := range c.h {
+		if c.gain(i) < c.gain(mode) {
+			mode = i
+		}
+	}
+	return mode
+}
+
+// renew sets the noise and its load from W, and reports whether those are positive.
 func (c *coupled) renew() bool {
 	z := c.noiseOf(c.young, c.w, c.omega, c.chi)
-	if c.load = kernel.Dot(c.sigma, z); !(c.load > 0 && c.load < math.MaxFloat64) {
+	if c.load = kernel.Dot(c.sigma, z); !(c.load > 0 && c.load < math.MaxFloat64 && c.gain(c.weakest()) > 0) {
 		return false
 	}
 	kernel.Scale(1/c.load, z, c.z)
@@ -235,6 +245,10 @@ func (c *coupled) settle(ctx context.Context) (mode int, err error) {
 			kernel.Scale(scale, line, line)
 		}
 		if step > 0 && math.Sqrt(2*kernel.Dot(scaled, scaled)) < c.games[0].margin/2 {
+			// A part of the data whose own load is above 1 has a fixed point too, with a negative P.
+			if !c.e.Cholesky(dense.Clone(c.p)) {
+				return c.weakest(), errUnbounded
+			}
 			return -1, nil
 		}
 		copy(before, c.p.Data)
@@ -271,8 +285,8 @@ func (c *coupled) solution(multipliers []float64, scale float64) *solution {
 // anderson accelerates a fixed-point iteration. Its next point is the combination of
 // the latest results whose residuals cancel best.
 type anderson struct {
-results, residuals [][]float64
-retractions int
+	results, residuals [][]float64
+	retractions        int
 }
 
 // extrapolate takes the result x of a step that began with the given residual, and replaces it.

@@ -1,5 +1,5 @@
-// Package rows applies Theorems 1 to 3 of Bao, Simpson-Porco and Grosse to least
-// squares on a data matrix, with the minibatch noise of its own rows.
+// Package rows finds rates, and their proofs, for least squares
+// on a data matrix, with the minibatch noise of its own rows.
 //
 // # Notation
 //
@@ -11,9 +11,11 @@
 //
 //	c = N/b − 1,  𝒩(W) = Σⱼ UⱼᵀUⱼ W UⱼᵀUⱼ = ΦᵀΦW,  ΦW = (UⱼWUⱼᵀ)ⱼ.
 //
+// Fixed-size batches have a slightly larger c, and take a multiple of E yyᵀ off.
 // Only 𝒩 couples the modes. It is applied by two half matrix products, or, for
 // few modes and many samples, through a Cholesky factor in place of Φ (noise.go).
-// Faint eigenvalues get a Gram matrix of their own, and data small enough for a
+// The rank is that of the data with its rows and columns brought to one scale (rank.go).
+// Faint eigenvalues get a Gram matrix of their own, and data small enough for an exact
 // proof is diagonalised again in double-double arithmetic (decompose.go).
 //
 // # A fixed Jacobian
@@ -33,22 +35,33 @@
 // a whole search for the gap (locate.go) or for the largest learning rate
 // (edge.go), whose steps need no pass at all.
 //
-// The steady-state risk and the proof both come from one linear system in I − M.
+// The steady-state risk and a proof both come from one linear system in I − M.
 // Its solution gives the slack R = ρ²P − AᵀPA, and P follows from a small Lyapunov
 // equation for each pair of modes (lyapunov.go).
 //
 // # An uncertain Jacobian
 //
-// The three channels of Theorem 3 merge into one input for each mode. With R as the
-// variable, and each mode's Gramian made the identity, the inequality has entries
-// of order 1 however small the gap is (inequality.go). It has the form
+// The Jacobian set and Theorem 3 are each a list of quadratic constraints on a few
+// inputs to every mode (perturbation.go). docs/certificates-data.md derives the
+// inequality. With R as the variable, and each mode's Gramian made the identity, it has
+// entries of order 1 however small the gap is (inequality.go). It has the form
 //
 //	S(x, τ) = F(x) − τ·D(x) ≻ 0,  τ = 1 − ρ²,
 //
-// and one primal-dual path, with τ among its variables, finds the largest τ in about
-// a dozen Newton steps (path.go, frame.go). The backend then solves the inequality
+// and one primal-dual path, with τ among its variables, finds the largest τ in a
+// dozen or two Newton steps (path.go, frame.go). The backend then solves the inequality
 // at the gap to be proved, scaled by the slack at the path's end (pencil.go). The
-// least bound on the risk is a second problem of the same form.
+// least bound on the risk is a second problem of the same form (uncertain.go).
 //
-// A full batch has no noise, so there the spectrum decides alone (fullbatch.go).
+// That costs the sixth power of the rank. At given multipliers, though, the least P
+// solves a Riccati equation. Each mode's own part of it is solved exactly (riccati.go),
+// and the rest by an iteration whose steps cost rank³ and one pass over the data
+// (coupled.go). So larger ranks take the multipliers from the same path on a few of
+// the modes, which is corrected by each solution of the Riccati equation (rounds.go).
+//
+// # Proofs
+//
+// Small data with a fixed Jacobian, and Theorem 3, are checked exactly. All else is
+// checked in float64, and the searches leave room for that check's bounds on its
+// rounding (prove.go, claim.go).
 package rows

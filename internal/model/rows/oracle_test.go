@@ -71,7 +71,7 @@ func randomData(rng *rand.Rand, rows, cols int, condition, scale float64) *mat.D
 }
 
 func claim(m *Model, c model.Case, gap float64, proof certificate.Proof) *certificate.Certificate {
-	p := m.Claim(c)
+	p := m.Claim(proof)
 	p.Optimizer = certificate.Optimizer{A: slices.Collect(slices.Chunk(c.Optimizer.A, c.Optimizer.Order())), B: c.Optimizer.B, C: c.Optimizer.C}
 	p.Batch, p.Delta1, p.Delta2, p.RangeOnly = float64(c.Batch), c.Delta1, c.Delta2, true
 	p.FixedSize, p.WeightDecay, p.JacobianSet = c.Sampling == sampling.Fixed, c.WeightDecay, c.Uncertain() && !c.FirstOrder

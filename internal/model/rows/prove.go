@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,20 +26,22 @@ type solution struct {
 	omega, chi float64
 }
 
-// exactlyCheckable reports whether the exact checker takes at most a few seconds on this
-// data with an optimizer of k states. Its work is in products of long integers.
-func (m *Model) exactlyCheckable(k int) bool {
-	const budget = 1e8
+// The exact checker does about quickExact products of long integers in a tenth of a second, and is given up to mostExact.
+const quickExact, mostExact = 1e7, 1e8
+
+// exactWork is the exact checker's on this data, with an optimizer of k states.
+func (m *Model) exactWork(k int) float64 {
 	rows, rank, cols := float64(m.u.Rows), float64(len(m.h)), float64(m.cols)
-	order := float64(k) * rank
-	work := 3*rows*rank*(rank+8) + 12*order*order*order
+	work := 3*rows*rank*(rank+8) + 12*math.Pow(float64(k)*rank, 3)
 	if rank < cols {
 		work += 2 * rows * cols * (rank + 8)
 	}
-	return work <= budget && order <= certificate.MaxOrder
+	return work
 }
 
-// byModes reports whether a proof of c is one by [certificate.Modes], which is checked in
+func (m *Model) exactlyCheckable(k int) bool { return m.exactWork(k) <= mostExact }
+
+// byModes reports whether a proof of c must be one by [certificate.Modes], which is checked in
 // float64. That alone covers the Jacobian set, and only an exact check covers Theorem 3.
 func (m *Model) byModes(c model.Case) bool {
 	if c.Uncertain() {
@@ -80,7 +83,7 @@ func (m *Model) checkProofSize(c model.Case, o model.Options) error {
 // Propose tries to prove gap, a little below at.Gap, where at comes from Locate.
 func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, gap float64, o model.Options) (certificate.Proof, error) {
 	_, err := m.solvesWhole(c, o)
-	if err := errors.Join(m.checkProofSize(c, o), err); err != nil {
+	if err := cmp.Or(m.checkProofSize(c, o), err); err != nil {
 		return certificate.Proof{}, err
 	}
 	e := kernel.New(o.Threads)
@@ -94,6 +97,7 @@ func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, ga
 		return certificate.Proof{}, err
 	}
 	end, _ := at.Hint.(optimum)
+	byModes := m.byModes(c)
 	s := end.solution // It holds for every smaller gap too.
 	switch {
 	case c.Uncertain() && s == nil && end.x == nil:
@@ -108,7 +112,12 @@ func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, ga
 	case !c.Uncertain() && o.ForceSDP:
 		s, err = t.solveByBackend(ctx, optimum{}, 0, o)
 	case !c.Uncertain():
-		s, err = t.solveNominal(ctx, m.byModes(c))
+		s, err = t.solveNominal(ctx, byModes)
+		// A first try takes the far quicker check too, if its rounding is small beside the retreat.
+		retreat := 1 - gap/at.Gap
+		if err == nil && m.exactWork(t.k) > quickExact && retreat < o.Tol/2 && retreat > 100*m.rounding.skew && t.outweighsRounding(s) {
+			byModes = true
+		}
 	}
 	if errors.Is(err, errNearEdge) && gap < at.Gap*(1-mostRetreat) { // A smaller gap will not help.
 		err = fmt.Errorf("%w: %w", model.ErrOutOfReach, err)
@@ -116,7 +125,7 @@ func (m *Model) Propose(ctx context.Context, c model.Case, at model.Estimate, ga
 	if err != nil {
 		return certificate.Proof{}, err
 	}
-	return t.proof(s, c)
+	return t.proof(s, byModes)
 }
 
 // solveByBackend has the backend solve the inequality, scaled at a nearby solution:
@@ -156,10 +165,15 @@ func (t *task) solveNominal(ctx context.Context, byModes bool) (*solution, error
 		return nil, err
 	}
 	s := &solution{p: func() dd.Matrix { return r }}
-	if byModes && t.noise.gain*t.data.rounding.onNoise()*t.peakGain(r) > 1/float64(t.k) {
+	if byModes && !t.outweighsRounding(s) {
 		return nil, errNearEdge
 	}
 	return s, nil
+}
+
+// outweighsRounding reports whether solveNominal's slack is above what a check by modes adds to the noise.
+func (t *task) outweighsRounding(s *solution) bool {
+	return t.noise.gain*t.data.rounding.onNoise()*t.peakGain(s.p()) < 1/float64(t.k)
 }
 
 // peakGain is above the largest eigenvalue of W = BᵀPB.
@@ -177,29 +191,39 @@ func (t *task) peakGain(p dd.Matrix) (peak float64) {
 }
 
 // proof states a solution in a certificate's terms.
-func (t *task) proof(s *solution, c model.Case) (proof certificate.Proof, err error) {
-	p := s.p()
-	if !t.data.byModes(c) {
-		b, err := t.exactBlock(p, t.data.exact)
-		if proof.Blocks = []certificate.Block{b}; err != nil {
-			return proof, err
-		}
-	} else if proof.Modes, err = t.roundedModes(p); err != nil {
-		return proof, err
-	} else if c.Uncertain() {
-		proof.Modes.M = certificate.Factor{Peak: s.chi, Young: s.m}
-		if c.Delta2 > 0 {
-			proof.Modes.N = certificate.Factor{Peak: s.omega, Young: s.n}
-		}
-	} else { // M is only the rounding. Its bounds take half of the slack.
-		skew := t.data.rounding.skew
-		lambda := 1 / (4 * float64(t.k) * skew * skew)
-		proof.Modes.M = certificate.Factor{Forward: lambda, Backward: lambda, Peak: t.peakGain(p), Young: skew}
+func (t *task) proof(s *solution, byModes bool) (proof certificate.Proof, err error) {
+	if byModes {
+		proof.Modes, err = t.byModes(s)
+	} else {
+		proof.Blocks = make([]certificate.Block, 1)
+		proof.Blocks[0], err = t.exactBlock(s.p(), t.data.exact)
+	}
+	if err != nil {
+		return certificate.Proof{}, err
 	}
 	for j, lambda := range s.multipliers {
 		t.constraints[j].store(&proof, lambda)
 	}
 	return proof, nil
+}
+
+// byModes states all of a solution but the search's multipliers.
+func (t *task) byModes(s *solution) (*certificate.Modes, error) {
+	p := s.p()
+	modes, err := t.roundedModes(p)
+	if err != nil {
+		return nil, err
+	}
+	if t.delta > 0 {
+		modes.N = certificate.Factor{Peak: s.omega, Young: s.n}
+	}
+	modes.M = certificate.Factor{Peak: s.chi, Young: s.m}
+	if t.mu == 0 { // M is only the rounding. Its bounds take half of the slack.
+		skew := t.data.rounding.skew
+		lambda := 1 / (4 * float64(t.k) * skew * skew)
+		modes.M = certificate.Factor{Forward: lambda, Backward: lambda, Peak: t.peakGain(p), Young: skew}
+	}
+	return modes, nil
 }
 
 // roundedModes rounds each mode's basis, and changes P to make up for that.

@@ -170,9 +170,9 @@ func (t *task) newReduction() (*reduction, error) {
 			c.omega = max(c.omega, r.gains[i]/h)
 		}
 	}
-	if !c.renew() {
-		return nil, errNotFinite
-	}
+	c.z = c.noiseOf(c.young, c.w, c.omega, c.chi)
+	c.load = kernel.Dot(c.sigma, c.z)
+	kernel.Scale(1/c.load, c.z, c.z)
 	r.calibrate()
 	return r, nil
 }
@@ -265,6 +265,9 @@ func quotientBlock(f map[int]float64, variable int, weight float64, divisor []fl
 // is above 1 there, it goes back towards the last proof. It reports whether the load was as foreseen.
 func (r *reduction) round(ctx context.Context, g goal, room float64) (foreseen bool, err error) {
 	margin := max(min(room, firstRoom)/16, r.floatMargin())
+	if r.k > 1 { // In the Riccati equation, a slow state's terms exceed the slack by 1/√τ.
+		margin += min(1e-14/math.Sqrt(r.pole), 1e-3)
+	}
 	outside, err := r.propose(ctx, g, room, margin)
 	if err == nil {
 		err = r.try(ctx, &outside, room, margin)

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"math"
@@ -267,6 +268,20 @@ func TestLargeProofs(t *testing.T) {
 		at := locate(t, m, c, 1e-7)
 		if err := prove(t, m, c, at, at.Gap/2, model.Options{}); err != nil && !errors.Is(err, model.ErrOutOfReach) {
 			t.Errorf("%s: at the edge, the error is %v", name, err)
+		}
+	}
+}
+
+// Between the two checkers' ranges, the quick one is tried first, and the exact one keeps every digit.
+func TestQuickCheckComesFirst(t *testing.T) {
+	m := mustNew(t, randomData(rand.New(rand.NewPCG(16, 16)), 300, 48, 100, 1), 1)
+	c := model.Case{Optimizer: realize(t, control.HeavyBall(0.001, 0.9)), Batch: 8}
+	at := locate(t, m, c, 1e-13)
+	for tol, byModes := range map[float64]bool{1e-6: true, 1e-11: false} {
+		gap := at.Gap * (1 - tol/4)
+		proof, err := m.Propose(t.Context(), c, at, gap, model.Options{Tol: tol})
+		if err = cmp.Or(err, certificate.Check(t.Context(), claim(m, c, gap, proof))); err != nil || byModes != (proof.Modes != nil) {
+			t.Errorf("tolerance %v: error %v, or the other kind of proof", tol, err)
 		}
 	}
 }

@@ -62,11 +62,11 @@ func (m *Model) newTask(ctx context.Context, e *kernel.Engine, c model.Case, gap
 
 func (t *task) noisy() bool { return t.noise.gain > 0 }
 
-// floatMargin is what a solution must keep spare if it is found or checked in float64. The
-// errors grow with the square of the order, and a slow state's terms exceed the slack by 1/√τ.
+// floatMargin is what a solution must keep spare if it is found or checked in float64.
+// The errors grow with the square of the order.
 func (t *task) floatMargin() float64 {
 	order := float64(len(t.h) * (t.k + t.inputs))
-	return t.spare + 1e-10 + 10*t.rounding.skew + 1e-14*order*order + min(1e-14/math.Sqrt(t.pole), 1e-3)*float64(min(t.k-1, 1))
+	return t.spare + 1e-10 + 10*t.rounding.skew + 1e-14*order*order
 }
 
 // lossWeight is the weight on |a|² that covers the loss.
@@ -288,7 +288,7 @@ func (m *Model) boundRisk(ctx context.Context, e *kernel.Engine, c model.Case, n
 	t.risk = true
 	batch, tol := float64(c.Batch), max(o.Tol, finestPath)
 	try := func(s *solution, inverse float64) bool {
-		proof, err := t.proof(s, c)
+		proof, err := t.proof(s, m.byModes(c))
 		return err == nil && accept(1/(batch*inverse), proof)
 	}
 	failed := errors.New("every proof of a bound on the risk failed")

@@ -82,7 +82,7 @@ func (m *Model) Assess(ctx context.Context, c model.Case, o model.Options) (mode
 }
 
 // Claim implements [model.Loss].
-func (m *Model) Claim(c model.Case) certificate.Problem {
+func (m *Model) Claim(c model.Case, _ certificate.Proof) certificate.Problem {
 	p := m.State()
 	p.Optimizer, p.Class.Offset = c.Stated(), model.Offset(c.Optimizer, m.mu)
 	return p
