@@ -7,13 +7,15 @@ learning rate that optcert finds is one for that very loss, whatever its factor.
 """
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.func import functional_call, hessian, jvp, vjp, vmap
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 def write_gram(
@@ -38,18 +40,27 @@ def write_gram(
     device = next(iter(weights.values())).device
     x, y = (torch.stack(column).to(device) for column in zip(*pairs))
     scales = {name: preconditioner(adam, p) if adam else 1.0 for name, p in model.named_parameters() if p.requires_grad}
-    modes = [(module, module.training) for module in model.modules()]
-    model.eval()  # Dropout and batch statistics would make one sample's output depend on more than the weights.
-    try:
-        with torch.no_grad():
-            roots = curvature_roots(loss, model(x), y)
-            gram = products(lambda w, inputs: functional_call(model, w, (inputs,)), weights, scales, x, roots, chunk)
-    finally:
-        for module, training in modes:
-            module.training = training
+    with evaluating(model):
+        roots = curvature_roots(loss, model(x), y)
+        gram = products(lambda w, inputs: functional_call(model, w, (inputs,)), weights, scales, x, roots, chunk)
     with open(path, "wb") as file:
         np.save(file, gram.numpy())
     return roots.shape[1]
+
+
+@contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """Turns off dropout and batch statistics, and the fused attention that has no forward derivative."""
+    modes, fused = [(module, module.training) for module in model.modules()], torch.backends.mha.get_fastpath_enabled()
+    model.eval()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        with torch.no_grad(), sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(fused)
+        for module, training in modes:
+            module.training = training
 
 
 def preconditioner(adam: torch.optim.Optimizer, p: Tensor) -> Tensor:

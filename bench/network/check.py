@@ -92,6 +92,12 @@ class GramTest(unittest.TestCase):
                 group.update(lr=share * edge * factor, betas=(0.9, 1 - 1e-15))
             self.assertEqual([step() for _ in range(200)][-1] > first, grows, f"at {share} of the edge")
 
+    def test_attention(self) -> None:
+        encoder = nn.TransformerEncoderLayer(4, 2, 8, batch_first=True)
+        self.model = nn.Sequential(nn.Flatten(1, 2), encoder, nn.Flatten(), nn.Linear(16, CLASSES))
+        x = jacobian(self.model, self.x).flatten(0, 1)
+        np.testing.assert_allclose(self.write(nn.MSELoss(), self.y), 2 / CLASSES * x @ x.T, atol=1e-4)
+
     def test_one_output_without_an_axis(self) -> None:
         self.model = nn.Sequential(nn.Flatten(), nn.Linear(16, 1, bias=False), nn.Flatten(0))
         np.testing.assert_allclose(self.write(nn.MSELoss(), self.y[:, 0]), 2 * self.x.flatten(1) @ self.x.flatten(1).T, atol=1e-4)

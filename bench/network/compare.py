@@ -1,7 +1,9 @@
 """Predicted edges against real training on scikit-learn's digits. The first argument is a folder that holds optcert."""
 
 import copy
+import functools
 import json
+import math
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -17,7 +19,9 @@ from torch import Tensor, nn
 FOLDER = Path(sys.argv[1])
 GRAM = str(FOLDER / "gram.npy")
 # A run has left its start if, within so many steps, an epoch's mean loss is so many times the start's.
-STEPS, RISE = 1500, 10
+# Near the edge the loss comes in bursts, so no one factor tells the whole story.
+STEPS, RISES = 1000, (10, 100, 1000)
+SPACING = 1.04  # That of the learning rates tried.
 # The Gram matrix holds so many samples, which in most rows of the table is the whole training set.
 PART = 200
 SETTINGS = (8, 0.0), (32, 0.9)  # Batch and momentum.
@@ -27,8 +31,8 @@ ORDER = np.random.default_rng(0).permutation(len(digits.target))
 X, CLASSES = torch.tensor(digits.data[ORDER] / 16, dtype=torch.float32), torch.tensor(digits.target[ORDER])
 
 
-def mlp(width: int = 128) -> nn.Module:
-    return nn.Sequential(nn.Linear(64, width), nn.ReLU(), nn.Linear(width, 10))
+def mlp(width: int = 128, activation: type[nn.Module] = nn.ReLU) -> nn.Module:
+    return nn.Sequential(nn.Linear(64, width), activation(), nn.Linear(width, 10))
 
 
 def cnn() -> nn.Module:
@@ -50,6 +54,7 @@ class Checkpoint:
         self.loss = nn.MSELoss() if squared else nn.CrossEntropyLoss()
         self.y = nn.functional.one_hot(CLASSES[:samples]).float() if squared else CLASSES[:samples]
         self.adam: torch.optim.Optimizer | None = None
+        self.rises: tuple[float, ...] = RISES
 
     def epochs(self, optimizer: torch.optim.Optimizer, batch: int, steps: int) -> Iterator[float]:
         """Trains on the batches of a shuffling DataLoader, and yields each epoch's mean loss."""
@@ -63,15 +68,24 @@ class Checkpoint:
                 total, steps = total + value.item() * len(rows), steps - 1
             yield total / len(self.x)
 
-    def trained(self, lr: float, steps: int = 6000, adam: bool = False) -> "Checkpoint":
+    def trained(self, lr: float, steps: int = 6000, adam: bool = False, batch: int = 32) -> "Checkpoint":
         self.adam = torch.optim.Adam(self.model.parameters(), lr) if adam else None
-        list(self.epochs(self.adam or torch.optim.SGD(self.model.parameters(), lr, momentum=0.9), 32, steps))
+        list(self.epochs(self.adam or torch.optim.SGD(self.model.parameters(), lr, momentum=0.9), batch, steps))
+        return self
+
+    def exact(self) -> "Checkpoint":
+        """Makes the weights an exact minimum, by taking their outputs as the targets, and then nudges them off it."""
+        with torch.no_grad():
+            self.y, self.rises = self.model(self.x), (1e6,)
+            for p in self.model.parameters():
+                p += 1e-6 * torch.randn_like(p)
         return self
 
     def start(self) -> float:
         return self.loss(self.model(self.x), self.y).item()
 
-    def leaves(self, lr: float, batch: int, momentum: float, frozen: bool) -> bool:
+    def rise(self, lr: float, batch: int, momentum: float, frozen: bool) -> float:
+        """The highest of a run's epoch losses, over the loss at its start. The run stops at the last of the rises."""
         run = copy.deepcopy(self)
         optimizer = run.adam or torch.optim.SGD(run.model.parameters(), lr, momentum=momentum)
         optimizer.param_groups[0]["lr"] = lr
@@ -81,20 +95,26 @@ class Checkpoint:
                 state["step"].fill_(1e30)
             optimizer.param_groups[0]["betas"] = momentum, 1 - 1e-15
         torch.manual_seed(1)
-        limit = RISE * self.start()
-        return any(not loss < limit for loss in run.epochs(optimizer, batch, STEPS))
+        start, highest = self.start(), 0.0
+        for loss in run.epochs(optimizer, batch, STEPS):
+            if not loss < self.rises[-1] * start:
+                return math.inf
+            highest = max(highest, loss / start)
+        return highest
 
-    def edge(self, near: float, batch: int, momentum: float, frozen: bool) -> float:
-        """Bisects for the least learning rate that leaves, to about 1%."""
-        low, high = near / 2, near * 2
-        while self.leaves(low, batch, momentum, frozen):
-            low, high = low / 4, low
-        while not self.leaves(high, batch, momentum, frozen):
-            low, high = high, high * 4
-        for _ in range(6):
-            middle = (low * high) ** 0.5
-            low, high = (low, middle) if self.leaves(middle, batch, momentum, frozen) else (middle, high)
-        return (low * high) ** 0.5
+    def ratios(self, predicted: float, batch: int, momentum: float, frozen: bool) -> Iterator[float]:
+        """For each of the rises, the predicted edge over the learning rate at which real training starts to rise so far."""
+        rise = functools.cache(lambda i: self.rise(predicted * SPACING**i, batch, momentum, frozen))
+        for limit in self.rises:
+            low, high = -4, 4
+            while rise(low) >= limit:
+                low, high = 3 * low, low
+            while rise(high) < limit:
+                low, high = high, 3 * high
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (low, middle) if rise(middle) >= limit else (middle, high)
+            yield SPACING ** -(low + 0.5)
 
     def compare(self, name: str) -> None:
         outputs = write_gram(GRAM, self.model, self.loss, [(self.x, self.y)], PART, self.adam)
@@ -103,16 +123,22 @@ class Checkpoint:
             flags = "--optimizer", *method, "--momentum", momentum, "--batch", batch, "--sampling", "shuffled", "--samples", len(self.x)
             predicted = tune("--gram", GRAM, "--outputs", outputs, *flags)["max_lr"]
             for frozen in (True, False) if self.adam else (False,):
-                real, label = self.edge(predicted, batch, momentum, frozen), name + ", second moments held" * frozen
-                print(f"|{label}|{self.start():.1g}|{batch}|{momentum:g}|{predicted:.3g}|{real:.3g}|{predicted / real:.2f}|", flush=True)
+                label = name + ", second moments held" * frozen
+                ratios = "".join(f"{ratio:.2f}|" for ratio in self.ratios(predicted, batch, momentum, frozen))
+                print(f"|{label}|{self.start():.1g}|{batch}|{momentum:g}|{predicted:.3g}|{ratios}", flush=True)
+
+
+def minima() -> None:
+    print("|Checkpoint|Its loss|Batch|Momentum|Predicted edge|Predicted ÷ real|\n" + "|---" * 6 + "|")
+    for name, build in ("MLP", mlp), ("CNN", cnn):
+        Checkpoint(build, True).trained(0.2).exact().compare(name)
 
 
 def edges() -> None:
-    print("|Checkpoint|Its loss|Batch|Momentum|Predicted|Real|Ratio|\n|---|---|---|---|---|---|---|")
+    print("|Checkpoint|Its loss|Batch|Momentum|Predicted edge|" + "".join(f"{rise:,}×|" for rise in RISES) + "\n" + "|---" * 8 + "|")
     for name, build in ("MLP", mlp), ("CNN", cnn):
         Checkpoint(build, True).trained(0.2).compare(f"{name}, squared error")
-    for name, build in ("MLP", mlp), ("CNN", cnn):
-        Checkpoint(build, False).trained(0.03, 2000).compare(f"{name}, cross-entropy")
+    Checkpoint(mlp, False).trained(0.03, 2000).compare("MLP, cross-entropy")
     Checkpoint(mlp, True).trained(1e-3, adam=True).compare("MLP, squared error, Adam")
     Checkpoint(mlp, True, len(X)).trained(0.2).compare(f"MLP, squared error, {PART} of {len(X):,} samples")
     Checkpoint(mlp, True).compare("MLP, squared error, at initialization")
@@ -139,24 +165,26 @@ def parts() -> None:
         print(f"|{name}, {len(table):,} × {table.shape[1]}|{spans}", flush=True)
 
 
+def jacobian(c: Checkpoint) -> Tensor:
+    def blocks(x: Tensor) -> dict[str, Tensor]:
+        return torch.func.jacrev(lambda w: torch.func.functional_call(c.model, w, (x,)))(dict(c.model.named_parameters()))
+
+    return torch.cat([block.detach().flatten(2) for block in torch.func.vmap(blocks)(c.x).values()], 2).flatten(0, 1).double()
+
+
 def delta() -> None:
-    """The least ‖N‖ with J' = J(I + N)ᵀ, where J' is the Jacobian one training step later."""
-    c = Checkpoint(lambda: mlp(32), True, 100).trained(0.2, 2000)
-
-    def jacobian() -> Tensor:
-        blocks = torch.func.jacrev(lambda w: torch.func.functional_call(c.model, w, (c.x,)))(dict(c.model.named_parameters()))
-        return torch.cat([block.detach().flatten(2) for block in blocks.values()], 2).flatten(0, 1).double()
-
-    before = jacobian()
-    for steps in 1, 100:
-        run = copy.deepcopy(c)
-        optimizer = torch.optim.SGD(c.model.parameters(), 0.2, momentum=0.9)
-        list(c.epochs(optimizer, len(c.x), steps))
-        change, c = jacobian() - before, run
-        needed, share = torch.linalg.matrix_norm(torch.linalg.pinv(before) @ change, 2), change.norm() / before.norm()
-        print(f"{steps} steps change the {tuple(before.shape)} Jacobian by {share:.1e} of its norm, and need δ₂ = {needed:.2g}")
+    """A lower bound on ‖N‖ in J' = J(I + N)ᵀ, where J' is the Jacobian one training step later."""
+    print("|Activation|After steps|Change of J|δ₂ at least|\n|---|---|---|---|")
+    for activation in nn.ReLU, nn.Tanh:
+        c = Checkpoint(functools.partial(mlp, 32, activation), True, 60)
+        for steps in 0, 1000:
+            before = jacobian(c.trained(0.05, steps))
+            change = jacobian(c.trained(0.05, 1, batch=60)) - before
+            # Faint singular values are left out, since rounding could explain what they ask for.
+            needed = torch.linalg.matrix_norm(torch.linalg.pinv(before, rtol=1e-3) @ change, 2)
+            print(f"|{activation.__name__}|{steps:,}|{change.norm() / before.norm():.2g}|{needed:.2g}|", flush=True)
 
 
-for table in sys.argv[2:] or ["edges", "parts", "delta"]:
-    {"edges": edges, "parts": parts, "delta": delta}[table]()
+for table in sys.argv[2:] or ["minima", "edges", "parts", "delta"]:
+    {"minima": minima, "edges": edges, "parts": parts, "delta": delta}[table]()
     print()

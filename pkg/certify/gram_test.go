@@ -137,6 +137,28 @@ func TestPartAnswersAsItsCopies(t *testing.T) {
 		certify.Problem{Batch: samples, Delta1: 0.02, RangeOnly: true}, certify.Problem{Batch: 23, Sampling: certify.Shuffled})
 }
 
+func TestAPartMayStandForMoreSamplesThanFitInMemory(t *testing.T) {
+	part := made(made(certify.Data(t.Context(), mat.NewDense(2, 1, []float64{1, -1}))).PartOf(1e12 + 1))
+	p := certify.Problem{Optimizer: control.HeavyBall(1, 0), Loss: part, Batch: 4, Sampling: certify.Shuffled}
+	if edge := made(certify.MaxLR(t.Context(), p, certify.Settings{})); !(math.Abs(edge-2) < 0.07) {
+		t.Errorf("the edge is %v, want 2", edge)
+	}
+}
+
+func TestPartWarnsOfOutliers(t *testing.T) {
+	x := decayingRows(100, 10)
+	for _, outlying := range []bool{false, true} {
+		if outlying {
+			x.Set(7, 3, 12)
+		}
+		part := made(made(certify.Data(t.Context(), x)).PartOf(1000))
+		m := made(certify.Problem{Optimizer: control.HeavyBall(0.1, 0.5), Loss: part}.Model())
+		if strings.Contains(fmt.Sprint(m.Caveats), "times the mean curvature") != outlying {
+			t.Errorf("with an outlier %v, the caveats are %v", outlying, m.Caveats)
+		}
+	}
+}
+
 func TestPartSaysHowFarItsLargestEigenvalueIsOff(t *testing.T) {
 	const samples, each = 4000, 40
 	x, stated, found := decayingRows(samples, 60), 0.0, 0.0

@@ -40,8 +40,15 @@ type Task struct {
 // Samples is the number of samples in X.
 func (t *Task) Samples() int { return t.X.Rows / t.Outputs }
 
-// Population is the number of samples that batches are drawn from.
-func (t *Task) Population() int { return t.Samples() + t.Unseen }
+// Population is the number of samples that batches are drawn from. Unseen ones past
+// longEpoch batches would only cost memory, so whole batches of them are left out.
+func (t *Task) Population() int {
+	const longEpoch = 10_000
+	if t.Batch > 0 && t.Unseen/t.Batch > longEpoch {
+		return t.Samples() + longEpoch*t.Batch + t.Unseen%t.Batch
+	}
+	return t.Samples() + t.Unseen
+}
 
 func (t *Task) labels() int { return max(1, t.Y.Cols) }
 

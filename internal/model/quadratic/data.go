@@ -38,7 +38,7 @@ func Gram(ctx context.Context, g mat.Matrix, labels *mat.Dense, outputs int, s S
 		return nil, err
 	}
 	s.Source.Columns = nil // They are samples, and no features.
-	l := onRows("a Gram matrix", data, labels, s)
+	l := onRows("a local Gram matrix", data, labels, s)
 	l.gram = true
 	l.caveats = []result.Fact{
 		{Name: "local", Text: "for a network this is about its linearization at the weights of the Gram matrix, and training moves away from those"},
@@ -80,7 +80,7 @@ func (l *Loss) PartOf(samples int) (*Loss, error) {
 		return nil, fault.Input("one sample says nothing of how %d differ; a part needs at least 2", samples)
 	}
 	whole, data := *l, l.Rows.PartOf(samples)
-	whole.Rows, whole.summary.Samples = data, samples
+	whole.Rows, whole.summary.Samples, whole.summary.Words = data, samples, "a random part of the samples: "+l.summary.Words
 	if l.leading != nil {
 		whole.leading = l.leading.PartOf(samples)
 	}
@@ -89,6 +89,11 @@ func (l *Loss) PartOf(samples int) (*Loss, error) {
 		result.Fact{Name: "part", Text: fmt.Sprintf("%d random samples stand for all %d; the gap and the loss are theirs, and an outlier among the others can lower the largest lr", data.Samples(), samples)},
 		result.Fact{Name: "bias", Text: fmt.Sprintf("a part overstates the largest eigenvalue, here by about %.1f%% or more, which errs toward a smaller lr", 100*data.Overstatement())},
 	)
+	const heavy = 12 // Gaussian rows stay below it, unless nearly all their length is in one direction.
+	if longest := data.Longest(); longest > heavy {
+		whole.caveats = append(whole.caveats, result.Fact{Name: "outliers", Text: fmt.Sprintf(
+			"one sample has %.0f times the mean curvature, so the others may hold worse ones, and the largest lr may be several times too high", longest)})
+	}
 	return &whole, nil
 }
 

@@ -4,7 +4,9 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
 
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -27,6 +29,16 @@ func (m *Model) Population() int { return m.samples + m.unseen }
 func (m *Model) Overstatement() float64 {
 	rise := (m.halfLargest(0)+m.halfLargest(1))/(2*m.h[0].Hi) - 1
 	return max(rise, 0) * float64(m.unseen) / float64(m.Population())
+}
+
+// Longest is the largest trace of one sample's Hessian, over the mean of those.
+func (m *Model) Longest() float64 {
+	h, squares, traces := m.Modes(), make([]float64, len(m.h)), make([]float64, m.samples)
+	for i := range m.u.Rows {
+		kernel.Mul(dense.Row(m.u, i), dense.Row(m.u, i), squares)
+		traces[i/m.outputs] += kernel.Dot(squares, h)
+	}
+	return floats.Max(traces) * float64(m.samples) / floats.Sum(traces)
 }
 
 // halfLargest is the largest eigenvalue of the samples of one parity, by power iteration from the first mode.
