@@ -102,7 +102,8 @@ type Statement struct {
 	// Source names the data's columns.
 	Source result.Source
 	// Sense completes "proves convergence", and Falls names what falls by ρ² a step.
-	Sense, Falls string
+	// Lag ends that sentence, if the loss can be slower.
+	Sense, Falls, Lag string
 	// Inequality is what a certificate proves, in LaTeX, with [Rho] in place of the rate.
 	Inequality string
 }

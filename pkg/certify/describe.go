@@ -63,7 +63,7 @@ func (r *Result) outcome() result.Description {
 		d.Set("gap_stderr", r.StdErr)
 	}
 	if r.Converges() {
-		d.Say("speed", "in the long run %s falls tenfold every %s steps", r.Model.Falls, round.Up(r.StepsPerDecade(), 5))
+		d.Say("speed", "in the long run %s falls tenfold every %s steps%s", r.Model.Falls, round.Up(r.StepsPerDecade(), 5), r.Model.Lag)
 	}
 	if r.Limit > 0 {
 		d.Say("limited by", "the mode with eigenvalue %.4g", r.Limit)

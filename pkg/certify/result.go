@@ -104,8 +104,8 @@ func (r *Result) Rho() float64 {
 	return rho
 }
 
-// StepsPerDecade is the number of steps in which the expected loss, less any floor,
-// falls tenfold in the long run. It is +Inf without convergence.
+// StepsPerDecade is the number of steps in which ρ²ᵗ falls tenfold, or +Inf without convergence.
+// So does the expected loss, less any floor. With labels or weight decay it can take twice as long.
 func (r *Result) StepsPerDecade() float64 {
 	if r == nil || !(r.Gap > 0) {
 		return math.Inf(1)

@@ -2,10 +2,8 @@ package quadratic
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/optcert/optcert/internal/fault"
-	"github.com/optcert/optcert/internal/model"
 )
 
 // Binned rounds each eigenvalue down to one of so many log-spaced values.
@@ -28,19 +26,6 @@ func (l *Loss) Binned(bins int) (*Loss, error) {
 	}
 	binned.summary.Words, binned.bins = binned.summary.Words+binnedWords(bins), bins
 	binned.zeroBelow, binned.paper, binned.unbinned = l.zeroBelow, l.paper, cmp.Or(l.unbinned, l)
+	binned.uncut, binned.labelled = l.uncut, l.labelled
 	return binned, nil
-}
-
-// unbinnedDivergence finds out whether bins, which hide curvature, hide that the loss itself diverges.
-func (l *Loss) unbinnedDivergence(ctx context.Context, c model.Case, o model.Options) (f model.Finding, diverges bool, err error) {
-	if l.unbinned == nil {
-		return f, false, nil
-	}
-	own, c := l.unbinned.noise, stiffest(c)
-	if ok, err := own.Reaches(ctx, c, 0, o); ok || err != nil {
-		return f, false, err
-	}
-	f.Estimate, err = own.Locate(ctx, c, o)
-	f.Verdict, f.Ceiling, f.Reason = model.Diverges, f.Gap, "the loss diverges as it was given, before its eigenvalues were rounded down into bins"
-	return f, true, err
 }

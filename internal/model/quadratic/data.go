@@ -25,7 +25,35 @@ func Data(ctx context.Context, x mat.Matrix, labels *mat.Dense, outputs int, s S
 	if err != nil {
 		return nil, err
 	}
-	return onRows("data", data, labels, s), nil
+	l := onRows("data", data, labels, s)
+	if l.uncut, err = uncut(ctx, x, data, s.forRows(outputs)); err != nil {
+		return nil, err
+	}
+	l.epochs = l.newEpochs()
+	return l, nil
+}
+
+// negligible is the share of the largest eigenvalue below which a direction adds no
+// noise that matters: it lengthens no row's square by more than N times its eigenvalue.
+const negligible = 1e-12
+
+// uncut returns the model of x with the directions that s.ZeroBelow took from data, or nil
+// if those are negligible. They slow a run by the user's choice, but they can also make it diverge.
+func uncut(ctx context.Context, x mat.Matrix, data *rows.Model, s rows.Settings) (*rows.Model, error) {
+	faint := negligible * data.Eigenvalues()[0]
+	if s.ZeroBelow <= faint || data.State().LeftOut <= faint {
+		return nil, nil
+	}
+	s.ZeroBelow = faint
+	return rows.Decompose(ctx, x, s)
+}
+
+// newEpochs returns the model of shuffled epochs on Rows.
+func (l *Loss) newEpochs() edgeModel {
+	if l.uncut != nil {
+		return otherEdge{shuffled.New(l.Rows), shuffled.New(l.uncut)}
+	}
+	return shuffled.New(l.Rows)
 }
 
 // Gram is [Data] for any x with xxᵀ = g.
@@ -58,7 +86,7 @@ func (s Settings) forRows(outputs int) rows.Settings {
 
 func onRows(kind string, data *rows.Model, labels *mat.Dense, s Settings) *Loss {
 	values := data.Eigenvalues()
-	l := &Loss{Rows: data, noise: data, epochs: shuffled.New(data), zeroBelow: s.ZeroBelow}
+	l := &Loss{Rows: data, noise: data, zeroBelow: s.ZeroBelow, labelled: labels != nil}
 	if labels != nil {
 		l.Labels = mat.DenseCopyOf(labels)
 	}
@@ -83,6 +111,9 @@ func (l *Loss) PartOf(samples int) (*Loss, error) {
 	whole.Rows, whole.summary.Samples, whole.summary.Words = data, samples, "a random part of the samples: "+l.summary.Words
 	if l.leading != nil {
 		whole.leading = l.leading.PartOf(samples)
+	}
+	if l.uncut != nil {
+		whole.uncut = l.uncut.PartOf(samples)
 	}
 	whole.forgoProofs("the rows are a part of the samples, and nothing can be proved of the others")
 	whole.caveats = append(slices.Clone(l.caveats),

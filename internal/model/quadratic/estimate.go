@@ -18,9 +18,9 @@ type edgeModel interface {
 
 // forgoProofs gives l models of its rows that refuse to propose a proof.
 func (l *Loss) forgoProofs(why model.OutOfReach) {
-	var noise, epochs edgeModel = l.Rows, shuffled.New(l.Rows)
+	var noise, epochs edgeModel = l.Rows, l.newEpochs()
 	if l.leading != nil {
-		noise, epochs = shortcut{l.Rows, l.leading}, shortEdge{epochs, shuffled.New(l.leading)}
+		noise, epochs = shortcut{l.Rows, l.leading}, otherEdge{epochs, shuffled.New(l.leading)}
 	}
 	l.noise, l.epochs = unprovable{noise, why}, unprovable{epochs, why}
 }
@@ -49,14 +49,14 @@ func leadingModes(data *rows.Model, threads int) *rows.Model {
 	return leading
 }
 
-// shortEdge takes the edge from the leading modes, and all else from the whole model.
-type shortEdge struct {
+// otherEdge takes the edge from one model, and all else from another.
+type otherEdge struct {
 	edgeModel
-	leading model.EdgeFinder
+	finder model.EdgeFinder
 }
 
-func (s shortEdge) MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error) {
-	return s.leading.MaxLR(ctx, c, o)
+func (e otherEdge) MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error) {
+	return e.finder.MaxLR(ctx, c, o)
 }
 
 // shortcut has the lesser of two gaps: that of every mode without noise, and that of

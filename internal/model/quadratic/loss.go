@@ -17,6 +17,7 @@ import (
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/sampling"
+	"github.com/optcert/optcert/internal/model/shuffled"
 	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/result"
@@ -46,6 +47,10 @@ type Loss struct {
 	// unbinned is the loss that was rounded down into so many bins to give this one, or nil.
 	unbinned *Loss
 	bins     int
+	// uncut is Rows with the real directions that zeroBelow cut off, or nil if there are none.
+	uncut *rows.Model
+	// labelled says that there may be labels, whether or not Labels has them.
+	labelled bool
 }
 
 // Of returns the quadratic loss of a handle, or nil if it holds another kind.
@@ -116,7 +121,7 @@ func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model
 		f.Verdict, f.Reason = model.Diverges, "the expected loss does not fall, even with a fixed Jacobian"
 		return f, nil
 	}
-	if f, diverges, err := l.unbinnedDivergence(ctx, c, o); diverges || err != nil {
+	if f, diverges, err := l.hiddenDivergence(ctx, c, o); diverges || err != nil {
 		return f, err
 	}
 	if offset := model.Offset(c.Plain, l.summary.Smallest); offset > certificate.MaxOffset && !decays(c) {
@@ -137,6 +142,11 @@ func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model
 }
 
 func (l *Loss) measure(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {
+	if l.uncut != nil { // Its faint modes leave a gap that is within its own error of 0.
+		if at, err := shuffled.New(l.uncut).Locate(ctx, c, o); at.Gap < -3*at.StdErr || err != nil {
+			return model.Finding{Estimate: at, Verdict: model.Diverges, Ceiling: at.Gap + 3*at.StdErr, Reason: uncutReason + "; this is measured, not proved"}, err
+		}
+	}
 	at, err := l.epochs.Locate(ctx, c, o)
 	f := model.Finding{Estimate: at, Verdict: model.Converges, Ceiling: min(at.Gap+3*at.StdErr, 1)}
 	if !(at.Gap > 0) {

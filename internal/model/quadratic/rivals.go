@@ -15,6 +15,10 @@ type rival struct {
 	model.Model
 	// stiffen is true if the case's perturbation is yet to be applied.
 	stiffen bool
+	// slow marks one whose slowest modes the user gave up. It only has to converge.
+	slow bool
+	// reason says why its divergence is that of the loss.
+	reason string
 }
 
 func (r rival) of(c model.Case) model.Case {
@@ -24,12 +28,47 @@ func (r rival) of(c model.Case) model.Case {
 	return c.Nominal()
 }
 
-// rivals are the loss before binning, or data with its longest rows loaded.
-func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
-	if l.unbinned != nil {
-		return []rival{{l.unbinned.noise, true}}, nil
+// allows reports whether the rival leaves room for the gap.
+func (r rival) allows(ctx context.Context, c model.Case, gap float64, o model.Options) (bool, error) {
+	if r.slow {
+		gap = 0
 	}
-	var list []rival
+	return r.Reaches(ctx, r.of(c), gap, o)
+}
+
+const (
+	unbinnedReason = "the loss diverges as it was given, before its eigenvalues were rounded down into bins"
+	uncutReason    = "the data diverges as it was given, with the minibatch noise of the directions that count as zero"
+)
+
+// originals are the loss as it was given, before bins or zeroBelow took curvature from it.
+func (l *Loss) originals() (list []rival) {
+	if l.unbinned != nil {
+		list = append(list, rival{Model: l.unbinned.noise, stiffen: true, reason: unbinnedReason})
+	}
+	if l.uncut != nil {
+		list = append(list, rival{Model: l.uncut, stiffen: true, slow: true, reason: uncutReason})
+	}
+	return list
+}
+
+// hiddenDivergence finds out whether one of the originals diverges.
+func (l *Loss) hiddenDivergence(ctx context.Context, c model.Case, o model.Options) (f model.Finding, diverges bool, err error) {
+	for _, r := range l.originals() {
+		if ok, err := r.allows(ctx, c, 0, o); err != nil {
+			return f, false, err
+		} else if !ok {
+			f.Estimate, err = r.Locate(ctx, r.of(c), o)
+			f.Verdict, f.Ceiling, f.Reason = model.Diverges, f.Gap, r.reason
+			return f, true, err
+		}
+	}
+	return f, false, nil
+}
+
+// rivals are the originals, and data with its longest rows loaded.
+func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
+	list := l.originals()
 	for _, focus := range l.focuses(c) {
 		w := l.noisy(c)
 		w.Noise.Focus = focus

@@ -41,7 +41,7 @@ func (s search) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 	}
 	rivals, err := s.rivals(ctx)
 	for _, r := range rivals {
-		if ok, err := r.Reaches(ctx, r.of(c), gap, o); !ok || err != nil {
+		if ok, err := r.allows(ctx, c, gap, o); !ok || err != nil {
 			return false, err
 		}
 	}
@@ -55,7 +55,7 @@ func (s search) Locate(ctx context.Context, c model.Case, o model.Options) (mode
 	}
 	rivals, err := s.rivals(ctx)
 	for _, r := range rivals {
-		if ok, _ := r.Reaches(ctx, r.of(c), max(at.Gap, 0), o); !ok && at.Gap > 0 && err == nil {
+		if ok, _ := r.allows(ctx, c, max(at.Gap, 0), o); !ok && at.Gap > 0 && err == nil {
 			at, err = r.Locate(ctx, r.of(c), o)
 		}
 	}
@@ -80,9 +80,9 @@ func (s search) Propose(ctx context.Context, c model.Case, at model.Estimate, ga
 	return proof, nil
 }
 
-// MaxLR implements [model.EdgeFinder]. A noise model scales B alone, which leaves out weight decay.
+// MaxLR implements [model.EdgeFinder]. A noise model scales B alone, which leaves out weight decay, and knows no rival.
 func (s search) MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error) {
-	if finder, ok := s.Model.(model.EdgeFinder); ok && !c.Uncertain() && c.WeightDecay == 0 {
+	if finder, ok := s.Model.(model.EdgeFinder); ok && !c.Uncertain() && c.WeightDecay == 0 && s.loss.uncut == nil {
 		return finder.MaxLR(ctx, c, o)
 	}
 	return 0, nil

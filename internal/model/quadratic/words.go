@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/result"
 )
@@ -35,17 +36,12 @@ func (l *Loss) Word(c model.Case) model.Statement {
 		Loss: sum.Words, Batches: c.Sampling.Words(c.Batch, cmp.Or(sum.Samples, c.Batch), c.DropLast),
 		Samples: sum.Samples, ZeroModes: sum.ZeroModes, Source: result.SourceOf(sum.Source),
 		Gram: l.gram, Caveats: slices.Clone(l.caveats),
-		Sense: "in mean square", Falls: "the expected loss", Inequality: inequality(c), Uncertainty: uncertainty(c),
+		Sense: "in mean square", Inequality: inequality(c), Uncertainty: uncertainty(c),
 	}
 	if sum.Smallest > 0 {
 		s.Offset = model.Offset(c.Plain, sum.Smallest)
 	}
-	if c.LabelNoise > 0 || c.WeightDecay > 0 || l.Labels != nil {
-		s.Falls = "the excess of the expected loss over its floor"
-	}
-	if l.measured(c) {
-		s.Falls = strings.Replace(s.Falls, "the expected loss", "a typical run's loss", 1)
-	}
+	s.Falls, s.Lag = l.whatFalls(c)
 	caveat := func(name, format string, args ...any) {
 		s.Caveats = append(s.Caveats, result.Fact{Name: name, Text: fmt.Sprintf(format, args...)})
 	}
@@ -65,6 +61,27 @@ func (l *Loss) Word(c model.Case) model.Statement {
 	}
 	return s
 }
+
+// whatFalls names what falls by ρ² a step, and anything that lags behind it.
+//
+// Labels and weight decay leave gradients at the point of rest, of the loss or of its
+// samples. The loss then has a term that is linear in the error, and falls only by ρ.
+// The difference of two runs has no such term.
+func (l *Loss) whatFalls(c model.Case) (falls, lag string) {
+	switch restless := l.labelled || c.WeightDecay > 0; {
+	case restless && l.measured(c):
+		return "the squared distance between two typical runs on the same batches", lagWords
+	case restless:
+		return "the mean square distance between two runs on the same batches", lagWords
+	case l.measured(c):
+		return "a typical run's loss", ""
+	case c.LabelNoise > 0:
+		return "the excess of the expected loss over its floor", ""
+	}
+	return "the expected loss", ""
+}
+
+const lagWords = "; the loss's excess over any floor can take twice as long"
 
 func uncertainty(c model.Case) string {
 	text := "the set (I + M)J(I + N)ᵀ with ‖M‖ ≤ δ₁/2 on the range of J and ‖N‖ ≤ δ₂, changing at each step"
@@ -133,10 +150,29 @@ func Stated(p certificate.Problem, c model.Case) (model.Statement, bool) {
 			s.Words += fmt.Sprintf(", within a subspace of dimension %d", len(p.Subspace[0]))
 		}
 		if p.LeftOut > 0 {
-			s.Words += fmt.Sprintf(" that leaves out eigenvalues of sum at most %.3g", p.LeftOut*1.005)
+			s.Words += " that leaves out eigenvalues of sum at most " + round.Up(p.LeftOut, 3)
 		}
 	default:
 		return model.Statement{}, false
 	}
-	return (&Loss{summary: s}).Word(c), true
+	// A certificate does not say whether its data has labels.
+	stated := (&Loss{summary: s, labelled: p.Noise == certificate.Rows}).Word(c)
+	if share := leftOutShare(p); share > negligible {
+		stated.Sense += ", on a part of the data's directions,"
+		stated.Caveats = append(stated.Caveats, result.Fact{Name: "left out", Text: fmt.Sprintf(
+			"up to %s%% of the data's curvature; the proof does not count it or its noise, so the data itself may diverge", round.Up(100*min(share, 1), 2))})
+	}
+	return stated, true
+}
+
+// leftOutShare is the share of the Hessian's trace that a checked certificate may leave out.
+func leftOutShare(p certificate.Problem) float64 {
+	if p.LeftOut == 0 {
+		return 0
+	}
+	squares := 0.0
+	for _, row := range p.Data {
+		squares += floats.Dot(row, row)
+	}
+	return p.LeftOut * p.Samples / squares
 }

@@ -1,0 +1,84 @@
+package certify_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/control"
+	"github.com/optcert/optcert/pkg/dataset"
+)
+
+func TestWithLabelsAndWeightDecayTheLossTakesTwiceAsLong(t *testing.T) {
+	const lr, decay = 0.01, 0.5
+	loss, err := certify.Data(t.Context(), &dataset.Matrix{X: mat.NewDense(2, 1, []float64{1, 1}), Y: mat.NewDense(2, 1, []float64{1, 3})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := rate(t, certify.Problem{Optimizer: control.GD(lr), Loss: loss, WeightDecay: decay}, certify.Settings{})
+	excess := func(steps float64) (theta float64) {
+		for range int(steps) {
+			theta -= lr * (theta - 2 + decay*theta)
+		}
+		return math.Pow(theta-2, 2) - math.Pow(2/(1+decay)-2, 2)
+	}
+	if fall := excess(500) / excess(500+2*r.StepsPerDecade()); math.Abs(fall-10) > 0.2 {
+		t.Errorf("in twice %v steps the excess falls by %v", r.StepsPerDecade(), fall)
+	}
+	verified, err := certify.Verify(t.Context(), r.Certificate)
+	for _, text := range []string{r.String(), verified.String()} {
+		if err != nil || !strings.Contains(text, "two runs on the same batches falls tenfold") || !strings.Contains(text, "twice as long") {
+			t.Error(text, err)
+		}
+	}
+}
+
+// faintNoise has one steep direction, and many faint ones that make most of the noise.
+func faintNoise(t *testing.T) (whole, cut *certify.Loss) {
+	random, x := rand.New(rand.NewPCG(1, 2)), mat.NewDense(100, 24, nil)
+	x.Apply(func(_, j int, _ float64) float64 { return random.NormFloat64() * []float64{1, 0.4}[min(j, 1)] }, x)
+	whole, err := certify.Data(t.Context(), x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cut, err = certify.Data(t.Context(), x, certify.LossSettings{ZeroBelow: 0.6}); err != nil || cut.ZeroModes() != 23 {
+		t.Fatal(cut, err)
+	}
+	return whole, cut
+}
+
+func TestZeroBelowHidesNoDivergence(t *testing.T) {
+	whole, cut := faintNoise(t)
+	for _, sampling := range []certify.Sampling{certify.Bernoulli, certify.Shuffled} {
+		p := certify.Problem{Optimizer: control.GD(1), Loss: whole, Batch: 1, Sampling: sampling}
+		edge, err := certify.MaxLR(t.Context(), p, certify.Settings{})
+		p.Loss = cut
+		got, failure := certify.MaxLR(t.Context(), p, certify.Settings{})
+		if err != nil || failure != nil || math.Abs(got/edge-1) > 0.04 {
+			t.Errorf("%v: the edge is %v, and that of the whole data %v (%v, %v)", sampling, got, edge, err, failure)
+		}
+		p.Optimizer = control.GD(1.15 * edge)
+		if r := rate(t, p, certify.Settings{}); r.Status != certify.Unstable || !strings.Contains(r.Reason, "as it was given") {
+			t.Errorf("%v above the edge: %s", sampling, r)
+		}
+		p.Optimizer = control.GD(0.5 * edge)
+		if r := rate(t, p, certify.Settings{}); !r.Converges() || r.Gap < 0.05 {
+			t.Errorf("%v below the edge: %s", sampling, r)
+		}
+	}
+}
+
+func TestVerifySaysHowMuchIsLeftOut(t *testing.T) {
+	whole, cut := faintNoise(t)
+	for loss, partial := range map[*certify.Loss]bool{whole: false, cut: true} {
+		r := rate(t, certify.Problem{Optimizer: control.GD(0.1), Loss: loss}, certify.Settings{})
+		verified, err := certify.Verify(t.Context(), r.Certificate)
+		if text := verified.String(); err != nil || strings.Contains(text, "on a part of the data's directions") != partial || strings.Contains(text, "% of the data's curvature") != partial {
+			t.Error(text, err)
+		}
+	}
+}
