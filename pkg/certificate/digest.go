@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"reflect"
 )
 
 var errMissingData = fmt.Errorf("%w without its data, which it names by a hash and does not hold", ErrData)
@@ -58,7 +59,7 @@ type Matrix interface {
 // the matrix that the proof was made for, after any scaling and choice of columns.
 // For any other matrix, the error wraps [ErrData] and c is unchanged.
 func (c *Certificate) SetData(x Matrix) error {
-	if c == nil || x == nil {
+	if v := reflect.ValueOf(x); c == nil || x == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		return fmt.Errorf("%w: the certificate or its data is nil", ErrData)
 	}
 	p := c.Problem.named()

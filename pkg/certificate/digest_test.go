@@ -57,6 +57,7 @@ func TestRowsStayOutOfEveryDefaultEncoding(t *testing.T) {
 	wantError(t, c.SetData(x), ErrData, "other data")
 	wantError(t, descent(0.5, 0.1, 1).SetData(x), ErrData, "names none")
 	wantError(t, c.SetData(nil), ErrData, "nil")
+	wantError(t, c.SetData((*mat.Dense)(nil)), ErrData, "nil")
 	wantError(t, (*Certificate)(nil).SetData(x), ErrData, "nil")
 }
 

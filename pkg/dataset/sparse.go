@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/optcert/optcert/internal/numeric/kernel"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
@@ -75,15 +77,7 @@ func (s *sparse) sort() error {
 		}
 		s.entries = sorted
 	}
-	summed := s.entries[:0]
-	for _, e := range s.entries {
-		if last := len(summed) - 1; last >= 0 && order(summed[last], e) == 0 {
-			summed[last].value += e.value
-		} else {
-			summed = append(summed, e)
-		}
-	}
-	s.entries = slices.DeleteFunc(summed, func(e entry) bool { return e.value == 0 })
+	s.entries = kernel.SumRepeats(s.entries, order, func(e *entry) *float64 { return &e.value })
 	return nil
 }
 

@@ -108,7 +108,7 @@ func TestEquation32AgreesWithRate(t *testing.T) {
 		noise func(lmi.Expr) lmi.Expr
 	}{{rows, &jacobian, perSample}, {spectrum, roots, isotropic}} {
 		for _, optimizer := range []control.Optimizer{control.HeavyBall(0.15, 0.5), control.Nesterov(0.2, 0.6)} {
-			p := certify.Problem{Optimizer: optimizer, Loss: model.loss, Batch: batch, Delta1: 0.1, Delta2: 0.02}
+			p := certify.Problem{Optimizer: optimizer, Loss: model.loss, Batch: batch, Delta1: 0.1, Delta2: 0.02, FirstOrder: true}
 			r, err := certify.Rate(t.Context(), p, certify.Settings{})
 			if err != nil || r.Status != certify.Certified {
 				t.Fatalf("got %v, %v", r, err)

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/optcert/optcert/internal/numeric/kernel"
+
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/pkg/sdp"
@@ -121,15 +123,7 @@ func elements(list []element, b *sdp.Block) []element {
 	if !slices.IsSortedFunc(list, compare) {
 		slices.SortStableFunc(list, compare)
 	}
-	merged := list[:0]
-	for _, e := range list {
-		if last := len(merged) - 1; last >= 0 && compare(merged[last], e) == 0 {
-			merged[last].value += e.value
-		} else {
-			merged = append(merged, e)
-		}
-	}
-	return slices.DeleteFunc(merged, func(e element) bool { return e.value == 0 })
+	return kernel.SumRepeats(list, compare, func(e *element) *float64 { return &e.value })
 }
 
 // triplets are elements as parallel arrays. A place is a scalar variable or a matrix variable.

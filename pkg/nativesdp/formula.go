@@ -124,15 +124,7 @@ func canonical(entries []sdp.Entry) []sdp.Entry {
 		sorted[i] = sdp.Entry{Row: min(e.Row, e.Col), Col: max(e.Row, e.Col), Value: e.Value}
 	}
 	slices.SortFunc(sorted, compare)
-	merged := sorted[:0]
-	for _, e := range sorted {
-		if last := len(merged) - 1; last >= 0 && compare(merged[last], e) == 0 {
-			merged[last].Value += e.Value
-		} else {
-			merged = append(merged, e)
-		}
-	}
-	return slices.DeleteFunc(merged, func(e sdp.Entry) bool { return e.Value == 0 })
+	return kernel.SumRepeats(sorted, compare, func(e *sdp.Entry) *float64 { return &e.Value })
 }
 
 // store numbers the places from the last term to the first, and stores the

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/optcert/optcert/internal/numeric/kernel"
+
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/safefile"
 )
@@ -69,16 +71,8 @@ func records(p *Problem) []record {
 		return int(cmp.Or(a.matrix-b.matrix, a.block-b.block, a.row-b.row, a.col-b.col))
 	}
 	slices.SortStableFunc(all, compare)
-	merged := all[:0]
-	for _, r := range all {
-		if last := len(merged) - 1; last >= 0 && compare(merged[last], r) == 0 {
-			merged[last].value += r.value
-		} else {
-			merged = append(merged, r)
-		}
-	}
-	if merged = slices.DeleteFunc(merged, func(r record) bool { return r.value == 0 }); len(merged) == 0 {
+	if all = kernel.SumRepeats(all, compare, func(r *record) *float64 { return &r.value }); len(all) == 0 {
 		return []record{{}}
 	}
-	return merged
+	return all
 }

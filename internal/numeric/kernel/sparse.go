@@ -27,6 +27,23 @@ func (a *Sparse) Push(col int32, value float64) {
 // EndRow closes the row that is being built. First must start as {0}.
 func (a *Sparse) EndRow() { a.First = append(a.First, int32(len(a.Index))) }
 
+// SumRepeats adds up the neighbours of a sorted list that compare equal, and
+// leaves out the sums that are zero. It works in place.
+func SumRepeats[T any](sorted []T, compare func(a, b T) int, value func(*T) *float64) []T {
+	kept := sorted[:0]
+	for i := 0; i < len(sorted); {
+		kept = append(kept, sorted[i])
+		last := &kept[len(kept)-1]
+		for i++; i < len(sorted) && compare(*last, sorted[i]) == 0; i++ {
+			*value(last) += *value(&sorted[i])
+		}
+		if *value(last) == 0 {
+			kept = kept[:len(kept)-1]
+		}
+	}
+	return kept
+}
+
 // A Store says where [Engine.SparseMul] puts row i of its product.
 type Store int
 

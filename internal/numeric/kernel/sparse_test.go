@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/blas/blas64"
@@ -84,4 +85,12 @@ func TestSparseKernelsCheckIndices(t *testing.T) {
 			}()
 		}
 	})
+}
+
+func TestSumRepeats(t *testing.T) {
+	list := [][2]float64{{1, 0}, {2, 3}, {2, 4}, {3, 5}, {3, -5}, {4, 1}, {5, 2}, {5, -2}, {5, 6}}
+	got := SumRepeats(list, func(a, b [2]float64) int { return int(a[0] - b[0]) }, func(e *[2]float64) *float64 { return &e[1] })
+	if want := [][2]float64{{2, 7}, {4, 1}, {5, 6}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
