@@ -21,7 +21,7 @@ import torch
 from sklearn import datasets
 
 STEPS, DECAY = 2000, 5e-4
-GRID = np.logspace(-5, 1, 31).tolist()
+GRID = np.logspace(-6, 0, 31).tolist()
 
 Plan = dict[str, Any]
 

@@ -117,7 +117,7 @@ func largeModel(ctx context.Context, task *minibatch.Task, p certify.Problem, s 
 		return m, err
 	}
 	m = r.Model
-	m.Case.Sampling, m.DropLast, m.Batches = task.Sampling, task.DropLast, task.Sampling.Words(task.Batch, task.Samples(), task.DropLast)
+	m.Sampling, m.DropLast, m.Batches = task.Sampling, task.DropLast, task.Sampling.Words(task.Batch, task.Samples(), task.DropLast)
 	return m, nil
 }
 

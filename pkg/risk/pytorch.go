@@ -32,7 +32,7 @@ func (p *Plan) sayPyTorch(d *result.Description) {
 		code[name] = fmt.Sprintf(format, args...)
 		lines = append(lines, fmt.Sprintf("  %s = %s", name, code[name]))
 	}
-	if m.Case.Sampling == certify.Shuffled {
+	if m.Sampling == certify.Shuffled {
 		line("loader", "torch.utils.data.DataLoader(dataset, batch_size=%d, shuffle=True%s)", m.Batch, when(m.DropLast, ", drop_last=True"))
 	}
 	line("optimizer", "torch.optim.SGD(model.parameters(), lr=%v%s%s%s)", o.LR, when(o.Momentum > 0, fmt.Sprint(", momentum=", o.Momentum)),
@@ -52,7 +52,7 @@ func (p *Plan) sayPyTorch(d *result.Description) {
 		lines = append(lines, fmt.Sprintf("Without the factor %v on MSELoss, use lr=%.6g%s.", factor, factor*o.LR,
 			when(m.WeightDecay > 0, fmt.Sprintf(" and weight_decay=%.6g", m.WeightDecay/factor))))
 	}
-	if m.Case.Sampling != certify.Shuffled && m.Batch < m.Samples && (m.Source.Columns != nil || m.Gram) {
+	if m.Sampling != certify.Shuffled && m.Batch < m.Samples && (m.Source.Columns != nil || m.Gram) {
 		lines = append(lines, "A DataLoader with shuffle=True draws other batches; for those, choose the sampling shuffled.")
 	}
 	d.Details = fmt.Sprintf("%s, from %s%s:\n%s", intro, start, when(chosen.Schedule != nil, ", with scheduler.step() after each optimizer.step()"), strings.Join(lines, "\n"))

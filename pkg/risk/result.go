@@ -24,7 +24,7 @@ type Setup struct {
 func (r *run) setup() Setup {
 	model, _ := r.Model() // It was checked.
 	_, model.Optimizer.Momentum = r.at(&r.Optimizer, 0)
-	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, Start: r.Settings.Start.words(r.Labels != nil, model.Gram)}
+	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, Start: r.Start.words(r.Labels != nil, model.Gram)}
 }
 
 // Describe gives the assumptions, as facts and as the value "model".
@@ -182,7 +182,7 @@ func (p Point) values() result.Values {
 
 // sayRaced says how steps on shuffled epochs were found.
 func (s Setup) sayRaced(d *result.Description) {
-	if s.Model.Case.Sampling == certify.Shuffled {
+	if s.Model.Sampling == certify.Shuffled {
 		d.Say("measured", "a target is reached when the mean of %d runs is two standard errors below it", racers)
 		d.Set("status", certify.Estimated)
 	}

@@ -112,11 +112,11 @@ func (r *run) reach(ctx context.Context, g Goal, steady float64) (p Point, score
 	}
 	w := r.begin(0)
 	defer w.engine.Close()
-	for before := w.Recursion.Loss(); w.step < limit; {
+	for before := w.Loss(); w.step < limit; {
 		if err := w.advance(ctx); err != nil {
 			return p, score, err
 		}
-		loss := w.Recursion.Loss()
+		loss := w.Loss()
 		if loss <= g.Target {
 			p.Steps, p.Outcome = w.step, Reached
 			return p, float64(w.step) - (g.Target-loss)/(before-loss), nil
@@ -127,7 +127,7 @@ func (r *run) reach(ctx context.Context, g Goal, steady float64) (p Point, score
 		}
 	}
 	if p.Outcome == TooSlow {
-		score = float64(limit) + math.Log(w.Recursion.Loss()) - math.Log(g.Target)
+		score = float64(limit) + math.Log(w.Loss()) - math.Log(g.Target)
 	}
 	return p, score, ctx.Err()
 }

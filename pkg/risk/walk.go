@@ -75,7 +75,7 @@ func (r *run) begin(total int) *walk {
 	}
 	states, product := r.stepCost()
 	w := &walk{run: r, engine: kernel.New(threads), total: total, interval: 1 + int(1e7/(states+product))}
-	w.rule, _ = steprule.Any(r.Optimizer, r.Settings.Momentum != nil) // It was checked.
+	w.rule, _ = steprule.Any(r.Optimizer, r.Momentum != nil) // It was checked.
 	w.Recursion = moments.New(w.engine, w.rule, r.system(w.engine))
 	return w
 }
@@ -106,11 +106,11 @@ func (r *run) recurse(ctx context.Context, steps []int) ([]float64, error) {
 			if err := w.advance(ctx); err != nil {
 				return nil, err
 			}
-			if w.step%64 == 0 && math.IsInf(w.Recursion.Loss(), 1) {
+			if w.step%64 == 0 && math.IsInf(w.Loss(), 1) {
 				return losses, ctx.Err()
 			}
 		}
-		losses[i] = w.Recursion.Loss()
+		losses[i] = w.Loss()
 	}
 	return losses, ctx.Err()
 }
