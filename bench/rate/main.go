@@ -1,4 +1,4 @@
-// Rate times certify.Rate inside one process, the exact check included. It reads
+// Rate times certify.Rate inside one process, the check included. It reads
 // a problem as JSON from standard input, and prints the gap and the median time.
 package main
 

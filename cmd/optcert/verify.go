@@ -17,8 +17,8 @@ import (
 func newVerifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify FILE",
-		Short: "Check a certificate without rounding error",
-		Long: `Check a certificate without rounding error, and say what it proves. Read that
+		Short: "Check a certificate rigorously",
+		Long: `Check a certificate rigorously, and say what it proves. Read that
 statement: a valid certificate may be about another problem than yours.
 
 A certificate about data names it by a hash, unless it was made with --embed-data.

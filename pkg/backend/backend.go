@@ -1,7 +1,7 @@
 // Package backend chooses a solver of semidefinite programs by name.
 //
 // The choice affects how a proof is found, never whether it is accepted: the
-// same exact checker judges every backend's answer.
+// same checker judges every backend's answer.
 package backend
 
 import (

@@ -1,5 +1,5 @@
 // Package figures draws the caller's own problems and results. [Build] and
-// [WriteReport] draw the figures of the two papers that docs/papers.md names, and
+// [WriteReport] draw the figures of the two papers that docs/internals/papers.md names, and
 // test their claims.
 //
 // Rates are plotted as the gap 1 − ρ, where ρ is the factor by which the
