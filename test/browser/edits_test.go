@@ -27,8 +27,10 @@ func invitedEdits() []edit {
 			map[string]string{"Margins": "unstable", "RootLocusPlot": "", "NyquistPlot": ""}},
 		{"5-mnist-and-your-data", []string{"regression.csv", "breast-cancer.csv", `{"y"}`, `{"malignant"}, Standardize: true`, "Steps: 500", "Steps: 50"},
 			map[string]string{"ReadMatrix": "malignant", "TuneFile": "malignant"}},
+		{"6-noise-in-lqr", []string{"Step: 0.01}", "Step: 10}", "OnePlusPower(3)", "OnePlusPower(1)"},
+			map[string]string{"var growing": "class", "var cart": "step"}},
 		{"7-noise-in-logistic-regression", []string{"Logistic(ctx, 30)", "Logistic(ctx, 3)"},
-			map[string]string{"Logistic(ctx, 3)": ""}},
+			map[string]string{"Logistic(ctx, 3)": "has a minimum"}},
 		{"8-bring-your-own", []string{"0, 0, 0.9}", "0, 0, 1.1}"},
 			map[string]string{"var twoMomenta": "unstable"}},
 		{"9-past-the-papers", []string{"Nesterov(0.05, 0.9)", "Nesterov(3, 0.9)", "Delta1: 0.2", "Delta1: 0"},
@@ -66,7 +68,8 @@ func testEdits(t *testing.T, l *lab) {
 			}
 			p := l.open(t, sources...)
 			for _, answer := range answers {
-				if text := p.finish(p.start()); !strings.Contains(text, answer) || strings.Contains(text, "exit status") {
+				index := p.start()
+				if text := p.finish(index); !strings.Contains(text, answer) || p.failed(index) {
 					t.Errorf("want %q, and no failure, in:\n%s", answer, text)
 				}
 			}

@@ -257,6 +257,13 @@ func (p *tab) output(index int) (text string) {
 	return text
 }
 
+// failed reports whether a cell shows an error, of the compiler or of its program.
+func (p *tab) failed(index int) (failed bool) {
+	p.Helper()
+	p.do(chromedp.Evaluate("!!"+cell(index)+`.querySelector('[data-mime-type$="stderr"], [data-mime-type$="error"]')`, &failed))
+	return failed
+}
+
 func (p *tab) interrupt() {
 	p.Helper()
 	p.click(`[data-command="notebook:interrupt-kernel"]`)

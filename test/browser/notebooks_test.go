@@ -125,7 +125,7 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 	p.await(slidersAre("current")) // An interrupt does not wait for the last frame.
 	end(p)
 	text := p.finish(index)
-	if !strings.Contains(text, " = "+value) || strings.Contains(text, "exit status") || result() != want {
+	if !strings.Contains(text, " = "+value) || p.failed(index) || result() != want {
 		t.Errorf("the slider ended at %s, and the cell shows another result:\n%s", value, text)
 	}
 }
@@ -175,16 +175,19 @@ func testNewNotebook(t *testing.T, l *lab) {
 	const tune = `
 notebook.Show(risk.TuneFile(notebook.Context(), "mine.csv", read, certify.Problem{Batch: 8}, risk.Budget{Steps: 500}, certify.Settings{}))`
 	p := l.open(t, "%%\nread := dataset.Options{}"+tune, `%%
-read := dataset.Options{Label: []string{"y"}}`+tune, "%%\nnotebook.Show(mat.NewDense(1, 1, []float64{42}))")
-	if text := p.finish(p.start()); !strings.Contains(text, `dataset.Options{Label: []string{"y"}}`) || strings.Contains(text, "--") {
+read := dataset.Options{Label: []string{"y"}}`+tune, "%%\nnotebook.Show(mat.NewDense(1, 1, []float64{42}))", "%%\nundeclared()")
+	if text := p.finish(p.start()); !strings.Contains(text, `dataset.Options{Label: []string{"y"}}`) || strings.Contains(text, "--") || !p.failed(0) {
 		t.Errorf("without a label, the cell shows:\n%s", text)
 	}
-	if text := p.finish(p.start()); !strings.Contains(text, "x1, x2, x3, x4") || strings.Contains(text, "exit status") {
+	if text := p.finish(p.start()); !strings.Contains(text, "x1, x2, x3, x4") || p.failed(1) {
 		t.Fatalf("the cell shows:\n%s", text)
 	}
 	p.await(cell(1) + `.querySelector("img").naturalWidth`)
 	if text := p.finish(p.start()); !strings.Contains(text, "[42]") {
 		t.Errorf("a cell that uses Gonum shows:\n%s", text)
+	}
+	if text := p.finish(p.start()); !strings.Contains(text, "undefined: undeclared") || !p.failed(3) {
+		t.Errorf("a cell that does not compile shows:\n%s", text)
 	}
 }
 
