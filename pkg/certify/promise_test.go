@@ -38,42 +38,62 @@ func TestWithLabelsAndWeightDecayTheLossTakesTwiceAsLong(t *testing.T) {
 }
 
 // faintNoise has one steep direction, and many faint ones that make most of the noise.
-func faintNoise(t *testing.T) (whole, cut *certify.Loss) {
-	random, x := rand.New(rand.NewPCG(1, 2)), mat.NewDense(100, 24, nil)
+// Cut is the same loss without those.
+func faintNoise(t *testing.T, kind string) (whole, cut *certify.Loss) {
+	random, x, gram := rand.New(rand.NewPCG(1, 2)), mat.NewDense(100, 24, nil), new(mat.Dense)
 	x.Apply(func(_, j int, _ float64) float64 { return random.NormFloat64() * []float64{1, 0.4}[min(j, 1)] }, x)
-	whole, err := certify.Data(t.Context(), x)
-	if err != nil {
-		t.Fatal(err)
+	gram.Mul(x, x.T())
+	build := func(s certify.LossSettings) (loss *certify.Loss) {
+		var err error
+		switch kind {
+		case "data":
+			loss, err = certify.Data(t.Context(), x, s)
+		case "gram":
+			loss, err = certify.Gram(t.Context(), gram, 1, s)
+		default:
+			loss, err = certify.Spectrum([]float64{1, 0.16}, []float64{1, 23}, 100, s)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return loss
 	}
-	if cut, err = certify.Data(t.Context(), x, certify.LossSettings{ZeroBelow: 0.6}); err != nil || cut.ZeroModes() != 23 {
-		t.Fatal(cut, err)
-	}
-	return whole, cut
+	return build(certify.LossSettings{}), build(certify.LossSettings{ZeroBelow: 0.6})
 }
 
 func TestZeroBelowHidesNoDivergence(t *testing.T) {
-	whole, cut := faintNoise(t)
-	for _, sampling := range []certify.Sampling{certify.Bernoulli, certify.Shuffled} {
-		p := certify.Problem{Optimizer: control.GD(1), Loss: whole, Batch: 1, Sampling: sampling}
+	for _, c := range []struct {
+		kind     string
+		sampling certify.Sampling
+	}{{"data", certify.Bernoulli}, {"data", certify.Shuffled}, {"gram", certify.FixedSize}, {"spectrum", certify.Bernoulli}} {
+		whole, cut := faintNoise(t, c.kind)
+		p := certify.Problem{Optimizer: control.GD(1), Loss: whole, Batch: 1, Sampling: c.sampling}
 		edge, err := certify.MaxLR(t.Context(), p, certify.Settings{})
 		p.Loss = cut
 		got, failure := certify.MaxLR(t.Context(), p, certify.Settings{})
 		if err != nil || failure != nil || math.Abs(got/edge-1) > 0.04 {
-			t.Errorf("%v: the edge is %v, and that of the whole data %v (%v, %v)", sampling, got, edge, err, failure)
+			t.Errorf("%v: the edge is %v, and that of the whole loss %v (%v, %v)", c, got, edge, err, failure)
 		}
 		p.Optimizer = control.GD(1.15 * edge)
 		if r := rate(t, p, certify.Settings{}); r.Status != certify.Unstable || !strings.Contains(r.Reason, "as it was given") {
-			t.Errorf("%v above the edge: %s", sampling, r)
+			t.Errorf("%v above the edge: %s", c, r)
 		}
 		p.Optimizer = control.GD(0.5 * edge)
-		if r := rate(t, p, certify.Settings{}); !r.Converges() || r.Gap < 0.05 {
-			t.Errorf("%v below the edge: %s", sampling, r)
+		if r := rate(t, p, certify.Settings{}); !r.Converges() || r.Gap < 0.1 {
+			t.Errorf("%v below the edge: %s", c, r)
 		}
 	}
 }
 
+func TestZeroBelowAddsNoNoiseToAFullBatch(t *testing.T) {
+	loss, err := certify.Spectrum([]float64{1, 0.16}, []float64{1, 23}, 0, certify.LossSettings{ZeroBelow: 0.6})
+	if r := rate(t, certify.Problem{Optimizer: control.GD(1.9), Loss: loss}, certify.Settings{}); err != nil || math.Abs(r.Gap-0.1) > 1e-5 {
+		t.Error(r, err)
+	}
+}
+
 func TestVerifySaysHowMuchIsLeftOut(t *testing.T) {
-	whole, cut := faintNoise(t)
+	whole, cut := faintNoise(t, "data")
 	for loss, partial := range map[*certify.Loss]bool{whole: false, cut: true} {
 		r := rate(t, certify.Problem{Optimizer: control.GD(0.1), Loss: loss}, certify.Settings{})
 		verified, err := certify.Verify(t.Context(), r.Certificate)

@@ -47,11 +47,15 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	if w != nil && (f.Verdict != model.Diverges || w.Gap <= 0) {
 		f.Witness, f.Ceiling = w, min(f.Ceiling, w.Gap)
 	}
+	leavesRange := w != nil && w.Noise != nil && w.Noise.Focus > 0
 	if f.Verdict == model.Unproved && w.Diverges() {
 		f.Verdict, f.Gap = model.Diverges, w.Gap
 		f.Reason = "it converges with a fixed Jacobian, but a perturbation within the bounds makes it diverge"
+		if leavesRange {
+			f.Reason += "; its M leaves the range of J, which range-only rules out"
+		}
 	}
-	if f.Verdict == model.Converges && w != nil && w.Noise != nil && w.Noise.Focus > 0 && w.Gap < f.Gap {
+	if f.Verdict == model.Converges && leavesRange && w.Gap < f.Gap {
 		f.Gap, f.Limit = w.Gap-2*(witness.Weakened(w.Gap)-w.Gap), 0 // Below the witness's own error.
 		f.Reason = "an M of the allowed size that leaves the range of J, and loads the longest rows, is slower than any within it; range-only rules that out"
 		if f.Gap <= 0 {

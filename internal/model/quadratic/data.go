@@ -26,34 +26,27 @@ func Data(ctx context.Context, x mat.Matrix, labels *mat.Dense, outputs int, s S
 		return nil, err
 	}
 	l := onRows("data", data, labels, s)
-	if l.uncut, err = uncut(ctx, x, data, s.forRows(outputs)); err != nil {
-		return nil, err
+	if faint := negligible * l.summary.Largest; data.State().LeftOut > faint {
+		err = l.keepUncut(s, faint, func(s Settings) (*Loss, error) { return Data(ctx, x, nil, outputs, s) })
 	}
 	l.epochs = l.newEpochs()
-	return l, nil
+	return l, err
 }
 
 // negligible is the share of the largest eigenvalue below which a direction adds no
 // noise that matters: it lengthens no row's square by more than N times its eigenvalue.
 const negligible = 1e-12
 
-// uncut returns the model of x with the directions that s.ZeroBelow took from data, or nil
-// if those are negligible. They slow a run by the user's choice, but they can also make it diverge.
-func uncut(ctx context.Context, x mat.Matrix, data *rows.Model, s rows.Settings) (*rows.Model, error) {
-	faint := negligible * data.Eigenvalues()[0]
-	if s.ZeroBelow <= faint || data.State().LeftOut <= faint {
-		return nil, nil
-	}
-	s.ZeroBelow = faint
-	return rows.Decompose(ctx, x, s)
-}
-
 // newEpochs returns the model of shuffled epochs on Rows.
 func (l *Loss) newEpochs() edgeModel {
-	if l.uncut != nil {
-		return otherEdge{shuffled.New(l.Rows), shuffled.New(l.uncut)}
+	switch own := shuffled.New(l.Rows); {
+	case l.uncut != nil:
+		return otherEdge{own, l.uncut.epochs}
+	case l.leading != nil:
+		return otherEdge{own, shuffled.New(l.leading)}
+	default:
+		return own
 	}
-	return shuffled.New(l.Rows)
 }
 
 // Gram is [Data] for any x with xxᵀ = g.
@@ -76,8 +69,9 @@ func Gram(ctx context.Context, g mat.Matrix, labels *mat.Dense, outputs int, s S
 		l.caveats = append(l.caveats, result.Fact{Name: "shortcut", Text: fmt.Sprintf(
 			"stability under minibatches is that of the %d steepest modes, which make %g%% of the noise", len(l.leading.Modes()), 100*leadingShare)})
 	}
+	err = l.keepUncut(s, negligible*l.summary.Largest, func(s Settings) (*Loss, error) { return Gram(ctx, g, nil, outputs, s) })
 	l.forgoProofs("a Gram matrix gives the data only up to rounding, so nothing is proved from it")
-	return l, nil
+	return l, err
 }
 
 func (s Settings) forRows(outputs int) rows.Settings {
@@ -113,7 +107,7 @@ func (l *Loss) PartOf(samples int) (*Loss, error) {
 		whole.leading = l.leading.PartOf(samples)
 	}
 	if l.uncut != nil {
-		whole.uncut = l.uncut.PartOf(samples)
+		whole.uncut, _ = l.uncut.PartOf(samples) // It has l's samples.
 	}
 	whole.forgoProofs("the rows are a part of the samples, and nothing can be proved of the others")
 	whole.caveats = append(slices.Clone(l.caveats),

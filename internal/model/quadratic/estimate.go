@@ -6,7 +6,6 @@ import (
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
-	"github.com/optcert/optcert/internal/model/shuffled"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
@@ -18,11 +17,11 @@ type edgeModel interface {
 
 // forgoProofs gives l models of its rows that refuse to propose a proof.
 func (l *Loss) forgoProofs(why model.OutOfReach) {
-	var noise, epochs edgeModel = l.Rows, l.newEpochs()
+	var noise edgeModel = l.Rows
 	if l.leading != nil {
-		noise, epochs = shortcut{l.Rows, l.leading}, otherEdge{epochs, shuffled.New(l.leading)}
+		noise = shortcut{l.Rows, l.leading}
 	}
-	l.noise, l.epochs = unprovable{noise, why}, unprovable{epochs, why}
+	l.noise, l.epochs = unprovable{noise, why}, unprovable{l.newEpochs(), why}
 }
 
 // unprovable is a model of which no certificate can be true, with the reason.

@@ -17,7 +17,6 @@ import (
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/sampling"
-	"github.com/optcert/optcert/internal/model/shuffled"
 	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/result"
@@ -32,7 +31,7 @@ type Loss struct {
 
 	noise model.Model
 	// epochs measures shuffled epochs on Rows.
-	epochs  model.Model
+	epochs  edgeModel
 	summary model.Summary
 	// zeroBelow is the size up to which an eigenvalue was taken for zero, if known.
 	zeroBelow float64
@@ -47,8 +46,8 @@ type Loss struct {
 	// unbinned is the loss that was rounded down into so many bins to give this one, or nil.
 	unbinned *Loss
 	bins     int
-	// uncut is Rows with the real directions that zeroBelow cut off, or nil if there are none.
-	uncut *rows.Model
+	// uncut is the loss with the real directions that zeroBelow cut off, or nil if there are none.
+	uncut *Loss
 	// labelled says that there may be labels, whether or not Labels has them.
 	labelled bool
 }
@@ -143,7 +142,7 @@ func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model
 
 func (l *Loss) measure(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {
 	if l.uncut != nil { // Its faint modes leave a gap that is within its own error of 0.
-		if at, err := shuffled.New(l.uncut).Locate(ctx, c, o); at.Gap < -3*at.StdErr || err != nil {
+		if at, err := l.uncut.epochs.Locate(ctx, c, o); at.Gap < -3*at.StdErr || err != nil {
 			return model.Finding{Estimate: at, Verdict: model.Diverges, Ceiling: at.Gap + 3*at.StdErr, Reason: uncutReason + "; this is measured, not proved"}, err
 		}
 	}

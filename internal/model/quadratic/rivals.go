@@ -38,8 +38,22 @@ func (r rival) allows(ctx context.Context, c model.Case, gap float64, o model.Op
 
 const (
 	unbinnedReason = "the loss diverges as it was given, before its eigenvalues were rounded down into bins"
-	uncutReason    = "the data diverges as it was given, with the minibatch noise of the directions that count as zero"
+	uncutReason    = "the loss diverges as it was given, with the minibatch noise of the directions that count as zero"
 )
+
+// keepUncut sets uncut, if s.ZeroBelow cut off directions above faint. The user
+// accepts that those are slow, but their noise can also make a run diverge.
+func (l *Loss) keepUncut(s Settings, faint float64, build func(Settings) (*Loss, error)) error {
+	if s.ZeroBelow <= 2*faint { // The factor ends the recursion, whatever the rounding of faint.
+		return nil
+	}
+	s.ZeroBelow = faint
+	uncut, err := build(s)
+	if err == nil && uncut.summary.Dimension > l.summary.Dimension {
+		l.uncut = uncut
+	}
+	return err
+}
 
 // originals are the loss as it was given, before bins or zeroBelow took curvature from it.
 func (l *Loss) originals() (list []rival) {
@@ -47,7 +61,7 @@ func (l *Loss) originals() (list []rival) {
 		list = append(list, rival{Model: l.unbinned.noise, stiffen: true, reason: unbinnedReason})
 	}
 	if l.uncut != nil {
-		list = append(list, rival{Model: l.uncut, stiffen: true, slow: true, reason: uncutReason})
+		list = append(list, rival{Model: l.uncut.noise, stiffen: true, slow: true, reason: uncutReason})
 	}
 	return list
 }

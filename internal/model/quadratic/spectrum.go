@@ -96,6 +96,11 @@ func Spectrum(eigenvalues, counts []float64, samples int, s Settings) (*Loss, er
 	l := &Loss{noise: modal.New(values, merged, zeros, max(float64(samples), dimension)), zeroBelow: zero}
 	l.summary = summarise(values, merged, zeros, samples, s.Source)
 	l.summary.Words = spectrumWords(values, merged)
+	if samples == 0 { // A full batch has no noise.
+		return l, nil
+	}
+	// What float32 or a negative eigenvalue explains is not real. Nor are more modes than samples, which is the only error.
+	_ = l.keepUncut(s, max(zeroInFloat32*largest, -2*least), func(s Settings) (*Loss, error) { return Spectrum(eigenvalues, counts, samples, s) })
 	return l, nil
 }
 
