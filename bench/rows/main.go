@@ -1,11 +1,12 @@
 // Command rows is this project's side of bench/rows/run.
 //
 //	rows edge|tune FILE IMAGES OPTIMIZER BATCH
-//	rows proofs
+//	rows rate|best ROWS COLUMNS DELTA1 DELTA2
 //
 // The first form reads MNIST images. It prints the seconds taken, set-up
 // included, the learning rate found, and the megabytes that the process took
-// from the system. The second prints a table.
+// from the system. The second proves a rate on random data, at one learning
+// rate or at the best.
 package main
 
 import (
@@ -30,11 +31,11 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	if len(args) == 1 && args[0] == "proofs" {
-		return proofs(ctx)
+	if len(args) == 5 && (args[0] == "rate" || args[0] == "best") {
+		return prove(ctx, args[0], args[1:])
 	}
 	if len(args) != 5 {
-		return errors.New("usage: rows edge|tune FILE IMAGES OPTIMIZER BATCH, or rows proofs")
+		return errors.New("usage: rows edge|tune FILE IMAGES OPTIMIZER BATCH, or rows rate|best ROWS COLUMNS DELTA1 DELTA2")
 	}
 	images, errImages := strconv.Atoi(args[2])
 	batch, errBatch := strconv.Atoi(args[4])

@@ -2,10 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"time"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -13,29 +14,34 @@ import (
 	"github.com/optcert/optcert/pkg/control"
 )
 
-// proofs prints how long a checked rate takes on random data, set-up included.
-func proofs(ctx context.Context) error {
-	fmt.Println("| Data, Nesterov at momentum 0.99 | δ₁, δ₂ | Status | Time |")
-	fmt.Println("|---|---|---|--:|")
-	for _, c := range []struct {
-		rows, cols     int
-		delta1, delta2 float64
-	}{{2000, 12, 0, 0}, {2000, 50, 0, 0}, {2000, 80, 0, 0}, {100000, 12, 0, 0}, {2000, 12, 0.05, 0.001}, {2000, 20, 0.05, 0.001}} {
-		rng := rand.New(rand.NewPCG(1, 1))
-		x := mat.NewDense(c.rows, c.cols, nil)
-		x.Apply(func(_, j int, _ float64) float64 { return rng.NormFloat64() / math.Sqrt(float64(j+1)) }, x)
-
-		start := time.Now()
-		loss, err := certify.Data(ctx, x)
-		if err != nil {
-			return err
-		}
-		p := certify.Problem{Loss: loss, Optimizer: control.Nesterov(0.05, 0.99), Batch: 32, Delta1: c.delta1, Delta2: c.delta2}
-		result, err := certify.Rate(ctx, p, certify.Settings{})
-		if err != nil {
-			return err
-		}
-		fmt.Printf("| %d x %d | %v, %v | %v | %.2f s |\n", c.rows, c.cols, c.delta1, c.delta2, result.Status, time.Since(start).Seconds())
+// prove prints the status and the gap of a rate or a tuning on random data, and the slowest run's gap.
+func prove(ctx context.Context, task string, args []string) error {
+	rows, errRows := strconv.Atoi(args[0])
+	cols, errCols := strconv.Atoi(args[1])
+	delta1, errDelta1 := strconv.ParseFloat(args[2], 64)
+	delta2, errDelta2 := strconv.ParseFloat(args[3], 64)
+	if err := errors.Join(errRows, errCols, errDelta1, errDelta2); err != nil {
+		return err
 	}
-	return nil
+	rng := rand.New(rand.NewPCG(1, 1))
+	x := mat.NewDense(rows, cols, nil)
+	x.Apply(func(_, j int, _ float64) float64 { return rng.NormFloat64() / math.Sqrt(float64(j+1)) }, x)
+	loss, err := certify.Data(ctx, x)
+	if err != nil {
+		return err
+	}
+	p := certify.Problem{Loss: loss, Optimizer: control.Nesterov(0.05, 0.9), Batch: 8, Delta1: delta1, Delta2: delta2}
+	var result *certify.Result
+	if task == "best" {
+		var tuning *certify.Tuning
+		if tuning, err = certify.Tune(ctx, p, certify.Settings{}); err == nil {
+			result = tuning.Result
+		}
+	} else {
+		result, err = certify.Rate(ctx, p, certify.Settings{})
+	}
+	if err == nil {
+		fmt.Printf("%v, gap %.4g, ceiling %.4g\n", result.Status, result.Gap, result.Ceiling)
+	}
+	return err
 }

@@ -276,7 +276,8 @@ func (r *reduction) round(ctx context.Context, g goal, room float64) (foreseen b
 		return false, err
 	}
 	foreseen = !r.noisy() || outside.load <= 1 && outside.load > 1-2*room-surprise
-	for step := 0; step < maxBacktracks && outside.load > 1 && r.inside != nil; step++ {
+	canReturn := r.inside != nil && (r.riskCeiling == 0 || r.inside.tau == 0) // A bound on the risk needs τ = 0.
+	for step := 0; step < maxBacktracks && outside.load > 1 && canReturn; step++ {
 		// The load is convex, so the secant alone would creep.
 		share := (1 - room/2 - r.inside.load) / (outside.load - r.inside.load)
 		next := r.inside.toward(outside, min(max(share, 0.2*float64(step+1)), 0.8))
