@@ -75,7 +75,7 @@ func (classLoss) allowance(c *Certificate) exact.Allowance {
 	return allow(c.proofNumbers(1, order), order, order)
 }
 
-// check decides the claims about a class. docs/certificates.md proves that
+// check decides the claims about a class. docs/internals/certificates.md proves that
 // these tests suffice, though P itself may be indefinite.
 func (classLoss) check(w *exact.Workspace, c *Certificate) error {
 	p := &c.Problem

@@ -7,7 +7,7 @@
 //
 //	E V(ξₜ) ≤ ρ²ᵗ V(ξ₀),
 //
-// so the state shrinks by ρ per step and the loss by ρ². docs/certificates.md has
+// so the state shrinks by ρ per step and the loss by ρ². docs/internals/certificates.md has
 // the format, the exact claims, and why each test suffices.
 //
 // # Reviewing the checker

@@ -8,12 +8,16 @@ import (
 )
 
 func TestDocumentedCertificatesAreValidAndNearlyTight(t *testing.T) {
-	page, err := os.ReadFile("../../docs/certificates.md")
-	if err != nil {
-		t.Fatal(err)
+	var pages []byte
+	for _, name := range []string{"certificates.md", "certificates-data.md"} {
+		page, err := os.ReadFile("../../docs/internals/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages = append(pages, page...)
 	}
-	files := regexp.MustCompile("(?s)```json(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(files) < 2 {
+	files := regexp.MustCompile("(?s)```json(.*?)```").FindAllStringSubmatch(string(pages), -1)
+	if len(files) < 3 {
 		t.Fatalf("found %d certificates", len(files))
 	}
 	for _, file := range files {

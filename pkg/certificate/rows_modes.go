@@ -16,7 +16,7 @@ import (
 const MaxModesOrder = 8192
 
 // Modes is a proof about data, in the basis of its singular vectors. It is checked in
-// float64 with bounds on every rounding error. docs/certificates-data.md has the inequality.
+// float64 with bounds on every rounding error. docs/internals/certificates-data.md has the inequality.
 type Modes struct {
 	// Bases holds an invertible k×k matrix Tᵢ for each mode, by rows. With ξᵢ the optimizer's
 	// state along the mode and σᵢ its scale, P is a form in the variables σᵢTᵢξᵢ.

@@ -42,7 +42,7 @@
 // # An uncertain Jacobian
 //
 // The Jacobian set and Theorem 3 are each a list of quadratic constraints on a few
-// inputs to every mode (perturbation.go). docs/certificates-data.md derives the
+// inputs to every mode (perturbation.go). docs/internals/certificates-data.md derives the
 // inequality. With R as the variable, and each mode's Gramian made the identity, it has
 // entries of order 1 however small the gap is (inequality.go). It has the form
 //

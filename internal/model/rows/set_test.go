@@ -126,7 +126,7 @@ func TestNoCycleIsSlower(t *testing.T) {
 	}
 }
 
-// holds states the inequality of docs/certificates-data.md in the data's own coordinates, with
+// holds states the inequality of docs/internals/certificates-data.md in the data's own coordinates, with
 // the given weights of Young's inequality. It reports whether some P satisfies it at the gap.
 func (p *plain) holds(t *testing.T, gap float64, y young) bool {
 	n, d := p.b.Dims()
