@@ -24,7 +24,8 @@ func TestWithLabelsAndWeightDecayTheLossTakesTwiceAsLong(t *testing.T) {
 		for range int(steps) {
 			theta -= lr * (theta - 2 + decay*theta)
 		}
-		return math.Pow(theta-2, 2) - math.Pow(2/(1+decay)-2, 2)
+		const rest = 2 / (1 + decay)
+		return (theta-2)*(theta-2) - (rest-2)*(rest-2)
 	}
 	if fall := excess(500) / excess(500+2*r.StepsPerDecade()); math.Abs(fall-10) > 0.2 {
 		t.Errorf("in twice %v steps the excess falls by %v", r.StepsPerDecade(), fall)

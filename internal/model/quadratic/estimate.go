@@ -2,7 +2,6 @@ package quadratic
 
 import (
 	"context"
-	"math"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
@@ -42,7 +41,7 @@ const leadingShare = 0.995
 func leadingModes(data *rows.Model, threads int) *rows.Model {
 	const quick = 1e9 // Rows × rank², for which a pass takes a twentieth of a second.
 	rank, leading := float64(len(data.Modes())), data.Leading(leadingShare, threads)
-	if float64(data.Samples()*data.Outputs())*math.Pow(rank, 2) < quick || float64(len(leading.Modes())) > 0.8*rank {
+	if float64(data.Samples()*data.Outputs())*rank*rank < quick || float64(len(leading.Modes())) > 0.8*rank {
 		return nil
 	}
 	return leading
