@@ -55,6 +55,8 @@ class Checkpoint:
         self.y = nn.functional.one_hot(CLASSES[:samples]).float() if squared else CLASSES[:samples]
         self.adam: torch.optim.Optimizer | None = None
         self.rises: tuple[float, ...] = RISES
+        # A new network can fail without a rise, as its units die, so it is judged by its last epoch.
+        self.by_end = False
 
     def epochs(self, optimizer: torch.optim.Optimizer, batch: int, steps: int) -> Iterator[float]:
         """Trains on the batches of a shuffling DataLoader, and yields each epoch's mean loss."""
@@ -85,7 +87,7 @@ class Checkpoint:
         return self.loss(self.model(self.x), self.y).item()
 
     def rise(self, lr: float, batch: int, momentum: float, frozen: bool) -> float:
-        """The highest of a run's epoch losses, over the loss at its start. The run stops at the last of the rises."""
+        """The highest or the last of a run's epoch losses, over the loss at its start. A run that is past every rise stops."""
         run = copy.deepcopy(self)
         optimizer = run.adam or torch.optim.SGD(run.model.parameters(), lr, momentum=momentum)
         optimizer.param_groups[0]["lr"] = lr
@@ -95,12 +97,12 @@ class Checkpoint:
                 state["step"].fill_(1e30)
             optimizer.param_groups[0]["betas"] = momentum, 1 - 1e-15
         torch.manual_seed(1)
-        start, highest = self.start(), 0.0
+        start, level = self.start(), 0.0
         for loss in run.epochs(optimizer, batch, STEPS):
-            if not loss < self.rises[-1] * start:
+            if not loss < (1e6 if self.by_end else self.rises[-1]) * start:
                 return math.inf
-            highest = max(highest, loss / start)
-        return highest
+            level = loss / start if self.by_end else max(level, loss / start)
+        return level
 
     def ratios(self, predicted: float, batch: int, momentum: float, frozen: bool) -> Iterator[float]:
         """For each of the rises, the predicted edge over the learning rate at which real training starts to rise so far."""
@@ -116,11 +118,11 @@ class Checkpoint:
                 low, high = (low, middle) if rise(middle) >= limit else (middle, high)
             yield SPACING ** -(low + 0.5)
 
-    def compare(self, name: str) -> None:
+    def compare(self, name: str, sampling: str = "shuffled") -> None:
         outputs = write_gram(GRAM, self.model, self.loss, [(self.x, self.y)], PART, self.adam)
         for batch, momentum in SETTINGS[1:] if self.adam else SETTINGS:
             method = ("qhm", "--nu", 1) if self.adam else ("hb",)
-            flags = "--optimizer", *method, "--momentum", momentum, "--batch", batch, "--sampling", "shuffled", "--samples", len(self.x)
+            flags = "--optimizer", *method, "--momentum", momentum, "--batch", batch, "--sampling", sampling, "--samples", len(self.x)
             predicted = tune("--gram", GRAM, "--outputs", outputs, *flags)["max_lr"]
             for frozen in (True, False) if self.adam else (False,):
                 label = name + ", second moments held" * frozen
@@ -132,17 +134,26 @@ def minima() -> None:
     print("|Checkpoint|Its loss|Batch|Momentum|Predicted edge|Predicted ÷ real|\n" + "|---" * 6 + "|")
     for name, build in ("MLP", mlp), ("CNN", cnn):
         Checkpoint(build, True).trained(0.2).exact().compare(name)
+    Checkpoint(mlp, True, len(X)).trained(0.2).exact().compare(f"MLP, {PART} of {len(X):,} samples")
 
 
 def edges() -> None:
     print("|Checkpoint|Its loss|Batch|Momentum|Predicted edge|" + "".join(f"{rise:,}×|" for rise in RISES) + "\n" + "|---" * 8 + "|")
     for name, build in ("MLP", mlp), ("CNN", cnn):
         Checkpoint(build, True).trained(0.2).compare(f"{name}, squared error")
-    Checkpoint(mlp, False).trained(0.03, 2000).compare("MLP, cross-entropy")
+    classifier = Checkpoint(mlp, False).trained(0.03, 2000)
+    classifier.compare("MLP, cross-entropy")
+    classifier.compare("MLP, cross-entropy, predicted for fixed-size batches", "fixed")
     Checkpoint(mlp, True).trained(1e-3, adam=True).compare("MLP, squared error, Adam")
     Checkpoint(mlp, True, len(X)).trained(0.2).compare(f"MLP, squared error, {PART} of {len(X):,} samples")
-    Checkpoint(mlp, True).compare("MLP, squared error, at initialization")
-    Checkpoint(mlp, False).compare("MLP, cross-entropy, at initialization")
+
+
+def starts() -> None:
+    print("|From initialization|Its loss|Batch|Momentum|Predicted edge|Predicted ÷ real|\n" + "|---" * 6 + "|")
+    for name, squared in ("MLP, cross-entropy", False), ("MLP, squared error", True):
+        start = Checkpoint(mlp, squared)
+        start.rises, start.by_end = (0.25,), True
+        start.compare(name)
 
 
 def parts() -> None:
@@ -185,6 +196,6 @@ def delta() -> None:
             print(f"|{activation.__name__}|{steps:,}|{change.norm() / before.norm():.2g}|{needed:.2g}|", flush=True)
 
 
-for table in sys.argv[2:] or ["minima", "edges", "parts", "delta"]:
-    {"minima": minima, "edges": edges, "parts": parts, "delta": delta}[table]()
+for table in sys.argv[2:] or ["minima", "edges", "starts", "parts", "delta"]:
+    {"minima": minima, "edges": edges, "starts": starts, "parts": parts, "delta": delta}[table]()
     print()

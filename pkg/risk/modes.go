@@ -67,7 +67,13 @@ func newModes(loss *quadratic.Loss, start Start, weightDecay float64) (*modes, e
 			c := loss.Rows.Closure(kernel.New(1), fit)
 			return c, m.grouped(c.Group)
 		}),
-		task: sync.OnceValue(func() minibatch.Task { return rotatedTask(loss.Rows, y, labels, fit) }),
+		task: sync.OnceValue(func() minibatch.Task {
+			t := rotatedTask(loss.Rows, y, labels, fit)
+			if loss.IsGram() { // Even in float64, it gives the faint directions of the rows only to about float32's precision.
+				return t.Halved()
+			}
+			return t
+		}),
 	}
 	return m, nil
 }
