@@ -159,7 +159,7 @@ func (p *Plan) sayEdge(d *result.Description, rate result.Description) {
 	default:
 		d.Say("largest lr", "%s in mean square; computed but not proved", round.Down(p.MaxLR, 5))
 	}
-	d.Say("rate", "%s", rate.Headline)
+	d.Say("rate", "%s%s", rate.Headline, when(p.Schedule != nil, "; that is for this lr held constant, and not for the schedule"))
 	for _, f := range rate.Facts {
 		if f.Name == "why" {
 			d.Facts = append(d.Facts, f)

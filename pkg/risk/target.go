@@ -42,6 +42,9 @@ func (g *Goal) prepare(p certify.Problem, s Settings) (*run, error) {
 	if err := r.checkRank(p.Batch); err != nil {
 		return nil, err
 	}
+	if len(r.H) > 200 { // That moves the loss by far less than a step does.
+		r.held = searchHeld
+	}
 	if r.Labels != nil && g.Target <= r.Labels.Floor {
 		return nil, fault.Input("the target loss is %v, but no θ fits the labels better than %.6g; the target must be above that", g.Target, r.Labels.Floor)
 	}

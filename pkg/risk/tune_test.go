@@ -105,6 +105,9 @@ func TestWiderSearchesDoNoWorse(t *testing.T) {
 			if plan.Loss > 1.004*alone.Loss || outlier == 1 && b.Schedule && plan.Loss > 0.95*alone.Loss || plan.Schedule != nil && plan.Optimizer.LR > plan.MaxLR {
 				t.Errorf("%+v gives\n%v\nand the learning rate alone\n%v", b, plan, alone)
 			}
+			if strings.Contains(plan.String(), "not for the schedule") != (plan.Schedule != nil) {
+				t.Errorf("the rate is misdescribed in\n%v", plan)
+			}
 			if changed := plan.Optimizer.Momentum != 0.9; changed != (b.Momentum || b.Method) || len(plan.Rivals) == 2 != b.Method {
 				t.Errorf("%+v gives\n%v", b, plan)
 			}
