@@ -37,10 +37,7 @@ no-certificate (too much uncertainty for the theorem) or undecided.`,
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(q.saveCertificate(a, result), a.saveWitness(*witnessPath, result), export.save()); err != nil {
-			return err
-		}
-		return a.answer(result)
+		return cmp.Or(q.saveCertificate(a, result), a.saveWitness(*witnessPath, result), export.save(), a.answer(result))
 	}
 	return cmd
 }
@@ -99,7 +96,7 @@ func (q *question) saveCertificate(a *app, r *certify.Result) error {
 	case q.embedData:
 		write = certificate.WriteWithData
 	case r.Certificate.Problem.Noise == certificate.Rows:
-		a.note(q.output, "it holds no rows, so verify needs the same --data and flags; its proof still shows the data's covariance")
+		a.note(q.output, "verify will need the same --data and flags; the file still shows the data's covariance, which can reveal few or sparse rows")
 	}
 	return safefile.Write(q.output, func(w io.Writer) error { return write(w, r.Certificate) })
 }

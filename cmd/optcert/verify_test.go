@@ -80,3 +80,16 @@ func TestVerifyRepeatsTheAssumptions(t *testing.T) {
 		verifies(t, "proof.json", exitAnswered, phrases...)
 	}
 }
+
+func TestACertificateThatSpellsOutARowNeedsConsent(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("wide.csv", []byte("a,b,c,d,e\n3,0,1,0,0\n0,2,0,0,5\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	line := strings.Fields("rate --data wide.csv --lr 0.01 --certificate proof.json")
+	code, stdout, stderr := optcert(t, line...)
+	if _, err := os.Stat("proof.json"); code == exitAnswered || err == nil || !strings.Contains(stderr, "--embed-data") || !strings.Contains(stdout, "certified") {
+		t.Errorf("exit code %d: %s%s", code, stdout, stderr)
+	}
+	answer(t, append(line, "--embed-data")...)
+}

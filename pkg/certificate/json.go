@@ -8,9 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // MaxFileSize is the most bytes that [Read] takes and [Write] gives.
@@ -20,11 +23,37 @@ var errFileSize = tooLarge("its file is above the limit of %d bytes", MaxFileSiz
 
 // Write writes c as one line of JSON, from which [Read] recovers every number
 // exactly. Data is named by its [Digest], and its rows are left out.
+// A certificate whose subspace spells out a row all the same is refused.
 func Write(w io.Writer, c *Certificate) error {
 	if c == nil {
 		return errors.New("there is no certificate to write")
 	}
+	if row := c.Problem.exposedRow(); row > 0 {
+		return fmt.Errorf("the certificate's subspace would give away row %d of the data, since the rows are few; "+
+			"if they may be shared, write them too with --embed-data", row)
+	}
 	return write(w, c)
+}
+
+// exposedRow returns a row, from 1, that a column of the subspace repeats up to its
+// scale, or 0. With more rows than directions, a column describes many rows and no single one.
+func (p *Problem) exposedRow() int {
+	if len(p.Subspace) == 0 || len(p.Subspace[0]) < len(p.Data) || len(p.Subspace[0]) == len(p.Subspace) {
+		return 0
+	}
+	const parallel = 0.999 // The cosine from which a row can be read off.
+	for i, row := range p.Data {
+		along := make([]float64, len(p.Subspace[0]))
+		for j, x := range row[:min(len(row), len(p.Subspace))] {
+			if len(p.Subspace[j]) == len(along) {
+				floats.AddScaled(along, x, p.Subspace[j])
+			}
+		}
+		if floats.Norm(along, math.Inf(1)) > parallel*floats.Norm(row, 2) {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // WriteWithData is [Write] with the rows of the data, so that the file stands alone.

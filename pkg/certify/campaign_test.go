@@ -174,7 +174,8 @@ func (c *trial) extremes() (list []perturbation) {
 		if c.FirstOrder {
 			p.factor = plus(wide(1), plus(wide(sign*c.Delta1), wide(2*sign*c.Delta2)))
 		} else {
-			p.gain = math.Pow((1+sign*c.Delta1/2)*(1+sign*c.Delta2), 2) * (1 - sign*1e-15)
+			stretch := (1 + sign*c.Delta1/2) * (1 + sign*c.Delta2)
+			p.gain = stretch * stretch * (1 - sign*1e-15)
 			p.optimizer.B = floats.ScaleTo(make([]float64, len(p.optimizer.B)), p.gain, p.optimizer.B)
 		}
 		list = append(list, p)

@@ -55,7 +55,10 @@ func (s search) Locate(ctx context.Context, c model.Case, o model.Options) (mode
 	}
 	rivals, err := s.rivals(ctx)
 	for _, r := range rivals {
-		if ok, _ := r.allows(ctx, c, max(at.Gap, 0), o); !ok && at.Gap > 0 && err == nil {
+		if !(at.Gap > 0) || err != nil {
+			break
+		}
+		if ok, _ := r.allows(ctx, c, at.Gap, o); !ok {
 			at, err = r.Locate(ctx, r.of(c), o)
 		}
 	}
