@@ -76,7 +76,7 @@ func logisticHessians(o *objective.Logistic, engine *kernel.Engine) hessians {
 		for first, keep := 0, 0.0; first < samples; first, keep = first+chunk, 1 {
 			rows := min(chunk, samples-first)
 			p := Rows(buffer[:rows*z.Cols], z.Cols)
-			engine.Gemm(blas.NoTrans, blas.NoTrans, 1, kernel.View(x.RawMatrix(), first, 0, rows, n), z, 0, p)
+			engine.Gemm(blas.NoTrans, blas.NoTrans, math.Log2E, kernel.View(x.RawMatrix(), first, 0, rows, n), z, 0, p)
 			kernel.Sigmoid(p.Data)
 			kernel.Mul(p.Data, p.Data, squares)
 			kernel.Axpy(-1, squares[:len(p.Data)], p.Data)

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -81,7 +82,7 @@ func productLosses(signed blas64.General, engine *kernel.Engine) Evaluator {
 		for first := 0; first < signed.Rows; first += chunk {
 			rows := min(chunk, signed.Rows-first)
 			s, margins := kernel.View(signed, first, 0, rows, signed.Cols), Rows(buffer[:rows*width], width)
-			engine.Gemm(blas.NoTrans, blas.NoTrans, 1, s, z, 0, margins)
+			engine.Gemm(blas.NoTrans, blas.NoTrans, math.Log2E, s, z, 0, margins)
 			if loss != nil {
 				kernel.Softplus(losses, margins.Data)
 				engine.Gemv(blas.Trans, share, Rows(losses[:rows*width], width), ones, keep, loss)

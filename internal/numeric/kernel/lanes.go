@@ -33,10 +33,10 @@ func Normals(dst []float64, paths []uint64, key uint64) {
 	}
 }
 
-// Sigmoid replaces each x by 1/(1 + exp(−x)).
+// Sigmoid replaces each x by 1/(1 + 2⁻ˣ). Callers fold the change of base into a product.
 func Sigmoid(x []float64) { bestLanes.sigmoid(x[:Width(len(x)):len(x)]) }
 
-// Softplus sets dst to log(1 + exp(x)), with an absolute error of a few
+// Softplus sets dst to log(1 + 2ˣ), with an absolute error of a few
 // roundings of 1 or of the result, whichever is larger.
 func Softplus(dst, x []float64) { bestLanes.softplus(dst[:len(x)], x[:Width(len(x)):len(x)]) }
 

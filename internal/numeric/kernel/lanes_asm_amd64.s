@@ -22,74 +22,71 @@ DATA roots<>+112(SB)/8, $0x3ffd5818dcfba487
 DATA roots<>+120(SB)/8, $0x3ffea4afa2a490da
 GLOBL roots<>(SB), RODATA|NOPTR, $128
 
-DATA constants<>+0(SB)/8, $0x8000000000000000
-DATA constants<>+8(SB)/8, $0x4085400000000000
-DATA constants<>+16(SB)/8, $0xc085400000000000
-DATA constants<>+24(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+32(SB)/8, $0x43380000000003ff
-DATA constants<>+40(SB)/8, $0x3fe62e42fee00000
-DATA constants<>+48(SB)/8, $0x3dea39ef35793c76
-DATA constants<>+56(SB)/8, $0x4045000000000000
-DATA constants<>+64(SB)/8, $0x40c3b00000000000
-DATA constants<>+72(SB)/8, $0x41144d8000000000
-DATA constants<>+80(SB)/8, $0x408a400000000000
-DATA constants<>+88(SB)/8, $0x40f2750000000000
-DATA constants<>+96(SB)/8, $0x41244d8000000000
-DATA constants<>+104(SB)/8, $0x4000000000000000
-DATA constants<>+112(SB)/8, $0x3fb0842108421084
-DATA constants<>+120(SB)/8, $0x3fb1a7b9611a7b96
-DATA constants<>+128(SB)/8, $0x3fb2f684bda12f68
-DATA constants<>+136(SB)/8, $0x3fb47ae147ae147b
-DATA constants<>+144(SB)/8, $0x3fb642c8590b2164
-DATA constants<>+152(SB)/8, $0x3fb8618618618618
-DATA constants<>+160(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+168(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+176(SB)/8, $0x3fc1111111111111
-DATA constants<>+184(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+192(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+200(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+208(SB)/8, $0x3fd2492492492492
-DATA constants<>+216(SB)/8, $0x3fd999999999999a
-DATA constants<>+224(SB)/8, $0x3fe5555555555555
-DATA constants<>+232(SB)/8, $0x0000000000000000
-DATA constants<>+240(SB)/8, $0x00000000d2511f53
-DATA constants<>+248(SB)/8, $0x00000000cd9e8d57
-DATA constants<>+256(SB)/8, $0x000000009e3779b9
-DATA constants<>+264(SB)/8, $0x00000000bb67ae85
-DATA constants<>+272(SB)/8, $0x00000000ffffffff
-DATA constants<>+280(SB)/8, $0x3ff0000000000000
-DATA constants<>+288(SB)/8, $0x00095f619980c433
-DATA constants<>+296(SB)/8, $0x4330000000000000
-DATA constants<>+304(SB)/8, $0x43300000000003ff
-DATA constants<>+312(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+320(SB)/8, $0xc000000000000000
-DATA constants<>+328(SB)/8, $0x3ff8000000000000
-DATA constants<>+336(SB)/8, $0x400921fb54442d18
-DATA constants<>+344(SB)/8, $0x3bd71b8ef6dcf572
-DATA constants<>+352(SB)/8, $0x3c62f49b46814157
-DATA constants<>+360(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+368(SB)/8, $0x3d6ae7f3e733b81f
-DATA constants<>+376(SB)/8, $0x3de6124613a86d09
-DATA constants<>+384(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+392(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+400(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+408(SB)/8, $0x3f81111111111111
-DATA constants<>+416(SB)/8, $0x3fc5555555555555
-DATA constants<>+424(SB)/8, $0x3c1e542ba4020225
-DATA constants<>+432(SB)/8, $0x3ca6827863b97d97
-DATA constants<>+440(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+448(SB)/8, $0x3da93974a8c07c9d
-DATA constants<>+456(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+464(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+472(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+480(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+488(SB)/8, $0x3fa5555555555555
-DATA constants<>+496(SB)/8, $0x3fe0000000000000
-DATA constants<>+504(SB)/8, $0x42f8000000000000
-DATA constants<>+512(SB)/8, $0x405f3874f68ceb41
-DATA constants<>+520(SB)/8, $0x40314ff58be0a23f
-DATA constants<>+528(SB)/8, $0x40768556c5ef3d6e
-GLOBL constants<>(SB), RODATA|NOPTR, $536
+DATA constants<>+0(SB)/8, $0x408ea00000000000
+DATA constants<>+8(SB)/8, $0xc08ea00000000000
+DATA constants<>+16(SB)/8, $0x43380000000003ff
+DATA constants<>+24(SB)/8, $0x3f97a8cffee8c654
+DATA constants<>+32(SB)/8, $0x4034329e7886129e
+DATA constants<>+40(SB)/8, $0x4097a59b1ca19a1a
+DATA constants<>+48(SB)/8, $0x406d23a05d94974e
+DATA constants<>+56(SB)/8, $0x40b10ec0ec91f13e
+DATA constants<>+64(SB)/8, $0x7fffffffffffffff
+DATA constants<>+72(SB)/8, $0x4000000000000000
+DATA constants<>+80(SB)/8, $0x3fb0842108421084
+DATA constants<>+88(SB)/8, $0x3fb1a7b9611a7b96
+DATA constants<>+96(SB)/8, $0x3fb2f684bda12f68
+DATA constants<>+104(SB)/8, $0x3fb47ae147ae147b
+DATA constants<>+112(SB)/8, $0x3fb642c8590b2164
+DATA constants<>+120(SB)/8, $0x3fb8618618618618
+DATA constants<>+128(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+136(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+144(SB)/8, $0x3fc1111111111111
+DATA constants<>+152(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+160(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+168(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+176(SB)/8, $0x3fd2492492492492
+DATA constants<>+184(SB)/8, $0x3fd999999999999a
+DATA constants<>+192(SB)/8, $0x3fe5555555555555
+DATA constants<>+200(SB)/8, $0x0000000000000000
+DATA constants<>+208(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+216(SB)/8, $0x00000000d2511f53
+DATA constants<>+224(SB)/8, $0x00000000cd9e8d57
+DATA constants<>+232(SB)/8, $0x000000009e3779b9
+DATA constants<>+240(SB)/8, $0x00000000bb67ae85
+DATA constants<>+248(SB)/8, $0x00000000ffffffff
+DATA constants<>+256(SB)/8, $0x3ff0000000000000
+DATA constants<>+264(SB)/8, $0x00095f619980c433
+DATA constants<>+272(SB)/8, $0x4330000000000000
+DATA constants<>+280(SB)/8, $0x43300000000003ff
+DATA constants<>+288(SB)/8, $0xc000000000000000
+DATA constants<>+296(SB)/8, $0x3ff8000000000000
+DATA constants<>+304(SB)/8, $0x400921fb54442d18
+DATA constants<>+312(SB)/8, $0x8000000000000000
+DATA constants<>+320(SB)/8, $0x3bd71b8ef6dcf572
+DATA constants<>+328(SB)/8, $0x3c62f49b46814157
+DATA constants<>+336(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+344(SB)/8, $0x3d6ae7f3e733b81f
+DATA constants<>+352(SB)/8, $0x3de6124613a86d09
+DATA constants<>+360(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+368(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+376(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+384(SB)/8, $0x3f81111111111111
+DATA constants<>+392(SB)/8, $0x3fc5555555555555
+DATA constants<>+400(SB)/8, $0x3c1e542ba4020225
+DATA constants<>+408(SB)/8, $0x3ca6827863b97d97
+DATA constants<>+416(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+424(SB)/8, $0x3da93974a8c07c9d
+DATA constants<>+432(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+440(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+448(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+456(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+464(SB)/8, $0x3fa5555555555555
+DATA constants<>+472(SB)/8, $0x3fe0000000000000
+DATA constants<>+480(SB)/8, $0x42f8000000000000
+DATA constants<>+488(SB)/8, $0x405f3874f68ceb41
+DATA constants<>+496(SB)/8, $0x40314ff58be0a23f
+DATA constants<>+504(SB)/8, $0x40768556c5ef3d6e
+GLOBL constants<>(SB), RODATA|NOPTR, $512
 
 // func sigmoidAVX2(x []float64)
 // Requires: AVX, AVX2, FMA3
@@ -98,6 +95,102 @@ TEXT ·sigmoidAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_len+8(FP), CX
 	XORQ DX, DX
 
+groups_of_4:
+	LEAQ         16(DX), BX
+	CMPQ         BX, CX
+	JG           after_groups_of_4
+	VMOVUPD      (AX)(DX*8), Y0
+	VMOVUPD      32(AX)(DX*8), Y1
+	VMOVUPD      64(AX)(DX*8), Y2
+	VMOVUPD      96(AX)(DX*8), Y3
+	VBROADCASTSD constants<>+0(SB), Y4
+	VBROADCASTSD constants<>+8(SB), Y5
+	VMAXPD       Y0, Y5, Y0
+	VMAXPD       Y1, Y5, Y1
+	VMAXPD       Y2, Y5, Y2
+	VMAXPD       Y3, Y5, Y3
+	VMINPD       Y0, Y4, Y0
+	VMINPD       Y1, Y4, Y1
+	VMINPD       Y2, Y4, Y2
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+16(SB), Y4
+	VSUBPD       Y0, Y4, Y5
+	VSUBPD       Y1, Y4, Y6
+	VSUBPD       Y2, Y4, Y7
+	VSUBPD       Y3, Y4, Y8
+	VSUBPD       Y5, Y4, Y9
+	VSUBPD       Y6, Y4, Y10
+	VSUBPD       Y7, Y4, Y11
+	VSUBPD       Y8, Y4, Y4
+	VSUBPD       Y0, Y9, Y0
+	VSUBPD       Y1, Y10, Y1
+	VSUBPD       Y2, Y11, Y2
+	VSUBPD       Y3, Y4, Y3
+	VPSLLQ       $0x34, Y5, Y4
+	VPSLLQ       $0x34, Y6, Y5
+	VPSLLQ       $0x34, Y7, Y6
+	VPSLLQ       $0x34, Y8, Y7
+	VMOVUPD      Y4, (AX)(DX*8)
+	VMOVUPD      Y5, 32(AX)(DX*8)
+	VMOVUPD      Y6, 64(AX)(DX*8)
+	VMOVUPD      Y7, 96(AX)(DX*8)
+	VMULPD       Y0, Y0, Y4
+	VMULPD       Y1, Y1, Y5
+	VMULPD       Y2, Y2, Y6
+	VMULPD       Y3, Y3, Y7
+	VBROADCASTSD constants<>+24(SB), Y8
+	VMOVAPD      Y8, Y9
+	VMOVAPD      Y8, Y10
+	VMOVAPD      Y8, Y11
+	VMOVAPD      Y8, Y8
+	VBROADCASTSD constants<>+32(SB), Y12
+	VFMADD213PD  Y12, Y4, Y9
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y11
+	VFMADD213PD  Y12, Y7, Y8
+	VBROADCASTSD constants<>+40(SB), Y12
+	VFMADD213PD  Y12, Y4, Y9
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y11
+	VFMADD213PD  Y12, Y7, Y8
+	VMULPD       Y9, Y0, Y0
+	VMULPD       Y10, Y1, Y1
+	VMULPD       Y11, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VBROADCASTSD constants<>+48(SB), Y8
+	VADDPD       Y8, Y4, Y9
+	VADDPD       Y8, Y5, Y10
+	VADDPD       Y8, Y6, Y11
+	VADDPD       Y8, Y7, Y8
+	VBROADCASTSD constants<>+56(SB), Y12
+	VFMADD213PD  Y12, Y4, Y9
+	VFMADD213PD  Y12, Y5, Y10
+	VFMADD213PD  Y12, Y6, Y11
+	VFMADD213PD  Y12, Y7, Y8
+	VADDPD       Y0, Y9, Y4
+	VADDPD       Y1, Y10, Y5
+	VADDPD       Y2, Y11, Y6
+	VADDPD       Y3, Y8, Y7
+	VSUBPD       Y0, Y9, Y0
+	VSUBPD       Y1, Y10, Y1
+	VSUBPD       Y2, Y11, Y2
+	VSUBPD       Y3, Y8, Y3
+	VFMADD132PD  (AX)(DX*8), Y0, Y4
+	VFMADD132PD  32(AX)(DX*8), Y1, Y5
+	VFMADD132PD  64(AX)(DX*8), Y2, Y6
+	VFMADD132PD  96(AX)(DX*8), Y3, Y7
+	VDIVPD       Y4, Y0, Y0
+	VDIVPD       Y5, Y1, Y1
+	VDIVPD       Y6, Y2, Y2
+	VDIVPD       Y7, Y3, Y3
+	VMOVUPD      Y0, (AX)(DX*8)
+	VMOVUPD      Y1, 32(AX)(DX*8)
+	VMOVUPD      Y2, 64(AX)(DX*8)
+	VMOVUPD      Y3, 96(AX)(DX*8)
+	MOVQ         BX, DX
+	JMP          groups_of_4
+
+after_groups_of_4:
 groups_of_2:
 	LEAQ         8(DX), BX
 	CMPQ         BX, CX
@@ -105,61 +198,49 @@ groups_of_2:
 	VMOVUPD      (AX)(DX*8), Y0
 	VMOVUPD      32(AX)(DX*8), Y1
 	VBROADCASTSD constants<>+0(SB), Y2
-	VXORPD       Y2, Y0, Y0
-	VXORPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+8(SB), Y2
-	VBROADCASTSD constants<>+16(SB), Y3
+	VBROADCASTSD constants<>+8(SB), Y3
 	VMAXPD       Y0, Y3, Y0
 	VMAXPD       Y1, Y3, Y1
 	VMINPD       Y0, Y2, Y0
 	VMINPD       Y1, Y2, Y1
-	VMOVAPD      Y0, Y2
-	VMOVAPD      Y1, Y3
+	VBROADCASTSD constants<>+16(SB), Y2
+	VSUBPD       Y0, Y2, Y3
+	VSUBPD       Y1, Y2, Y4
+	VSUBPD       Y3, Y2, Y5
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y0, Y5, Y0
+	VSUBPD       Y1, Y2, Y1
+	VPSLLQ       $0x34, Y3, Y2
+	VPSLLQ       $0x34, Y4, Y3
+	VMOVUPD      Y2, (AX)(DX*8)
+	VMOVUPD      Y3, 32(AX)(DX*8)
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y1, Y1, Y3
 	VBROADCASTSD constants<>+24(SB), Y4
-	VBROADCASTSD constants<>+32(SB), Y5
-	VFMADD213PD  Y5, Y4, Y2
-	VFMADD213PD  Y5, Y4, Y3
-	VBROADCASTSD constants<>+32(SB), Y4
-	VSUBPD       Y4, Y2, Y5
-	VSUBPD       Y4, Y3, Y4
+	VMOVAPD      Y4, Y5
+	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+32(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
 	VBROADCASTSD constants<>+40(SB), Y6
-	VFNMADD231PD Y6, Y5, Y0
-	VFNMADD231PD Y6, Y4, Y1
-	VBROADCASTSD constants<>+48(SB), Y6
-	VFNMADD231PD Y6, Y5, Y0
-	VFNMADD231PD Y6, Y4, Y1
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
-	VMULPD       Y0, Y0, Y4
-	VMULPD       Y1, Y1, Y5
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VBROADCASTSD constants<>+48(SB), Y4
+	VADDPD       Y4, Y2, Y5
+	VADDPD       Y4, Y3, Y4
 	VBROADCASTSD constants<>+56(SB), Y6
-	VMOVAPD      Y6, Y7
-	VMOVAPD      Y6, Y6
-	VBROADCASTSD constants<>+64(SB), Y8
-	VFMADD213PD  Y8, Y4, Y7
-	VFMADD213PD  Y8, Y5, Y6
-	VBROADCASTSD constants<>+72(SB), Y8
-	VFMADD213PD  Y8, Y4, Y7
-	VFMADD213PD  Y8, Y5, Y6
-	VMULPD       Y7, Y0, Y0
-	VMULPD       Y6, Y1, Y1
-	VBROADCASTSD constants<>+80(SB), Y6
-	VADDPD       Y6, Y4, Y7
-	VADDPD       Y6, Y5, Y6
-	VBROADCASTSD constants<>+88(SB), Y8
-	VFMADD213PD  Y8, Y4, Y7
-	VFMADD213PD  Y8, Y5, Y6
-	VBROADCASTSD constants<>+96(SB), Y8
-	VFMADD213PD  Y8, Y4, Y7
-	VFMADD213PD  Y8, Y5, Y6
-	VADDPD       Y0, Y7, Y4
-	VADDPD       Y1, Y6, Y5
-	VSUBPD       Y0, Y7, Y0
-	VSUBPD       Y1, Y6, Y1
-	VFMADD213PD  Y0, Y2, Y4
-	VFMADD213PD  Y1, Y3, Y5
-	VDIVPD       Y4, Y0, Y0
-	VDIVPD       Y5, Y1, Y1
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VADDPD       Y0, Y5, Y2
+	VADDPD       Y1, Y4, Y3
+	VSUBPD       Y0, Y5, Y0
+	VSUBPD       Y1, Y4, Y1
+	VFMADD132PD  (AX)(DX*8), Y0, Y2
+	VFMADD132PD  32(AX)(DX*8), Y1, Y3
+	VDIVPD       Y2, Y0, Y0
+	VDIVPD       Y3, Y1, Y1
 	VMOVUPD      Y0, (AX)(DX*8)
 	VMOVUPD      Y1, 32(AX)(DX*8)
 	MOVQ         BX, DX
@@ -183,52 +264,41 @@ groups_of_2:
 	JG           after_groups_of_2
 	VMOVUPD      (CX)(BX*8), Y0
 	VMOVUPD      32(CX)(BX*8), Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VANDPD       Y2, Y1, Y1
 	VBROADCASTSD constants<>+0(SB), Y2
-	VORPD        Y2, Y0, Y0
-	VORPD        Y2, Y1, Y1
-	VBROADCASTSD constants<>+8(SB), Y2
-	VBROADCASTSD constants<>+16(SB), Y3
+	VBROADCASTSD constants<>+8(SB), Y3
 	VMAXPD       Y0, Y3, Y0
 	VMAXPD       Y1, Y3, Y1
 	VMINPD       Y0, Y2, Y0
 	VMINPD       Y1, Y2, Y1
-	VMOVAPD      Y0, Y2
-	VMOVAPD      Y1, Y3
-	VBROADCASTSD constants<>+24(SB), Y4
-	VBROADCASTSD constants<>+32(SB), Y5
-	VFMADD213PD  Y5, Y4, Y2
-	VFMADD213PD  Y5, Y4, Y3
-	VBROADCASTSD constants<>+32(SB), Y4
-	VSUBPD       Y4, Y2, Y5
-	VSUBPD       Y4, Y3, Y4
-	VBROADCASTSD constants<>+40(SB), Y6
-	VFNMADD231PD Y6, Y5, Y0
-	VFNMADD231PD Y6, Y4, Y1
-	VBROADCASTSD constants<>+48(SB), Y6
-	VFNMADD231PD Y6, Y5, Y0
-	VFNMADD231PD Y6, Y4, Y1
-	VPSLLQ       $0x34, Y2, Y2
-	VPSLLQ       $0x34, Y3, Y3
+	VBROADCASTSD constants<>+16(SB), Y2
+	VSUBPD       Y0, Y2, Y3
+	VSUBPD       Y1, Y2, Y4
+	VSUBPD       Y3, Y2, Y5
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y0, Y5, Y0
+	VSUBPD       Y1, Y2, Y1
+	VPSLLQ       $0x34, Y3, Y2
+	VPSLLQ       $0x34, Y4, Y3
 	VMULPD       Y0, Y0, Y4
 	VMULPD       Y1, Y1, Y5
-	VBROADCASTSD constants<>+56(SB), Y6
+	VBROADCASTSD constants<>+24(SB), Y6
 	VMOVAPD      Y6, Y7
 	VMOVAPD      Y6, Y6
-	VBROADCASTSD constants<>+64(SB), Y8
+	VBROADCASTSD constants<>+32(SB), Y8
 	VFMADD213PD  Y8, Y4, Y7
 	VFMADD213PD  Y8, Y5, Y6
-	VBROADCASTSD constants<>+72(SB), Y8
+	VBROADCASTSD constants<>+40(SB), Y8
 	VFMADD213PD  Y8, Y4, Y7
 	VFMADD213PD  Y8, Y5, Y6
 	VMULPD       Y7, Y0, Y0
 	VMULPD       Y6, Y1, Y1
-	VBROADCASTSD constants<>+80(SB), Y6
+	VBROADCASTSD constants<>+48(SB), Y6
 	VADDPD       Y6, Y4, Y7
 	VADDPD       Y6, Y5, Y6
-	VBROADCASTSD constants<>+88(SB), Y8
-	VFMADD213PD  Y8, Y4, Y7
-	VFMADD213PD  Y8, Y5, Y6
-	VBROADCASTSD constants<>+96(SB), Y8
+	VBROADCASTSD constants<>+56(SB), Y8
 	VFMADD213PD  Y8, Y4, Y7
 	VFMADD213PD  Y8, Y5, Y6
 	VADDPD       Y0, Y7, Y4
@@ -237,16 +307,28 @@ groups_of_2:
 	VSUBPD       Y1, Y6, Y1
 	VMULPD       Y2, Y4, Y2
 	VMULPD       Y3, Y5, Y3
-	VBROADCASTSD constants<>+104(SB), Y4
+	VBROADCASTSD constants<>+72(SB), Y4
 	VFMADD213PD  Y2, Y4, Y0
 	VFMADD213PD  Y3, Y4, Y1
 	VDIVPD       Y0, Y2, Y0
 	VDIVPD       Y1, Y3, Y1
 	VMULPD       Y0, Y0, Y2
 	VMULPD       Y1, Y1, Y3
-	VBROADCASTSD constants<>+112(SB), Y4
+	VBROADCASTSD constants<>+80(SB), Y4
 	VMOVAPD      Y4, Y5
 	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+88(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+96(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+104(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+112(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VFMADD213PD  Y6, Y3, Y4
 	VBROADCASTSD constants<>+120(SB), Y6
 	VFMADD213PD  Y6, Y2, Y5
 	VFMADD213PD  Y6, Y3, Y4
@@ -277,30 +359,19 @@ groups_of_2:
 	VBROADCASTSD constants<>+192(SB), Y6
 	VFMADD213PD  Y6, Y2, Y5
 	VFMADD213PD  Y6, Y3, Y4
-	VBROADCASTSD constants<>+200(SB), Y6
-	VFMADD213PD  Y6, Y2, Y5
-	VFMADD213PD  Y6, Y3, Y4
-	VBROADCASTSD constants<>+208(SB), Y6
-	VFMADD213PD  Y6, Y2, Y5
-	VFMADD213PD  Y6, Y3, Y4
-	VBROADCASTSD constants<>+216(SB), Y6
-	VFMADD213PD  Y6, Y2, Y5
-	VFMADD213PD  Y6, Y3, Y4
-	VBROADCASTSD constants<>+224(SB), Y6
-	VFMADD213PD  Y6, Y2, Y5
-	VFMADD213PD  Y6, Y3, Y4
-	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+72(SB), Y6
 	VFMADD213PD  Y6, Y2, Y5
 	VFMADD213PD  Y6, Y3, Y4
 	VMULPD       Y0, Y5, Y0
 	VMULPD       Y1, Y4, Y1
-	VBROADCASTSD constants<>+232(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VMOVUPD      (CX)(BX*8), Y3
 	VMOVUPD      32(CX)(BX*8), Y4
 	VMAXPD       Y3, Y2, Y3
 	VMAXPD       Y4, Y2, Y2
-	VADDPD       Y0, Y3, Y0
-	VADDPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+208(SB), Y4
+	VFMADD231PD  Y4, Y3, Y0
+	VFMADD231PD  Y4, Y2, Y1
 	VMOVUPD      Y0, (AX)(BX*8)
 	VMOVUPD      Y1, 32(AX)(BX*8)
 	MOVQ         SI, BX
@@ -428,12 +499,12 @@ groups_of_1:
 	JG           after_groups_of_1
 	VMOVUPD      (DX)(SI*8), Y0
 	VBROADCASTSD pair+72(FP), Y1
-	VBROADCASTSD constants<>+232(SB), Y2
+	VBROADCASTSD constants<>+200(SB), Y2
 	VBROADCASTSD key+80(FP), Y3
 	VPSRLQ       $0x20, Y3, Y4
-	VBROADCASTSD constants<>+240(SB), Y5
+	VBROADCASTSD constants<>+216(SB), Y5
 	VPMULUDQ     Y5, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+224(SB), Y5
 	VPMULUDQ     Y5, Y2, Y5
 	VPSRLQ       $0x20, Y5, Y6
 	VXORPD       Y3, Y1, Y1
@@ -441,13 +512,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y0, Y6
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y2, Y6, Y2
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y1, Y1
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y6
 	VXORPD       Y3, Y5, Y5
@@ -455,13 +526,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y1, Y6
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y0, Y6, Y0
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y0, Y0
 	VPSRLQ       $0x20, Y0, Y6
 	VXORPD       Y3, Y2, Y2
@@ -469,13 +540,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y5, Y6
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y1, Y6, Y1
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y1, Y1
 	VPSRLQ       $0x20, Y1, Y6
 	VXORPD       Y3, Y0, Y0
@@ -483,13 +554,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y2, Y6
 	VXORPD       Y4, Y5, Y5
 	VXORPD       Y5, Y6, Y5
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
 	VPSRLQ       $0x20, Y5, Y6
 	VXORPD       Y3, Y1, Y1
@@ -497,13 +568,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y0, Y6
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y2, Y6, Y2
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y1, Y1
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y6
 	VXORPD       Y3, Y5, Y5
@@ -511,13 +582,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y1, Y6
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y0, Y6, Y0
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y0, Y0
 	VPSRLQ       $0x20, Y0, Y6
 	VXORPD       Y3, Y2, Y2
@@ -525,13 +596,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y5, Y6
 	VXORPD       Y4, Y1, Y1
 	VXORPD       Y1, Y6, Y1
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y2, Y2
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y1, Y1
 	VPSRLQ       $0x20, Y1, Y6
 	VXORPD       Y3, Y0, Y0
@@ -539,13 +610,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y2, Y6
 	VXORPD       Y4, Y5, Y5
 	VXORPD       Y5, Y6, Y5
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y0, Y0
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y5, Y5
 	VPSRLQ       $0x20, Y5, Y6
 	VXORPD       Y3, Y1, Y1
@@ -553,13 +624,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Y0, Y6
 	VXORPD       Y4, Y2, Y2
 	VXORPD       Y2, Y6, Y2
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y6
-	VPADDQ       Y6, Y4, Y4
 	VBROADCASTSD constants<>+240(SB), Y6
+	VPADDQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y6
 	VPMULUDQ     Y6, Y1, Y1
-	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+224(SB), Y6
 	VPMULUDQ     Y6, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y6
 	VXORPD       Y3, Y5, Y5
@@ -567,41 +638,49 @@ groups_of_1:
 	VPSRLQ       $0x20, Y1, Y6
 	VXORPD       Y4, Y0, Y0
 	VXORPD       Y0, Y6, Y0
-	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+232(SB), Y6
 	VPADDQ       Y6, Y3, Y3
-	VBROADCASTSD constants<>+264(SB), Y3
+	VBROADCASTSD constants<>+240(SB), Y3
 	VPADDQ       Y3, Y4, Y3
 	VPSLLQ       $0x20, Y5, Y3
-	VBROADCASTSD constants<>+272(SB), Y4
+	VBROADCASTSD constants<>+248(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VORPD        Y2, Y3, Y2
 	VPSLLQ       $0x20, Y0, Y0
-	VBROADCASTSD constants<>+272(SB), Y3
+	VBROADCASTSD constants<>+248(SB), Y3
 	VANDPD       Y3, Y1, Y1
 	VORPD        Y1, Y0, Y0
-	VBROADCASTSD constants<>+104(SB), Y1
+	VBROADCASTSD constants<>+72(SB), Y1
 	VPSRLQ       $0x0c, Y2, Y2
-	VBROADCASTSD constants<>+280(SB), Y3
+	VBROADCASTSD constants<>+256(SB), Y3
 	VORPD        Y3, Y2, Y2
 	VSUBPD       Y2, Y1, Y1
-	VBROADCASTSD constants<>+288(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y2
 	VPADDQ       Y2, Y1, Y2
 	VPSRLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y2, Y3
 	VPSUBQ       Y3, Y1, Y1
-	VBROADCASTSD constants<>+280(SB), Y3
+	VBROADCASTSD constants<>+256(SB), Y3
 	VPADDQ       Y3, Y1, Y1
-	VBROADCASTSD constants<>+296(SB), Y3
+	VBROADCASTSD constants<>+272(SB), Y3
 	VORPD        Y3, Y2, Y2
-	VBROADCASTSD constants<>+304(SB), Y3
-	VSUBPD       Y3, Y2, Y2
 	VBROADCASTSD constants<>+280(SB), Y3
+	VSUBPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
 	VSUBPD       Y3, Y1, Y4
 	VADDPD       Y3, Y1, Y1
 	VDIVPD       Y1, Y4, Y1
 	VMULPD       Y1, Y1, Y3
-	VBROADCASTSD constants<>+160(SB), Y4
+	VBROADCASTSD constants<>+128(SB), Y4
 	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+144(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+168(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+176(SB), Y5
@@ -610,34 +689,32 @@ groups_of_1:
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+192(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+200(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+208(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+216(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+224(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+72(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
 	VMULPD       Y1, Y4, Y1
-	VBROADCASTSD constants<>+312(SB), Y3
+	VBROADCASTSD constants<>+208(SB), Y3
 	VFMADD231PD  Y3, Y2, Y1
-	VBROADCASTSD constants<>+320(SB), Y2
+	VBROADCASTSD constants<>+288(SB), Y2
 	VMULPD       Y2, Y1, Y1
 	VSQRTPD      Y1, Y1
 	VPSRLQ       $0x0c, Y0, Y2
-	VBROADCASTSD constants<>+280(SB), Y3
+	VBROADCASTSD constants<>+256(SB), Y3
 	VORPD        Y3, Y2, Y2
-	VBROADCASTSD constants<>+328(SB), Y3
+	VBROADCASTSD constants<>+296(SB), Y3
 	VSUBPD       Y3, Y2, Y2
-	VBROADCASTSD constants<>+336(SB), Y3
+	VBROADCASTSD constants<>+304(SB), Y3
 	VMULPD       Y3, Y2, Y2
 	VMULPD       Y2, Y2, Y3
-	VBROADCASTSD constants<>+0(SB), Y4
+	VBROADCASTSD constants<>+312(SB), Y4
 	VXORPD       Y4, Y3, Y3
-	VBROADCASTSD constants<>+344(SB), Y4
+	VBROADCASTSD constants<>+320(SB), Y4
 	VMOVAPD      Y4, Y4
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+344(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+352(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+360(SB), Y5
@@ -650,17 +727,17 @@ groups_of_1:
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+392(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+400(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+400(SB), Y4
+	VMOVAPD      Y4, Y4
 	VBROADCASTSD constants<>+408(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+416(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+280(SB), Y5
+	VBROADCASTSD constants<>+424(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
-	VMULPD       Y4, Y2, Y2
-	VBROADCASTSD constants<>+424(SB), Y4
-	VMOVAPD      Y4, Y4
 	VBROADCASTSD constants<>+432(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+440(SB), Y5
@@ -673,13 +750,7 @@ groups_of_1:
 	VFMADD213PD  Y5, Y3, Y4
 	VBROADCASTSD constants<>+472(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+480(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+488(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+496(SB), Y5
-	VFMADD213PD  Y5, Y3, Y4
-	VBROADCASTSD constants<>+280(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y5
 	VFMADD213PD  Y5, Y3, Y4
 	VMULPD       Y2, Y1, Y2
 	VMOVUPD      Y2, (AX)(SI*8)
@@ -695,7 +766,7 @@ after_groups_of_1:
 	RET
 
 // func sigmoidAVX512(x []float64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·sigmoidAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
@@ -710,12 +781,7 @@ groups_of_4:
 	VMOVUPD      128(AX)(DX*8), Z2
 	VMOVUPD      192(AX)(DX*8), Z3
 	VBROADCASTSD constants<>+0(SB), Z4
-	VXORPD       Z4, Z0, Z0
-	VXORPD       Z4, Z1, Z1
-	VXORPD       Z4, Z2, Z2
-	VXORPD       Z4, Z3, Z3
-	VBROADCASTSD constants<>+8(SB), Z4
-	VBROADCASTSD constants<>+16(SB), Z5
+	VBROADCASTSD constants<>+8(SB), Z5
 	VMAXPD       Z0, Z5, Z0
 	VMAXPD       Z1, Z5, Z1
 	VMAXPD       Z2, Z5, Z2
@@ -724,89 +790,76 @@ groups_of_4:
 	VMINPD       Z1, Z4, Z1
 	VMINPD       Z2, Z4, Z2
 	VMINPD       Z3, Z4, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z1, Z5
-	VMOVAPD      Z2, Z6
-	VMOVAPD      Z3, Z7
+	VBROADCASTSD constants<>+16(SB), Z4
+	VSUBPD       Z0, Z4, Z5
+	VSUBPD       Z1, Z4, Z6
+	VSUBPD       Z2, Z4, Z7
+	VSUBPD       Z3, Z4, Z8
+	VSUBPD       Z5, Z4, Z9
+	VSUBPD       Z6, Z4, Z10
+	VSUBPD       Z7, Z4, Z11
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z0, Z9, Z0
+	VSUBPD       Z1, Z10, Z1
+	VSUBPD       Z2, Z11, Z2
+	VSUBPD       Z3, Z4, Z3
+	VPSLLQ       $0x34, Z5, Z4
+	VPSLLQ       $0x34, Z6, Z5
+	VPSLLQ       $0x34, Z7, Z6
+	VPSLLQ       $0x34, Z8, Z7
+	VMOVUPD      Z4, (AX)(DX*8)
+	VMOVUPD      Z5, 64(AX)(DX*8)
+	VMOVUPD      Z6, 128(AX)(DX*8)
+	VMOVUPD      Z7, 192(AX)(DX*8)
+	VMULPD       Z0, Z0, Z4
+	VMULPD       Z1, Z1, Z5
+	VMULPD       Z2, Z2, Z6
+	VMULPD       Z3, Z3, Z7
 	VBROADCASTSD constants<>+24(SB), Z8
-	VBROADCASTSD constants<>+32(SB), Z9
-	VFMADD213PD  Z9, Z8, Z4
-	VFMADD213PD  Z9, Z8, Z5
-	VFMADD213PD  Z9, Z8, Z6
-	VFMADD213PD  Z9, Z8, Z7
-	VBROADCASTSD constants<>+32(SB), Z8
-	VSUBPD       Z8, Z4, Z9
-	VSUBPD       Z8, Z5, Z10
-	VSUBPD       Z8, Z6, Z11
-	VSUBPD       Z8, Z7, Z8
+	VMOVAPD      Z8, Z9
+	VMOVAPD      Z8, Z10
+	VMOVAPD      Z8, Z11
+	VMOVAPD      Z8, Z8
+	VBROADCASTSD constants<>+32(SB), Z12
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
 	VBROADCASTSD constants<>+40(SB), Z12
-	VFNMADD231PD Z12, Z9, Z0
-	VFNMADD231PD Z12, Z10, Z1
-	VFNMADD231PD Z12, Z11, Z2
-	VFNMADD231PD Z12, Z8, Z3
-	VBROADCASTSD constants<>+48(SB), Z12
-	VFNMADD231PD Z12, Z9, Z0
-	VFNMADD231PD Z12, Z10, Z1
-	VFNMADD231PD Z12, Z11, Z2
-	VFNMADD231PD Z12, Z8, Z3
-	VPSLLQ       $0x34, Z4, Z4
-	VPSLLQ       $0x34, Z5, Z5
-	VPSLLQ       $0x34, Z6, Z6
-	VPSLLQ       $0x34, Z7, Z7
-	VMULPD       Z0, Z0, Z8
-	VMULPD       Z1, Z1, Z9
-	VMULPD       Z2, Z2, Z10
-	VMULPD       Z3, Z3, Z11
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
+	VMULPD       Z9, Z0, Z0
+	VMULPD       Z10, Z1, Z1
+	VMULPD       Z11, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VBROADCASTSD constants<>+48(SB), Z8
+	VADDPD       Z8, Z4, Z9
+	VADDPD       Z8, Z5, Z10
+	VADDPD       Z8, Z6, Z11
+	VADDPD       Z8, Z7, Z8
 	VBROADCASTSD constants<>+56(SB), Z12
-	VMOVAPD      Z12, Z13
-	VMOVAPD      Z12, Z14
-	VMOVAPD      Z12, Z15
-	VMOVAPD      Z12, Z12
-	VBROADCASTSD constants<>+64(SB), Z16
-	VFMADD213PD  Z16, Z8, Z13
-	VFMADD213PD  Z16, Z9, Z14
-	VFMADD213PD  Z16, Z10, Z15
-	VFMADD213PD  Z16, Z11, Z12
-	VBROADCASTSD constants<>+72(SB), Z16
-	VFMADD213PD  Z16, Z8, Z13
-	VFMADD213PD  Z16, Z9, Z14
-	VFMADD213PD  Z16, Z10, Z15
-	VFMADD213PD  Z16, Z11, Z12
-	VMULPD       Z13, Z0, Z0
-	VMULPD       Z14, Z1, Z1
-	VMULPD       Z15, Z2, Z2
-	VMULPD       Z12, Z3, Z3
-	VBROADCASTSD constants<>+80(SB), Z12
-	VADDPD       Z12, Z8, Z13
-	VADDPD       Z12, Z9, Z14
-	VADDPD       Z12, Z10, Z15
-	VADDPD       Z12, Z11, Z12
-	VBROADCASTSD constants<>+88(SB), Z16
-	VFMADD213PD  Z16, Z8, Z13
-	VFMADD213PD  Z16, Z9, Z14
-	VFMADD213PD  Z16, Z10, Z15
-	VFMADD213PD  Z16, Z11, Z12
-	VBROADCASTSD constants<>+96(SB), Z16
-	VFMADD213PD  Z16, Z8, Z13
-	VFMADD213PD  Z16, Z9, Z14
-	VFMADD213PD  Z16, Z10, Z15
-	VFMADD213PD  Z16, Z11, Z12
-	VADDPD       Z0, Z13, Z8
-	VADDPD       Z1, Z14, Z9
-	VADDPD       Z2, Z15, Z10
-	VADDPD       Z3, Z12, Z11
-	VSUBPD       Z0, Z13, Z0
-	VSUBPD       Z1, Z14, Z1
-	VSUBPD       Z2, Z15, Z2
-	VSUBPD       Z3, Z12, Z3
-	VFMADD213PD  Z0, Z4, Z8
-	VFMADD213PD  Z1, Z5, Z9
-	VFMADD213PD  Z2, Z6, Z10
-	VFMADD213PD  Z3, Z7, Z11
-	VDIVPD       Z8, Z0, Z0
-	VDIVPD       Z9, Z1, Z1
-	VDIVPD       Z10, Z2, Z2
-	VDIVPD       Z11, Z3, Z3
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
+	VADDPD       Z0, Z9, Z4
+	VADDPD       Z1, Z10, Z5
+	VADDPD       Z2, Z11, Z6
+	VADDPD       Z3, Z8, Z7
+	VSUBPD       Z0, Z9, Z0
+	VSUBPD       Z1, Z10, Z1
+	VSUBPD       Z2, Z11, Z2
+	VSUBPD       Z3, Z8, Z3
+	VFMADD132PD  (AX)(DX*8), Z0, Z4
+	VFMADD132PD  64(AX)(DX*8), Z1, Z5
+	VFMADD132PD  128(AX)(DX*8), Z2, Z6
+	VFMADD132PD  192(AX)(DX*8), Z3, Z7
+	VDIVPD       Z4, Z0, Z0
+	VDIVPD       Z5, Z1, Z1
+	VDIVPD       Z6, Z2, Z2
+	VDIVPD       Z7, Z3, Z3
 	VMOVUPD      Z0, (AX)(DX*8)
 	VMOVUPD      Z1, 64(AX)(DX*8)
 	VMOVUPD      Z2, 128(AX)(DX*8)
@@ -822,61 +875,49 @@ groups_of_2:
 	VMOVUPD      (AX)(DX*8), Z0
 	VMOVUPD      64(AX)(DX*8), Z1
 	VBROADCASTSD constants<>+0(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VXORPD       Z2, Z1, Z1
-	VBROADCASTSD constants<>+8(SB), Z2
-	VBROADCASTSD constants<>+16(SB), Z3
+	VBROADCASTSD constants<>+8(SB), Z3
 	VMAXPD       Z0, Z3, Z0
 	VMAXPD       Z1, Z3, Z1
 	VMINPD       Z0, Z2, Z0
 	VMINPD       Z1, Z2, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z1, Z3
+	VBROADCASTSD constants<>+16(SB), Z2
+	VSUBPD       Z0, Z2, Z3
+	VSUBPD       Z1, Z2, Z4
+	VSUBPD       Z3, Z2, Z5
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z0, Z5, Z0
+	VSUBPD       Z1, Z2, Z1
+	VPSLLQ       $0x34, Z3, Z2
+	VPSLLQ       $0x34, Z4, Z3
+	VMOVUPD      Z2, (AX)(DX*8)
+	VMOVUPD      Z3, 64(AX)(DX*8)
+	VMULPD       Z0, Z0, Z2
+	VMULPD       Z1, Z1, Z3
 	VBROADCASTSD constants<>+24(SB), Z4
-	VBROADCASTSD constants<>+32(SB), Z5
-	VFMADD213PD  Z5, Z4, Z2
-	VFMADD213PD  Z5, Z4, Z3
-	VBROADCASTSD constants<>+32(SB), Z4
-	VSUBPD       Z4, Z2, Z5
-	VSUBPD       Z4, Z3, Z4
+	VMOVAPD      Z4, Z5
+	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+32(SB), Z6
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
 	VBROADCASTSD constants<>+40(SB), Z6
-	VFNMADD231PD Z6, Z5, Z0
-	VFNMADD231PD Z6, Z4, Z1
-	VBROADCASTSD constants<>+48(SB), Z6
-	VFNMADD231PD Z6, Z5, Z0
-	VFNMADD231PD Z6, Z4, Z1
-	VPSLLQ       $0x34, Z2, Z2
-	VPSLLQ       $0x34, Z3, Z3
-	VMULPD       Z0, Z0, Z4
-	VMULPD       Z1, Z1, Z5
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
+	VMULPD       Z5, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VBROADCASTSD constants<>+48(SB), Z4
+	VADDPD       Z4, Z2, Z5
+	VADDPD       Z4, Z3, Z4
 	VBROADCASTSD constants<>+56(SB), Z6
-	VMOVAPD      Z6, Z7
-	VMOVAPD      Z6, Z6
-	VBROADCASTSD constants<>+64(SB), Z8
-	VFMADD213PD  Z8, Z4, Z7
-	VFMADD213PD  Z8, Z5, Z6
-	VBROADCASTSD constants<>+72(SB), Z8
-	VFMADD213PD  Z8, Z4, Z7
-	VFMADD213PD  Z8, Z5, Z6
-	VMULPD       Z7, Z0, Z0
-	VMULPD       Z6, Z1, Z1
-	VBROADCASTSD constants<>+80(SB), Z6
-	VADDPD       Z6, Z4, Z7
-	VADDPD       Z6, Z5, Z6
-	VBROADCASTSD constants<>+88(SB), Z8
-	VFMADD213PD  Z8, Z4, Z7
-	VFMADD213PD  Z8, Z5, Z6
-	VBROADCASTSD constants<>+96(SB), Z8
-	VFMADD213PD  Z8, Z4, Z7
-	VFMADD213PD  Z8, Z5, Z6
-	VADDPD       Z0, Z7, Z4
-	VADDPD       Z1, Z6, Z5
-	VSUBPD       Z0, Z7, Z0
-	VSUBPD       Z1, Z6, Z1
-	VFMADD213PD  Z0, Z2, Z4
-	VFMADD213PD  Z1, Z3, Z5
-	VDIVPD       Z4, Z0, Z0
-	VDIVPD       Z5, Z1, Z1
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
+	VADDPD       Z0, Z5, Z2
+	VADDPD       Z1, Z4, Z3
+	VSUBPD       Z0, Z5, Z0
+	VSUBPD       Z1, Z4, Z1
+	VFMADD132PD  (AX)(DX*8), Z0, Z2
+	VFMADD132PD  64(AX)(DX*8), Z1, Z3
+	VDIVPD       Z2, Z0, Z0
+	VDIVPD       Z3, Z1, Z1
 	VMOVUPD      Z0, (AX)(DX*8)
 	VMOVUPD      Z1, 64(AX)(DX*8)
 	MOVQ         BX, DX
@@ -889,40 +930,31 @@ groups_of_1:
 	JG           after_groups_of_1
 	VMOVUPD      (AX)(DX*8), Z0
 	VBROADCASTSD constants<>+0(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VBROADCASTSD constants<>+8(SB), Z1
-	VBROADCASTSD constants<>+16(SB), Z2
+	VBROADCASTSD constants<>+8(SB), Z2
 	VMAXPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
-	VMOVAPD      Z0, Z1
+	VBROADCASTSD constants<>+16(SB), Z1
+	VSUBPD       Z0, Z1, Z2
+	VSUBPD       Z2, Z1, Z1
+	VSUBPD       Z0, Z1, Z0
+	VPSLLQ       $0x34, Z2, Z1
+	VMOVUPD      Z1, (AX)(DX*8)
+	VMULPD       Z0, Z0, Z1
 	VBROADCASTSD constants<>+24(SB), Z2
+	VMOVAPD      Z2, Z2
 	VBROADCASTSD constants<>+32(SB), Z3
-	VFMADD213PD  Z3, Z2, Z1
-	VBROADCASTSD constants<>+32(SB), Z2
-	VSUBPD       Z2, Z1, Z2
+	VFMADD213PD  Z3, Z1, Z2
 	VBROADCASTSD constants<>+40(SB), Z3
-	VFNMADD231PD Z3, Z2, Z0
-	VBROADCASTSD constants<>+48(SB), Z3
-	VFNMADD231PD Z3, Z2, Z0
-	VPSLLQ       $0x34, Z1, Z1
-	VMULPD       Z0, Z0, Z2
+	VFMADD213PD  Z3, Z1, Z2
+	VMULPD       Z2, Z0, Z0
+	VBROADCASTSD constants<>+48(SB), Z2
+	VADDPD       Z2, Z1, Z2
 	VBROADCASTSD constants<>+56(SB), Z3
-	VMOVAPD      Z3, Z3
-	VBROADCASTSD constants<>+64(SB), Z4
-	VFMADD213PD  Z4, Z2, Z3
-	VBROADCASTSD constants<>+72(SB), Z4
-	VFMADD213PD  Z4, Z2, Z3
-	VMULPD       Z3, Z0, Z0
-	VBROADCASTSD constants<>+80(SB), Z3
-	VADDPD       Z3, Z2, Z3
-	VBROADCASTSD constants<>+88(SB), Z4
-	VFMADD213PD  Z4, Z2, Z3
-	VBROADCASTSD constants<>+96(SB), Z4
-	VFMADD213PD  Z4, Z2, Z3
-	VADDPD       Z0, Z3, Z2
-	VSUBPD       Z0, Z3, Z0
-	VFMADD213PD  Z0, Z1, Z2
-	VDIVPD       Z2, Z0, Z0
+	VFMADD213PD  Z3, Z1, Z2
+	VADDPD       Z0, Z2, Z1
+	VSUBPD       Z0, Z2, Z0
+	VFMADD132PD  (AX)(DX*8), Z0, Z1
+	VDIVPD       Z1, Z0, Z0
 	VMOVUPD      Z0, (AX)(DX*8)
 	MOVQ         BX, DX
 	JMP          groups_of_1
@@ -947,13 +979,13 @@ groups_of_4:
 	VMOVUPD      64(CX)(BX*8), Z1
 	VMOVUPD      128(CX)(BX*8), Z2
 	VMOVUPD      192(CX)(BX*8), Z3
+	VBROADCASTSD constants<>+64(SB), Z4
+	VANDPD       Z4, Z0, Z0
+	VANDPD       Z4, Z1, Z1
+	VANDPD       Z4, Z2, Z2
+	VANDPD       Z4, Z3, Z3
 	VBROADCASTSD constants<>+0(SB), Z4
-	VORPD        Z4, Z0, Z0
-	VORPD        Z4, Z1, Z1
-	VORPD        Z4, Z2, Z2
-	VORPD        Z4, Z3, Z3
-	VBROADCASTSD constants<>+8(SB), Z4
-	VBROADCASTSD constants<>+16(SB), Z5
+	VBROADCASTSD constants<>+8(SB), Z5
 	VMAXPD       Z0, Z5, Z0
 	VMAXPD       Z1, Z5, Z1
 	VMAXPD       Z2, Z5, Z2
@@ -962,50 +994,38 @@ groups_of_4:
 	VMINPD       Z1, Z4, Z1
 	VMINPD       Z2, Z4, Z2
 	VMINPD       Z3, Z4, Z3
-	VMOVAPD      Z0, Z4
-	VMOVAPD      Z1, Z5
-	VMOVAPD      Z2, Z6
-	VMOVAPD      Z3, Z7
-	VBROADCASTSD constants<>+24(SB), Z8
-	VBROADCASTSD constants<>+32(SB), Z9
-	VFMADD213PD  Z9, Z8, Z4
-	VFMADD213PD  Z9, Z8, Z5
-	VFMADD213PD  Z9, Z8, Z6
-	VFMADD213PD  Z9, Z8, Z7
-	VBROADCASTSD constants<>+32(SB), Z8
-	VSUBPD       Z8, Z4, Z9
-	VSUBPD       Z8, Z5, Z10
-	VSUBPD       Z8, Z6, Z11
-	VSUBPD       Z8, Z7, Z8
-	VBROADCASTSD constants<>+40(SB), Z12
-	VFNMADD231PD Z12, Z9, Z0
-	VFNMADD231PD Z12, Z10, Z1
-	VFNMADD231PD Z12, Z11, Z2
-	VFNMADD231PD Z12, Z8, Z3
-	VBROADCASTSD constants<>+48(SB), Z12
-	VFNMADD231PD Z12, Z9, Z0
-	VFNMADD231PD Z12, Z10, Z1
-	VFNMADD231PD Z12, Z11, Z2
-	VFNMADD231PD Z12, Z8, Z3
-	VPSLLQ       $0x34, Z4, Z4
-	VPSLLQ       $0x34, Z5, Z5
-	VPSLLQ       $0x34, Z6, Z6
-	VPSLLQ       $0x34, Z7, Z7
+	VBROADCASTSD constants<>+16(SB), Z4
+	VSUBPD       Z0, Z4, Z5
+	VSUBPD       Z1, Z4, Z6
+	VSUBPD       Z2, Z4, Z7
+	VSUBPD       Z3, Z4, Z8
+	VSUBPD       Z5, Z4, Z9
+	VSUBPD       Z6, Z4, Z10
+	VSUBPD       Z7, Z4, Z11
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z0, Z9, Z0
+	VSUBPD       Z1, Z10, Z1
+	VSUBPD       Z2, Z11, Z2
+	VSUBPD       Z3, Z4, Z3
+	VPSLLQ       $0x34, Z5, Z4
+	VPSLLQ       $0x34, Z6, Z5
+	VPSLLQ       $0x34, Z7, Z6
+	VPSLLQ       $0x34, Z8, Z7
 	VMULPD       Z0, Z0, Z8
 	VMULPD       Z1, Z1, Z9
 	VMULPD       Z2, Z2, Z10
 	VMULPD       Z3, Z3, Z11
-	VBROADCASTSD constants<>+56(SB), Z12
+	VBROADCASTSD constants<>+24(SB), Z12
 	VMOVAPD      Z12, Z13
 	VMOVAPD      Z12, Z14
 	VMOVAPD      Z12, Z15
 	VMOVAPD      Z12, Z12
-	VBROADCASTSD constants<>+64(SB), Z16
+	VBROADCASTSD constants<>+32(SB), Z16
 	VFMADD213PD  Z16, Z8, Z13
 	VFMADD213PD  Z16, Z9, Z14
 	VFMADD213PD  Z16, Z10, Z15
 	VFMADD213PD  Z16, Z11, Z12
-	VBROADCASTSD constants<>+72(SB), Z16
+	VBROADCASTSD constants<>+40(SB), Z16
 	VFMADD213PD  Z16, Z8, Z13
 	VFMADD213PD  Z16, Z9, Z14
 	VFMADD213PD  Z16, Z10, Z15
@@ -1014,17 +1034,12 @@ groups_of_4:
 	VMULPD       Z14, Z1, Z1
 	VMULPD       Z15, Z2, Z2
 	VMULPD       Z12, Z3, Z3
-	VBROADCASTSD constants<>+80(SB), Z12
+	VBROADCASTSD constants<>+48(SB), Z12
 	VADDPD       Z12, Z8, Z13
 	VADDPD       Z12, Z9, Z14
 	VADDPD       Z12, Z10, Z15
 	VADDPD       Z12, Z11, Z12
-	VBROADCASTSD constants<>+88(SB), Z16
-	VFMADD213PD  Z16, Z8, Z13
-	VFMADD213PD  Z16, Z9, Z14
-	VFMADD213PD  Z16, Z10, Z15
-	VFMADD213PD  Z16, Z11, Z12
-	VBROADCASTSD constants<>+96(SB), Z16
+	VBROADCASTSD constants<>+56(SB), Z16
 	VFMADD213PD  Z16, Z8, Z13
 	VFMADD213PD  Z16, Z9, Z14
 	VFMADD213PD  Z16, Z10, Z15
@@ -1041,7 +1056,7 @@ groups_of_4:
 	VMULPD       Z5, Z9, Z5
 	VMULPD       Z6, Z10, Z6
 	VMULPD       Z7, Z11, Z7
-	VBROADCASTSD constants<>+104(SB), Z8
+	VBROADCASTSD constants<>+72(SB), Z8
 	VFMADD213PD  Z4, Z8, Z0
 	VFMADD213PD  Z5, Z8, Z1
 	VFMADD213PD  Z6, Z8, Z2
@@ -1054,11 +1069,31 @@ groups_of_4:
 	VMULPD       Z1, Z1, Z5
 	VMULPD       Z2, Z2, Z6
 	VMULPD       Z3, Z3, Z7
-	VBROADCASTSD constants<>+112(SB), Z8
+	VBROADCASTSD constants<>+80(SB), Z8
 	VMOVAPD      Z8, Z9
 	VMOVAPD      Z8, Z10
 	VMOVAPD      Z8, Z11
 	VMOVAPD      Z8, Z8
+	VBROADCASTSD constants<>+88(SB), Z12
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
+	VBROADCASTSD constants<>+96(SB), Z12
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
+	VBROADCASTSD constants<>+104(SB), Z12
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
+	VBROADCASTSD constants<>+112(SB), Z12
+	VFMADD213PD  Z12, Z4, Z9
+	VFMADD213PD  Z12, Z5, Z10
+	VFMADD213PD  Z12, Z6, Z11
+	VFMADD213PD  Z12, Z7, Z8
 	VBROADCASTSD constants<>+120(SB), Z12
 	VFMADD213PD  Z12, Z4, Z9
 	VFMADD213PD  Z12, Z5, Z10
@@ -1109,27 +1144,7 @@ groups_of_4:
 	VFMADD213PD  Z12, Z5, Z10
 	VFMADD213PD  Z12, Z6, Z11
 	VFMADD213PD  Z12, Z7, Z8
-	VBROADCASTSD constants<>+200(SB), Z12
-	VFMADD213PD  Z12, Z4, Z9
-	VFMADD213PD  Z12, Z5, Z10
-	VFMADD213PD  Z12, Z6, Z11
-	VFMADD213PD  Z12, Z7, Z8
-	VBROADCASTSD constants<>+208(SB), Z12
-	VFMADD213PD  Z12, Z4, Z9
-	VFMADD213PD  Z12, Z5, Z10
-	VFMADD213PD  Z12, Z6, Z11
-	VFMADD213PD  Z12, Z7, Z8
-	VBROADCASTSD constants<>+216(SB), Z12
-	VFMADD213PD  Z12, Z4, Z9
-	VFMADD213PD  Z12, Z5, Z10
-	VFMADD213PD  Z12, Z6, Z11
-	VFMADD213PD  Z12, Z7, Z8
-	VBROADCASTSD constants<>+224(SB), Z12
-	VFMADD213PD  Z12, Z4, Z9
-	VFMADD213PD  Z12, Z5, Z10
-	VFMADD213PD  Z12, Z6, Z11
-	VFMADD213PD  Z12, Z7, Z8
-	VBROADCASTSD constants<>+104(SB), Z12
+	VBROADCASTSD constants<>+72(SB), Z12
 	VFMADD213PD  Z12, Z4, Z9
 	VFMADD213PD  Z12, Z5, Z10
 	VFMADD213PD  Z12, Z6, Z11
@@ -1138,7 +1153,7 @@ groups_of_4:
 	VMULPD       Z1, Z10, Z1
 	VMULPD       Z2, Z11, Z2
 	VMULPD       Z3, Z8, Z3
-	VBROADCASTSD constants<>+232(SB), Z4
+	VBROADCASTSD constants<>+200(SB), Z4
 	VMOVUPD      (CX)(BX*8), Z5
 	VMOVUPD      64(CX)(BX*8), Z6
 	VMOVUPD      128(CX)(BX*8), Z7
@@ -1147,10 +1162,11 @@ groups_of_4:
 	VMAXPD       Z6, Z4, Z6
 	VMAXPD       Z7, Z4, Z7
 	VMAXPD       Z8, Z4, Z4
-	VADDPD       Z0, Z5, Z0
-	VADDPD       Z1, Z6, Z1
-	VADDPD       Z2, Z7, Z2
-	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+208(SB), Z8
+	VFMADD231PD  Z8, Z5, Z0
+	VFMADD231PD  Z8, Z6, Z1
+	VFMADD231PD  Z8, Z7, Z2
+	VFMADD231PD  Z8, Z4, Z3
 	VMOVUPD      Z0, (AX)(BX*8)
 	VMOVUPD      Z1, 64(AX)(BX*8)
 	VMOVUPD      Z2, 128(AX)(BX*8)
@@ -1165,52 +1181,41 @@ groups_of_2:
 	JG           after_groups_of_2
 	VMOVUPD      (CX)(BX*8), Z0
 	VMOVUPD      64(CX)(BX*8), Z1
+	VBROADCASTSD constants<>+64(SB), Z2
+	VANDPD       Z2, Z0, Z0
+	VANDPD       Z2, Z1, Z1
 	VBROADCASTSD constants<>+0(SB), Z2
-	VORPD        Z2, Z0, Z0
-	VORPD        Z2, Z1, Z1
-	VBROADCASTSD constants<>+8(SB), Z2
-	VBROADCASTSD constants<>+16(SB), Z3
+	VBROADCASTSD constants<>+8(SB), Z3
 	VMAXPD       Z0, Z3, Z0
 	VMAXPD       Z1, Z3, Z1
 	VMINPD       Z0, Z2, Z0
 	VMINPD       Z1, Z2, Z1
-	VMOVAPD      Z0, Z2
-	VMOVAPD      Z1, Z3
-	VBROADCASTSD constants<>+24(SB), Z4
-	VBROADCASTSD constants<>+32(SB), Z5
-	VFMADD213PD  Z5, Z4, Z2
-	VFMADD213PD  Z5, Z4, Z3
-	VBROADCASTSD constants<>+32(SB), Z4
-	VSUBPD       Z4, Z2, Z5
-	VSUBPD       Z4, Z3, Z4
-	VBROADCASTSD constants<>+40(SB), Z6
-	VFNMADD231PD Z6, Z5, Z0
-	VFNMADD231PD Z6, Z4, Z1
-	VBROADCASTSD constants<>+48(SB), Z6
-	VFNMADD231PD Z6, Z5, Z0
-	VFNMADD231PD Z6, Z4, Z1
-	VPSLLQ       $0x34, Z2, Z2
-	VPSLLQ       $0x34, Z3, Z3
+	VBROADCASTSD constants<>+16(SB), Z2
+	VSUBPD       Z0, Z2, Z3
+	VSUBPD       Z1, Z2, Z4
+	VSUBPD       Z3, Z2, Z5
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z0, Z5, Z0
+	VSUBPD       Z1, Z2, Z1
+	VPSLLQ       $0x34, Z3, Z2
+	VPSLLQ       $0x34, Z4, Z3
 	VMULPD       Z0, Z0, Z4
 	VMULPD       Z1, Z1, Z5
-	VBROADCASTSD constants<>+56(SB), Z6
+	VBROADCASTSD constants<>+24(SB), Z6
 	VMOVAPD      Z6, Z7
 	VMOVAPD      Z6, Z6
-	VBROADCASTSD constants<>+64(SB), Z8
+	VBROADCASTSD constants<>+32(SB), Z8
 	VFMADD213PD  Z8, Z4, Z7
 	VFMADD213PD  Z8, Z5, Z6
-	VBROADCASTSD constants<>+72(SB), Z8
+	VBROADCASTSD constants<>+40(SB), Z8
 	VFMADD213PD  Z8, Z4, Z7
 	VFMADD213PD  Z8, Z5, Z6
 	VMULPD       Z7, Z0, Z0
 	VMULPD       Z6, Z1, Z1
-	VBROADCASTSD constants<>+80(SB), Z6
+	VBROADCASTSD constants<>+48(SB), Z6
 	VADDPD       Z6, Z4, Z7
 	VADDPD       Z6, Z5, Z6
-	VBROADCASTSD constants<>+88(SB), Z8
-	VFMADD213PD  Z8, Z4, Z7
-	VFMADD213PD  Z8, Z5, Z6
-	VBROADCASTSD constants<>+96(SB), Z8
+	VBROADCASTSD constants<>+56(SB), Z8
 	VFMADD213PD  Z8, Z4, Z7
 	VFMADD213PD  Z8, Z5, Z6
 	VADDPD       Z0, Z7, Z4
@@ -1219,16 +1224,28 @@ groups_of_2:
 	VSUBPD       Z1, Z6, Z1
 	VMULPD       Z2, Z4, Z2
 	VMULPD       Z3, Z5, Z3
-	VBROADCASTSD constants<>+104(SB), Z4
+	VBROADCASTSD constants<>+72(SB), Z4
 	VFMADD213PD  Z2, Z4, Z0
 	VFMADD213PD  Z3, Z4, Z1
 	VDIVPD       Z0, Z2, Z0
 	VDIVPD       Z1, Z3, Z1
 	VMULPD       Z0, Z0, Z2
 	VMULPD       Z1, Z1, Z3
-	VBROADCASTSD constants<>+112(SB), Z4
+	VBROADCASTSD constants<>+80(SB), Z4
 	VMOVAPD      Z4, Z5
 	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+88(SB), Z6
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
+	VBROADCASTSD constants<>+96(SB), Z6
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
+	VBROADCASTSD constants<>+104(SB), Z6
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
+	VBROADCASTSD constants<>+112(SB), Z6
+	VFMADD213PD  Z6, Z2, Z5
+	VFMADD213PD  Z6, Z3, Z4
 	VBROADCASTSD constants<>+120(SB), Z6
 	VFMADD213PD  Z6, Z2, Z5
 	VFMADD213PD  Z6, Z3, Z4
@@ -1259,30 +1276,19 @@ groups_of_2:
 	VBROADCASTSD constants<>+192(SB), Z6
 	VFMADD213PD  Z6, Z2, Z5
 	VFMADD213PD  Z6, Z3, Z4
-	VBROADCASTSD constants<>+200(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VFMADD213PD  Z6, Z3, Z4
-	VBROADCASTSD constants<>+208(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VFMADD213PD  Z6, Z3, Z4
-	VBROADCASTSD constants<>+216(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VFMADD213PD  Z6, Z3, Z4
-	VBROADCASTSD constants<>+224(SB), Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VFMADD213PD  Z6, Z3, Z4
-	VBROADCASTSD constants<>+104(SB), Z6
+	VBROADCASTSD constants<>+72(SB), Z6
 	VFMADD213PD  Z6, Z2, Z5
 	VFMADD213PD  Z6, Z3, Z4
 	VMULPD       Z0, Z5, Z0
 	VMULPD       Z1, Z4, Z1
-	VBROADCASTSD constants<>+232(SB), Z2
+	VBROADCASTSD constants<>+200(SB), Z2
 	VMOVUPD      (CX)(BX*8), Z3
 	VMOVUPD      64(CX)(BX*8), Z4
 	VMAXPD       Z3, Z2, Z3
 	VMAXPD       Z4, Z2, Z2
-	VADDPD       Z0, Z3, Z0
-	VADDPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+208(SB), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	VFMADD231PD  Z4, Z2, Z1
 	VMOVUPD      Z0, (AX)(BX*8)
 	VMOVUPD      Z1, 64(AX)(BX*8)
 	MOVQ         SI, BX
@@ -1294,46 +1300,46 @@ groups_of_1:
 	CMPQ         SI, DX
 	JG           after_groups_of_1
 	VMOVUPD      (CX)(BX*8), Z0
+	VBROADCASTSD constants<>+64(SB), Z1
+	VANDPD       Z1, Z0, Z0
 	VBROADCASTSD constants<>+0(SB), Z1
-	VORPD        Z1, Z0, Z0
-	VBROADCASTSD constants<>+8(SB), Z1
-	VBROADCASTSD constants<>+16(SB), Z2
+	VBROADCASTSD constants<>+8(SB), Z2
 	VMAXPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
-	VMOVAPD      Z0, Z1
-	VBROADCASTSD constants<>+24(SB), Z2
-	VBROADCASTSD constants<>+32(SB), Z3
-	VFMADD213PD  Z3, Z2, Z1
-	VBROADCASTSD constants<>+32(SB), Z2
-	VSUBPD       Z2, Z1, Z2
-	VBROADCASTSD constants<>+40(SB), Z3
-	VFNMADD231PD Z3, Z2, Z0
-	VBROADCASTSD constants<>+48(SB), Z3
-	VFNMADD231PD Z3, Z2, Z0
-	VPSLLQ       $0x34, Z1, Z1
+	VBROADCASTSD constants<>+16(SB), Z1
+	VSUBPD       Z0, Z1, Z2
+	VSUBPD       Z2, Z1, Z1
+	VSUBPD       Z0, Z1, Z0
+	VPSLLQ       $0x34, Z2, Z1
 	VMULPD       Z0, Z0, Z2
-	VBROADCASTSD constants<>+56(SB), Z3
+	VBROADCASTSD constants<>+24(SB), Z3
 	VMOVAPD      Z3, Z3
-	VBROADCASTSD constants<>+64(SB), Z4
+	VBROADCASTSD constants<>+32(SB), Z4
 	VFMADD213PD  Z4, Z2, Z3
-	VBROADCASTSD constants<>+72(SB), Z4
+	VBROADCASTSD constants<>+40(SB), Z4
 	VFMADD213PD  Z4, Z2, Z3
 	VMULPD       Z3, Z0, Z0
-	VBROADCASTSD constants<>+80(SB), Z3
+	VBROADCASTSD constants<>+48(SB), Z3
 	VADDPD       Z3, Z2, Z3
-	VBROADCASTSD constants<>+88(SB), Z4
-	VFMADD213PD  Z4, Z2, Z3
-	VBROADCASTSD constants<>+96(SB), Z4
+	VBROADCASTSD constants<>+56(SB), Z4
 	VFMADD213PD  Z4, Z2, Z3
 	VADDPD       Z0, Z3, Z2
 	VSUBPD       Z0, Z3, Z0
 	VMULPD       Z1, Z2, Z1
-	VBROADCASTSD constants<>+104(SB), Z2
+	VBROADCASTSD constants<>+72(SB), Z2
 	VFMADD213PD  Z1, Z2, Z0
 	VDIVPD       Z0, Z1, Z0
 	VMULPD       Z0, Z0, Z1
-	VBROADCASTSD constants<>+112(SB), Z2
+	VBROADCASTSD constants<>+80(SB), Z2
 	VMOVAPD      Z2, Z2
+	VBROADCASTSD constants<>+88(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+96(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+104(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+112(SB), Z3
+	VFMADD213PD  Z3, Z1, Z2
 	VBROADCASTSD constants<>+120(SB), Z3
 	VFMADD213PD  Z3, Z1, Z2
 	VBROADCASTSD constants<>+128(SB), Z3
@@ -1354,21 +1360,14 @@ groups_of_1:
 	VFMADD213PD  Z3, Z1, Z2
 	VBROADCASTSD constants<>+192(SB), Z3
 	VFMADD213PD  Z3, Z1, Z2
-	VBROADCASTSD constants<>+200(SB), Z3
-	VFMADD213PD  Z3, Z1, Z2
-	VBROADCASTSD constants<>+208(SB), Z3
-	VFMADD213PD  Z3, Z1, Z2
-	VBROADCASTSD constants<>+216(SB), Z3
-	VFMADD213PD  Z3, Z1, Z2
-	VBROADCASTSD constants<>+224(SB), Z3
-	VFMADD213PD  Z3, Z1, Z2
-	VBROADCASTSD constants<>+104(SB), Z3
+	VBROADCASTSD constants<>+72(SB), Z3
 	VFMADD213PD  Z3, Z1, Z2
 	VMULPD       Z0, Z2, Z0
-	VBROADCASTSD constants<>+232(SB), Z1
+	VBROADCASTSD constants<>+200(SB), Z1
 	VMOVUPD      (CX)(BX*8), Z2
 	VMAXPD       Z2, Z1, Z1
-	VADDPD       Z0, Z1, Z0
+	VBROADCASTSD constants<>+208(SB), Z2
+	VFMADD231PD  Z2, Z1, Z0
 	VMOVUPD      Z0, (AX)(BX*8)
 	MOVQ         SI, BX
 	JMP          groups_of_1
@@ -1537,15 +1536,15 @@ groups_of_4:
 	VMOVUPD      128(DX)(SI*8), Z2
 	VMOVUPD      192(DX)(SI*8), Z3
 	VBROADCASTSD pair+72(FP), Z4
-	VBROADCASTSD constants<>+232(SB), Z5
+	VBROADCASTSD constants<>+200(SB), Z5
 	VBROADCASTSD key+80(FP), Z6
 	VPSRLQ       $0x20, Z6, Z7
-	VBROADCASTSD constants<>+240(SB), Z8
+	VBROADCASTSD constants<>+216(SB), Z8
 	VPMULUDQ     Z8, Z0, Z0
 	VPMULUDQ     Z8, Z1, Z1
 	VPMULUDQ     Z8, Z2, Z2
 	VPMULUDQ     Z8, Z3, Z3
-	VBROADCASTSD constants<>+248(SB), Z8
+	VBROADCASTSD constants<>+224(SB), Z8
 	VPMULUDQ     Z8, Z5, Z9
 	VPMULUDQ     Z8, Z5, Z10
 	VPMULUDQ     Z8, Z5, Z11
@@ -1574,16 +1573,16 @@ groups_of_4:
 	VXORPD       Z20, Z16, Z16
 	VXORPD       Z21, Z17, Z17
 	VXORPD       Z5, Z18, Z5
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z12, Z12
 	VPMULUDQ     Z18, Z13, Z13
 	VPMULUDQ     Z18, Z14, Z14
 	VPMULUDQ     Z18, Z4, Z4
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z15, Z15
 	VPMULUDQ     Z18, Z16, Z16
 	VPMULUDQ     Z18, Z17, Z17
@@ -1612,16 +1611,16 @@ groups_of_4:
 	VXORPD       Z1, Z19, Z1
 	VXORPD       Z2, Z20, Z2
 	VXORPD       Z3, Z21, Z3
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z9, Z9
 	VPMULUDQ     Z18, Z10, Z10
 	VPMULUDQ     Z18, Z11, Z11
 	VPMULUDQ     Z18, Z8, Z8
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z0, Z0
 	VPMULUDQ     Z18, Z1, Z1
 	VPMULUDQ     Z18, Z2, Z2
@@ -1650,16 +1649,16 @@ groups_of_4:
 	VXORPD       Z13, Z19, Z13
 	VXORPD       Z14, Z20, Z14
 	VXORPD       Z4, Z21, Z4
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z15, Z15
 	VPMULUDQ     Z18, Z16, Z16
 	VPMULUDQ     Z18, Z17, Z17
 	VPMULUDQ     Z18, Z5, Z5
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z12, Z12
 	VPMULUDQ     Z18, Z13, Z13
 	VPMULUDQ     Z18, Z14, Z14
@@ -1688,16 +1687,16 @@ groups_of_4:
 	VXORPD       Z10, Z19, Z10
 	VXORPD       Z11, Z20, Z11
 	VXORPD       Z8, Z21, Z8
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z0, Z0
 	VPMULUDQ     Z18, Z1, Z1
 	VPMULUDQ     Z18, Z2, Z2
 	VPMULUDQ     Z18, Z3, Z3
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z9, Z9
 	VPMULUDQ     Z18, Z10, Z10
 	VPMULUDQ     Z18, Z11, Z11
@@ -1726,16 +1725,16 @@ groups_of_4:
 	VXORPD       Z16, Z19, Z16
 	VXORPD       Z17, Z20, Z17
 	VXORPD       Z5, Z21, Z5
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z12, Z12
 	VPMULUDQ     Z18, Z13, Z13
 	VPMULUDQ     Z18, Z14, Z14
 	VPMULUDQ     Z18, Z4, Z4
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z15, Z15
 	VPMULUDQ     Z18, Z16, Z16
 	VPMULUDQ     Z18, Z17, Z17
@@ -1764,16 +1763,16 @@ groups_of_4:
 	VXORPD       Z1, Z19, Z1
 	VXORPD       Z2, Z20, Z2
 	VXORPD       Z3, Z21, Z3
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z9, Z9
 	VPMULUDQ     Z18, Z10, Z10
 	VPMULUDQ     Z18, Z11, Z11
 	VPMULUDQ     Z18, Z8, Z8
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z0, Z0
 	VPMULUDQ     Z18, Z1, Z1
 	VPMULUDQ     Z18, Z2, Z2
@@ -1802,16 +1801,16 @@ groups_of_4:
 	VXORPD       Z13, Z19, Z13
 	VXORPD       Z14, Z20, Z14
 	VXORPD       Z4, Z21, Z4
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z15, Z15
 	VPMULUDQ     Z18, Z16, Z16
 	VPMULUDQ     Z18, Z17, Z17
 	VPMULUDQ     Z18, Z5, Z5
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z12, Z12
 	VPMULUDQ     Z18, Z13, Z13
 	VPMULUDQ     Z18, Z14, Z14
@@ -1840,16 +1839,16 @@ groups_of_4:
 	VXORPD       Z10, Z19, Z10
 	VXORPD       Z11, Z20, Z11
 	VXORPD       Z8, Z21, Z8
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z0, Z0
 	VPMULUDQ     Z18, Z1, Z1
 	VPMULUDQ     Z18, Z2, Z2
 	VPMULUDQ     Z18, Z3, Z3
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z9, Z9
 	VPMULUDQ     Z18, Z10, Z10
 	VPMULUDQ     Z18, Z11, Z11
@@ -1878,16 +1877,16 @@ groups_of_4:
 	VXORPD       Z16, Z19, Z16
 	VXORPD       Z17, Z20, Z17
 	VXORPD       Z5, Z21, Z5
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z18
-	VPADDQ       Z18, Z7, Z7
 	VBROADCASTSD constants<>+240(SB), Z18
+	VPADDQ       Z18, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z18
 	VPMULUDQ     Z18, Z12, Z12
 	VPMULUDQ     Z18, Z13, Z13
 	VPMULUDQ     Z18, Z14, Z14
 	VPMULUDQ     Z18, Z4, Z4
-	VBROADCASTSD constants<>+248(SB), Z18
+	VBROADCASTSD constants<>+224(SB), Z18
 	VPMULUDQ     Z18, Z15, Z15
 	VPMULUDQ     Z18, Z16, Z16
 	VPMULUDQ     Z18, Z17, Z17
@@ -1916,15 +1915,15 @@ groups_of_4:
 	VXORPD       Z1, Z19, Z1
 	VXORPD       Z2, Z20, Z2
 	VXORPD       Z3, Z21, Z3
-	VBROADCASTSD constants<>+256(SB), Z18
+	VBROADCASTSD constants<>+232(SB), Z18
 	VPADDQ       Z18, Z6, Z6
-	VBROADCASTSD constants<>+264(SB), Z6
+	VBROADCASTSD constants<>+240(SB), Z6
 	VPADDQ       Z6, Z7, Z6
 	VPSLLQ       $0x20, Z9, Z6
 	VPSLLQ       $0x20, Z10, Z7
 	VPSLLQ       $0x20, Z11, Z9
 	VPSLLQ       $0x20, Z8, Z8
-	VBROADCASTSD constants<>+272(SB), Z10
+	VBROADCASTSD constants<>+248(SB), Z10
 	VANDPD       Z10, Z15, Z11
 	VANDPD       Z10, Z16, Z15
 	VANDPD       Z10, Z17, Z16
@@ -1937,7 +1936,7 @@ groups_of_4:
 	VPSLLQ       $0x20, Z1, Z1
 	VPSLLQ       $0x20, Z2, Z2
 	VPSLLQ       $0x20, Z3, Z3
-	VBROADCASTSD constants<>+272(SB), Z8
+	VBROADCASTSD constants<>+248(SB), Z8
 	VANDPD       Z8, Z12, Z10
 	VANDPD       Z8, Z13, Z11
 	VANDPD       Z8, Z14, Z12
@@ -1946,12 +1945,12 @@ groups_of_4:
 	VORPD        Z11, Z1, Z1
 	VORPD        Z12, Z2, Z2
 	VORPD        Z4, Z3, Z3
-	VBROADCASTSD constants<>+104(SB), Z4
+	VBROADCASTSD constants<>+72(SB), Z4
 	VPSRLQ       $0x0c, Z6, Z6
 	VPSRLQ       $0x0c, Z7, Z7
 	VPSRLQ       $0x0c, Z9, Z8
 	VPSRLQ       $0x0c, Z5, Z5
-	VBROADCASTSD constants<>+280(SB), Z9
+	VBROADCASTSD constants<>+256(SB), Z9
 	VORPD        Z9, Z6, Z6
 	VORPD        Z9, Z7, Z7
 	VORPD        Z9, Z8, Z8
@@ -1960,7 +1959,7 @@ groups_of_4:
 	VSUBPD       Z7, Z4, Z7
 	VSUBPD       Z8, Z4, Z8
 	VSUBPD       Z5, Z4, Z4
-	VBROADCASTSD constants<>+288(SB), Z5
+	VBROADCASTSD constants<>+264(SB), Z5
 	VPADDQ       Z5, Z6, Z9
 	VPADDQ       Z5, Z7, Z10
 	VPADDQ       Z5, Z8, Z11
@@ -1977,22 +1976,22 @@ groups_of_4:
 	VPSUBQ       Z13, Z7, Z7
 	VPSUBQ       Z14, Z8, Z8
 	VPSUBQ       Z15, Z4, Z4
-	VBROADCASTSD constants<>+280(SB), Z12
+	VBROADCASTSD constants<>+256(SB), Z12
 	VPADDQ       Z12, Z6, Z6
 	VPADDQ       Z12, Z7, Z7
 	VPADDQ       Z12, Z8, Z8
 	VPADDQ       Z12, Z4, Z4
-	VBROADCASTSD constants<>+296(SB), Z12
+	VBROADCASTSD constants<>+272(SB), Z12
 	VORPD        Z12, Z9, Z9
 	VORPD        Z12, Z10, Z10
 	VORPD        Z12, Z11, Z11
 	VORPD        Z12, Z5, Z5
-	VBROADCASTSD constants<>+304(SB), Z12
+	VBROADCASTSD constants<>+280(SB), Z12
 	VSUBPD       Z12, Z9, Z9
 	VSUBPD       Z12, Z10, Z10
 	VSUBPD       Z12, Z11, Z11
 	VSUBPD       Z12, Z5, Z5
-	VBROADCASTSD constants<>+280(SB), Z12
+	VBROADCASTSD constants<>+256(SB), Z12
 	VSUBPD       Z12, Z6, Z13
 	VSUBPD       Z12, Z7, Z14
 	VSUBPD       Z12, Z8, Z15
@@ -2009,11 +2008,31 @@ groups_of_4:
 	VMULPD       Z7, Z7, Z13
 	VMULPD       Z8, Z8, Z14
 	VMULPD       Z4, Z4, Z15
-	VBROADCASTSD constants<>+160(SB), Z16
+	VBROADCASTSD constants<>+128(SB), Z16
 	VMOVAPD      Z16, Z17
 	VMOVAPD      Z16, Z18
 	VMOVAPD      Z16, Z19
 	VMOVAPD      Z16, Z16
+	VBROADCASTSD constants<>+136(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
+	VBROADCASTSD constants<>+144(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
+	VBROADCASTSD constants<>+152(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
+	VBROADCASTSD constants<>+160(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
 	VBROADCASTSD constants<>+168(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
@@ -2034,27 +2053,7 @@ groups_of_4:
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
 	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+200(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+208(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+216(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+224(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+104(SB), Z20
+	VBROADCASTSD constants<>+72(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
@@ -2063,12 +2062,12 @@ groups_of_4:
 	VMULPD       Z7, Z18, Z7
 	VMULPD       Z8, Z19, Z8
 	VMULPD       Z4, Z16, Z4
-	VBROADCASTSD constants<>+312(SB), Z12
+	VBROADCASTSD constants<>+208(SB), Z12
 	VFMADD231PD  Z12, Z9, Z6
 	VFMADD231PD  Z12, Z10, Z7
 	VFMADD231PD  Z12, Z11, Z8
 	VFMADD231PD  Z12, Z5, Z4
-	VBROADCASTSD constants<>+320(SB), Z5
+	VBROADCASTSD constants<>+288(SB), Z5
 	VMULPD       Z5, Z6, Z6
 	VMULPD       Z5, Z7, Z7
 	VMULPD       Z5, Z8, Z8
@@ -2081,17 +2080,17 @@ groups_of_4:
 	VPSRLQ       $0x0c, Z1, Z9
 	VPSRLQ       $0x0c, Z2, Z10
 	VPSRLQ       $0x0c, Z3, Z11
-	VBROADCASTSD constants<>+280(SB), Z12
+	VBROADCASTSD constants<>+256(SB), Z12
 	VORPD        Z12, Z8, Z8
 	VORPD        Z12, Z9, Z9
 	VORPD        Z12, Z10, Z10
 	VORPD        Z12, Z11, Z11
-	VBROADCASTSD constants<>+328(SB), Z12
+	VBROADCASTSD constants<>+296(SB), Z12
 	VSUBPD       Z12, Z8, Z8
 	VSUBPD       Z12, Z9, Z9
 	VSUBPD       Z12, Z10, Z10
 	VSUBPD       Z12, Z11, Z11
-	VBROADCASTSD constants<>+336(SB), Z12
+	VBROADCASTSD constants<>+304(SB), Z12
 	VMULPD       Z12, Z8, Z8
 	VMULPD       Z12, Z9, Z9
 	VMULPD       Z12, Z10, Z10
@@ -2100,16 +2099,31 @@ groups_of_4:
 	VMULPD       Z9, Z9, Z13
 	VMULPD       Z10, Z10, Z14
 	VMULPD       Z11, Z11, Z15
-	VBROADCASTSD constants<>+0(SB), Z16
+	VBROADCASTSD constants<>+312(SB), Z16
 	VXORPD       Z16, Z12, Z12
 	VXORPD       Z16, Z13, Z13
 	VXORPD       Z16, Z14, Z14
 	VXORPD       Z16, Z15, Z15
-	VBROADCASTSD constants<>+344(SB), Z16
+	VBROADCASTSD constants<>+320(SB), Z16
 	VMOVAPD      Z16, Z17
 	VMOVAPD      Z16, Z18
 	VMOVAPD      Z16, Z19
 	VMOVAPD      Z16, Z16
+	VBROADCASTSD constants<>+328(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
+	VBROADCASTSD constants<>+336(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
+	VBROADCASTSD constants<>+344(SB), Z20
+	VFMADD213PD  Z20, Z12, Z17
+	VFMADD213PD  Z20, Z13, Z18
+	VFMADD213PD  Z20, Z14, Z19
+	VFMADD213PD  Z20, Z15, Z16
 	VBROADCASTSD constants<>+352(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
@@ -2140,11 +2154,20 @@ groups_of_4:
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
 	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+400(SB), Z20
+	VBROADCASTSD constants<>+256(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
 	VFMADD213PD  Z20, Z15, Z16
+	VMULPD       Z17, Z8, Z8
+	VMULPD       Z18, Z9, Z9
+	VMULPD       Z19, Z10, Z10
+	VMULPD       Z16, Z11, Z11
+	VBROADCASTSD constants<>+400(SB), Z16
+	VMOVAPD      Z16, Z17
+	VMOVAPD      Z16, Z18
+	VMOVAPD      Z16, Z19
+	VMOVAPD      Z16, Z16
 	VBROADCASTSD constants<>+408(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
@@ -2155,20 +2178,11 @@ groups_of_4:
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
 	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+280(SB), Z20
+	VBROADCASTSD constants<>+424(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
 	VFMADD213PD  Z20, Z15, Z16
-	VMULPD       Z17, Z8, Z8
-	VMULPD       Z18, Z9, Z9
-	VMULPD       Z19, Z10, Z10
-	VMULPD       Z16, Z11, Z11
-	VBROADCASTSD constants<>+424(SB), Z16
-	VMOVAPD      Z16, Z17
-	VMOVAPD      Z16, Z18
-	VMOVAPD      Z16, Z19
-	VMOVAPD      Z16, Z16
 	VBROADCASTSD constants<>+432(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
@@ -2199,22 +2213,7 @@ groups_of_4:
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
 	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+480(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+488(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+496(SB), Z20
-	VFMADD213PD  Z20, Z12, Z17
-	VFMADD213PD  Z20, Z13, Z18
-	VFMADD213PD  Z20, Z14, Z19
-	VFMADD213PD  Z20, Z15, Z16
-	VBROADCASTSD constants<>+280(SB), Z20
+	VBROADCASTSD constants<>+256(SB), Z20
 	VFMADD213PD  Z20, Z12, Z17
 	VFMADD213PD  Z20, Z13, Z18
 	VFMADD213PD  Z20, Z14, Z19
@@ -2254,13 +2253,13 @@ groups_of_2:
 	VMOVUPD      (DX)(SI*8), Z0
 	VMOVUPD      64(DX)(SI*8), Z1
 	VBROADCASTSD pair+72(FP), Z2
-	VBROADCASTSD constants<>+232(SB), Z3
+	VBROADCASTSD constants<>+200(SB), Z3
 	VBROADCASTSD key+80(FP), Z4
 	VPSRLQ       $0x20, Z4, Z5
-	VBROADCASTSD constants<>+240(SB), Z6
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z0, Z0
 	VPMULUDQ     Z6, Z1, Z1
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z3, Z7
 	VPMULUDQ     Z6, Z3, Z6
 	VPSRLQ       $0x20, Z7, Z8
@@ -2275,14 +2274,14 @@ groups_of_2:
 	VXORPD       Z5, Z3, Z3
 	VXORPD       Z11, Z9, Z9
 	VXORPD       Z3, Z10, Z3
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z8, Z8
 	VPMULUDQ     Z10, Z2, Z2
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z9, Z9
 	VPMULUDQ     Z10, Z3, Z3
 	VPSRLQ       $0x20, Z9, Z10
@@ -2297,14 +2296,14 @@ groups_of_2:
 	VXORPD       Z5, Z1, Z1
 	VXORPD       Z0, Z10, Z0
 	VXORPD       Z1, Z11, Z1
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z7, Z7
 	VPMULUDQ     Z10, Z6, Z6
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z0, Z0
 	VPMULUDQ     Z10, Z1, Z1
 	VPSRLQ       $0x20, Z0, Z10
@@ -2319,14 +2318,14 @@ groups_of_2:
 	VXORPD       Z5, Z2, Z2
 	VXORPD       Z8, Z10, Z8
 	VXORPD       Z2, Z11, Z2
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z9, Z9
 	VPMULUDQ     Z10, Z3, Z3
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z8, Z8
 	VPMULUDQ     Z10, Z2, Z2
 	VPSRLQ       $0x20, Z8, Z10
@@ -2341,14 +2340,14 @@ groups_of_2:
 	VXORPD       Z5, Z6, Z6
 	VXORPD       Z7, Z10, Z7
 	VXORPD       Z6, Z11, Z6
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z0, Z0
 	VPMULUDQ     Z10, Z1, Z1
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z7, Z7
 	VPMULUDQ     Z10, Z6, Z6
 	VPSRLQ       $0x20, Z7, Z10
@@ -2363,14 +2362,14 @@ groups_of_2:
 	VXORPD       Z5, Z3, Z3
 	VXORPD       Z9, Z10, Z9
 	VXORPD       Z3, Z11, Z3
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z8, Z8
 	VPMULUDQ     Z10, Z2, Z2
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z9, Z9
 	VPMULUDQ     Z10, Z3, Z3
 	VPSRLQ       $0x20, Z9, Z10
@@ -2385,14 +2384,14 @@ groups_of_2:
 	VXORPD       Z5, Z1, Z1
 	VXORPD       Z0, Z10, Z0
 	VXORPD       Z1, Z11, Z1
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z7, Z7
 	VPMULUDQ     Z10, Z6, Z6
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z0, Z0
 	VPMULUDQ     Z10, Z1, Z1
 	VPSRLQ       $0x20, Z0, Z10
@@ -2407,14 +2406,14 @@ groups_of_2:
 	VXORPD       Z5, Z2, Z2
 	VXORPD       Z8, Z10, Z8
 	VXORPD       Z2, Z11, Z2
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z9, Z9
 	VPMULUDQ     Z10, Z3, Z3
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z8, Z8
 	VPMULUDQ     Z10, Z2, Z2
 	VPSRLQ       $0x20, Z8, Z10
@@ -2429,14 +2428,14 @@ groups_of_2:
 	VXORPD       Z5, Z6, Z6
 	VXORPD       Z7, Z10, Z7
 	VXORPD       Z6, Z11, Z6
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z0, Z0
 	VPMULUDQ     Z10, Z1, Z1
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z7, Z7
 	VPMULUDQ     Z10, Z6, Z6
 	VPSRLQ       $0x20, Z7, Z10
@@ -2451,14 +2450,14 @@ groups_of_2:
 	VXORPD       Z5, Z3, Z3
 	VXORPD       Z9, Z10, Z9
 	VXORPD       Z3, Z11, Z3
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z10
-	VPADDQ       Z10, Z5, Z5
 	VBROADCASTSD constants<>+240(SB), Z10
+	VPADDQ       Z10, Z5, Z5
+	VBROADCASTSD constants<>+216(SB), Z10
 	VPMULUDQ     Z10, Z8, Z8
 	VPMULUDQ     Z10, Z2, Z2
-	VBROADCASTSD constants<>+248(SB), Z10
+	VBROADCASTSD constants<>+224(SB), Z10
 	VPMULUDQ     Z10, Z9, Z9
 	VPMULUDQ     Z10, Z3, Z3
 	VPSRLQ       $0x20, Z9, Z10
@@ -2473,33 +2472,33 @@ groups_of_2:
 	VXORPD       Z5, Z1, Z1
 	VXORPD       Z0, Z10, Z0
 	VXORPD       Z1, Z11, Z1
-	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+232(SB), Z10
 	VPADDQ       Z10, Z4, Z4
-	VBROADCASTSD constants<>+264(SB), Z4
+	VBROADCASTSD constants<>+240(SB), Z4
 	VPADDQ       Z4, Z5, Z4
 	VPSLLQ       $0x20, Z7, Z4
 	VPSLLQ       $0x20, Z6, Z5
-	VBROADCASTSD constants<>+272(SB), Z6
+	VBROADCASTSD constants<>+248(SB), Z6
 	VANDPD       Z6, Z9, Z7
 	VANDPD       Z6, Z3, Z3
 	VORPD        Z7, Z4, Z4
 	VORPD        Z3, Z5, Z3
 	VPSLLQ       $0x20, Z0, Z0
 	VPSLLQ       $0x20, Z1, Z1
-	VBROADCASTSD constants<>+272(SB), Z5
+	VBROADCASTSD constants<>+248(SB), Z5
 	VANDPD       Z5, Z8, Z6
 	VANDPD       Z5, Z2, Z2
 	VORPD        Z6, Z0, Z0
 	VORPD        Z2, Z1, Z1
-	VBROADCASTSD constants<>+104(SB), Z2
+	VBROADCASTSD constants<>+72(SB), Z2
 	VPSRLQ       $0x0c, Z4, Z4
 	VPSRLQ       $0x0c, Z3, Z3
-	VBROADCASTSD constants<>+280(SB), Z5
+	VBROADCASTSD constants<>+256(SB), Z5
 	VORPD        Z5, Z4, Z4
 	VORPD        Z5, Z3, Z3
 	VSUBPD       Z4, Z2, Z4
 	VSUBPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+288(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z3
 	VPADDQ       Z3, Z4, Z5
 	VPADDQ       Z3, Z2, Z3
 	VPSRLQ       $0x34, Z5, Z5
@@ -2508,16 +2507,16 @@ groups_of_2:
 	VPSLLQ       $0x34, Z3, Z7
 	VPSUBQ       Z6, Z4, Z4
 	VPSUBQ       Z7, Z2, Z2
-	VBROADCASTSD constants<>+280(SB), Z6
+	VBROADCASTSD constants<>+256(SB), Z6
 	VPADDQ       Z6, Z4, Z4
 	VPADDQ       Z6, Z2, Z2
-	VBROADCASTSD constants<>+296(SB), Z6
+	VBROADCASTSD constants<>+272(SB), Z6
 	VORPD        Z6, Z5, Z5
 	VORPD        Z6, Z3, Z3
-	VBROADCASTSD constants<>+304(SB), Z6
+	VBROADCASTSD constants<>+280(SB), Z6
 	VSUBPD       Z6, Z5, Z5
 	VSUBPD       Z6, Z3, Z3
-	VBROADCASTSD constants<>+280(SB), Z6
+	VBROADCASTSD constants<>+256(SB), Z6
 	VSUBPD       Z6, Z4, Z7
 	VSUBPD       Z6, Z2, Z8
 	VADDPD       Z6, Z4, Z4
@@ -2526,9 +2525,21 @@ groups_of_2:
 	VDIVPD       Z2, Z8, Z2
 	VMULPD       Z4, Z4, Z6
 	VMULPD       Z2, Z2, Z7
-	VBROADCASTSD constants<>+160(SB), Z8
+	VBROADCASTSD constants<>+128(SB), Z8
 	VMOVAPD      Z8, Z9
 	VMOVAPD      Z8, Z8
+	VBROADCASTSD constants<>+136(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
+	VBROADCASTSD constants<>+144(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
+	VBROADCASTSD constants<>+152(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
+	VBROADCASTSD constants<>+160(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
 	VBROADCASTSD constants<>+168(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
@@ -2541,50 +2552,47 @@ groups_of_2:
 	VBROADCASTSD constants<>+192(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+200(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+208(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+216(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+224(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+104(SB), Z10
+	VBROADCASTSD constants<>+72(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
 	VMULPD       Z4, Z9, Z4
 	VMULPD       Z2, Z8, Z2
-	VBROADCASTSD constants<>+312(SB), Z6
+	VBROADCASTSD constants<>+208(SB), Z6
 	VFMADD231PD  Z6, Z5, Z4
 	VFMADD231PD  Z6, Z3, Z2
-	VBROADCASTSD constants<>+320(SB), Z3
+	VBROADCASTSD constants<>+288(SB), Z3
 	VMULPD       Z3, Z4, Z4
 	VMULPD       Z3, Z2, Z2
 	VSQRTPD      Z4, Z3
 	VSQRTPD      Z2, Z2
 	VPSRLQ       $0x0c, Z0, Z4
 	VPSRLQ       $0x0c, Z1, Z5
-	VBROADCASTSD constants<>+280(SB), Z6
+	VBROADCASTSD constants<>+256(SB), Z6
 	VORPD        Z6, Z4, Z4
 	VORPD        Z6, Z5, Z5
-	VBROADCASTSD constants<>+328(SB), Z6
+	VBROADCASTSD constants<>+296(SB), Z6
 	VSUBPD       Z6, Z4, Z4
 	VSUBPD       Z6, Z5, Z5
-	VBROADCASTSD constants<>+336(SB), Z6
+	VBROADCASTSD constants<>+304(SB), Z6
 	VMULPD       Z6, Z4, Z4
 	VMULPD       Z6, Z5, Z5
 	VMULPD       Z4, Z4, Z6
 	VMULPD       Z5, Z5, Z7
-	VBROADCASTSD constants<>+0(SB), Z8
+	VBROADCASTSD constants<>+312(SB), Z8
 	VXORPD       Z8, Z6, Z6
 	VXORPD       Z8, Z7, Z7
-	VBROADCASTSD constants<>+344(SB), Z8
+	VBROADCASTSD constants<>+320(SB), Z8
 	VMOVAPD      Z8, Z9
 	VMOVAPD      Z8, Z8
+	VBROADCASTSD constants<>+328(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
+	VBROADCASTSD constants<>+336(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
+	VBROADCASTSD constants<>+344(SB), Z10
+	VFMADD213PD  Z10, Z6, Z9
+	VFMADD213PD  Z10, Z7, Z8
 	VBROADCASTSD constants<>+352(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
@@ -2603,23 +2611,23 @@ groups_of_2:
 	VBROADCASTSD constants<>+392(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+400(SB), Z10
+	VBROADCASTSD constants<>+256(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
+	VMULPD       Z9, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VBROADCASTSD constants<>+400(SB), Z8
+	VMOVAPD      Z8, Z9
+	VMOVAPD      Z8, Z8
 	VBROADCASTSD constants<>+408(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
 	VBROADCASTSD constants<>+416(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+280(SB), Z10
+	VBROADCASTSD constants<>+424(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
-	VMULPD       Z9, Z4, Z4
-	VMULPD       Z8, Z5, Z5
-	VBROADCASTSD constants<>+424(SB), Z8
-	VMOVAPD      Z8, Z9
-	VMOVAPD      Z8, Z8
 	VBROADCASTSD constants<>+432(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
@@ -2638,16 +2646,7 @@ groups_of_2:
 	VBROADCASTSD constants<>+472(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+480(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+488(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+496(SB), Z10
-	VFMADD213PD  Z10, Z6, Z9
-	VFMADD213PD  Z10, Z7, Z8
-	VBROADCASTSD constants<>+280(SB), Z10
+	VBROADCASTSD constants<>+256(SB), Z10
 	VFMADD213PD  Z10, Z6, Z9
 	VFMADD213PD  Z10, Z7, Z8
 	VMULPD       Z4, Z3, Z4
@@ -2672,12 +2671,12 @@ groups_of_1:
 	JG           after_groups_of_1
 	VMOVUPD      (DX)(SI*8), Z0
 	VBROADCASTSD pair+72(FP), Z1
-	VBROADCASTSD constants<>+232(SB), Z2
+	VBROADCASTSD constants<>+200(SB), Z2
 	VBROADCASTSD key+80(FP), Z3
 	VPSRLQ       $0x20, Z3, Z4
-	VBROADCASTSD constants<>+240(SB), Z5
+	VBROADCASTSD constants<>+216(SB), Z5
 	VPMULUDQ     Z5, Z0, Z0
-	VBROADCASTSD constants<>+248(SB), Z5
+	VBROADCASTSD constants<>+224(SB), Z5
 	VPMULUDQ     Z5, Z2, Z5
 	VPSRLQ       $0x20, Z5, Z6
 	VXORPD       Z3, Z1, Z1
@@ -2685,13 +2684,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z0, Z6
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z2, Z6, Z2
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z1, Z1
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z6
 	VXORPD       Z3, Z5, Z5
@@ -2699,13 +2698,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z1, Z6
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z0, Z6, Z0
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z5, Z5
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z0, Z0
 	VPSRLQ       $0x20, Z0, Z6
 	VXORPD       Z3, Z2, Z2
@@ -2713,13 +2712,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z5, Z6
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z1, Z6, Z1
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z2, Z2
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z1, Z1
 	VPSRLQ       $0x20, Z1, Z6
 	VXORPD       Z3, Z0, Z0
@@ -2727,13 +2726,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z2, Z6
 	VXORPD       Z4, Z5, Z5
 	VXORPD       Z5, Z6, Z5
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z0, Z0
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z5, Z5
 	VPSRLQ       $0x20, Z5, Z6
 	VXORPD       Z3, Z1, Z1
@@ -2741,13 +2740,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z0, Z6
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z2, Z6, Z2
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z1, Z1
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z6
 	VXORPD       Z3, Z5, Z5
@@ -2755,13 +2754,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z1, Z6
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z0, Z6, Z0
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z5, Z5
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z0, Z0
 	VPSRLQ       $0x20, Z0, Z6
 	VXORPD       Z3, Z2, Z2
@@ -2769,13 +2768,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z5, Z6
 	VXORPD       Z4, Z1, Z1
 	VXORPD       Z1, Z6, Z1
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z2, Z2
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z1, Z1
 	VPSRLQ       $0x20, Z1, Z6
 	VXORPD       Z3, Z0, Z0
@@ -2783,13 +2782,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z2, Z6
 	VXORPD       Z4, Z5, Z5
 	VXORPD       Z5, Z6, Z5
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z0, Z0
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z5, Z5
 	VPSRLQ       $0x20, Z5, Z6
 	VXORPD       Z3, Z1, Z1
@@ -2797,13 +2796,13 @@ groups_of_1:
 	VPSRLQ       $0x20, Z0, Z6
 	VXORPD       Z4, Z2, Z2
 	VXORPD       Z2, Z6, Z2
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z6
-	VPADDQ       Z6, Z4, Z4
 	VBROADCASTSD constants<>+240(SB), Z6
+	VPADDQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+216(SB), Z6
 	VPMULUDQ     Z6, Z1, Z1
-	VBROADCASTSD constants<>+248(SB), Z6
+	VBROADCASTSD constants<>+224(SB), Z6
 	VPMULUDQ     Z6, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z6
 	VXORPD       Z3, Z5, Z5
@@ -2811,41 +2810,49 @@ groups_of_1:
 	VPSRLQ       $0x20, Z1, Z6
 	VXORPD       Z4, Z0, Z0
 	VXORPD       Z0, Z6, Z0
-	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+232(SB), Z6
 	VPADDQ       Z6, Z3, Z3
-	VBROADCASTSD constants<>+264(SB), Z3
+	VBROADCASTSD constants<>+240(SB), Z3
 	VPADDQ       Z3, Z4, Z3
 	VPSLLQ       $0x20, Z5, Z3
-	VBROADCASTSD constants<>+272(SB), Z4
+	VBROADCASTSD constants<>+248(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VORPD        Z2, Z3, Z2
 	VPSLLQ       $0x20, Z0, Z0
-	VBROADCASTSD constants<>+272(SB), Z3
+	VBROADCASTSD constants<>+248(SB), Z3
 	VANDPD       Z3, Z1, Z1
 	VORPD        Z1, Z0, Z0
-	VBROADCASTSD constants<>+104(SB), Z1
+	VBROADCASTSD constants<>+72(SB), Z1
 	VPSRLQ       $0x0c, Z2, Z2
-	VBROADCASTSD constants<>+280(SB), Z3
+	VBROADCASTSD constants<>+256(SB), Z3
 	VORPD        Z3, Z2, Z2
 	VSUBPD       Z2, Z1, Z1
-	VBROADCASTSD constants<>+288(SB), Z2
+	VBROADCASTSD constants<>+264(SB), Z2
 	VPADDQ       Z2, Z1, Z2
 	VPSRLQ       $0x34, Z2, Z2
 	VPSLLQ       $0x34, Z2, Z3
 	VPSUBQ       Z3, Z1, Z1
-	VBROADCASTSD constants<>+280(SB), Z3
+	VBROADCASTSD constants<>+256(SB), Z3
 	VPADDQ       Z3, Z1, Z1
-	VBROADCASTSD constants<>+296(SB), Z3
+	VBROADCASTSD constants<>+272(SB), Z3
 	VORPD        Z3, Z2, Z2
-	VBROADCASTSD constants<>+304(SB), Z3
-	VSUBPD       Z3, Z2, Z2
 	VBROADCASTSD constants<>+280(SB), Z3
+	VSUBPD       Z3, Z2, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
 	VSUBPD       Z3, Z1, Z4
 	VADDPD       Z3, Z1, Z1
 	VDIVPD       Z1, Z4, Z1
 	VMULPD       Z1, Z1, Z3
-	VBROADCASTSD constants<>+160(SB), Z4
+	VBROADCASTSD constants<>+128(SB), Z4
 	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+136(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+144(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+152(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+160(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+168(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+176(SB), Z5
@@ -2854,34 +2861,32 @@ groups_of_1:
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+192(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+200(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+208(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+216(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+224(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+104(SB), Z5
+	VBROADCASTSD constants<>+72(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
 	VMULPD       Z1, Z4, Z1
-	VBROADCASTSD constants<>+312(SB), Z3
+	VBROADCASTSD constants<>+208(SB), Z3
 	VFMADD231PD  Z3, Z2, Z1
-	VBROADCASTSD constants<>+320(SB), Z2
+	VBROADCASTSD constants<>+288(SB), Z2
 	VMULPD       Z2, Z1, Z1
 	VSQRTPD      Z1, Z1
 	VPSRLQ       $0x0c, Z0, Z2
-	VBROADCASTSD constants<>+280(SB), Z3
+	VBROADCASTSD constants<>+256(SB), Z3
 	VORPD        Z3, Z2, Z2
-	VBROADCASTSD constants<>+328(SB), Z3
+	VBROADCASTSD constants<>+296(SB), Z3
 	VSUBPD       Z3, Z2, Z2
-	VBROADCASTSD constants<>+336(SB), Z3
+	VBROADCASTSD constants<>+304(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VMULPD       Z2, Z2, Z3
-	VBROADCASTSD constants<>+0(SB), Z4
+	VBROADCASTSD constants<>+312(SB), Z4
 	VXORPD       Z4, Z3, Z3
-	VBROADCASTSD constants<>+344(SB), Z4
+	VBROADCASTSD constants<>+320(SB), Z4
 	VMOVAPD      Z4, Z4
+	VBROADCASTSD constants<>+328(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+336(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+344(SB), Z5
+	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+352(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+360(SB), Z5
@@ -2894,17 +2899,17 @@ groups_of_1:
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+392(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+400(SB), Z5
+	VBROADCASTSD constants<>+256(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
+	VMULPD       Z4, Z2, Z2
+	VBROADCASTSD constants<>+400(SB), Z4
+	VMOVAPD      Z4, Z4
 	VBROADCASTSD constants<>+408(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+416(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+280(SB), Z5
+	VBROADCASTSD constants<>+424(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
-	VMULPD       Z4, Z2, Z2
-	VBROADCASTSD constants<>+424(SB), Z4
-	VMOVAPD      Z4, Z4
 	VBROADCASTSD constants<>+432(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+440(SB), Z5
@@ -2917,13 +2922,7 @@ groups_of_1:
 	VFMADD213PD  Z5, Z3, Z4
 	VBROADCASTSD constants<>+472(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+480(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+488(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+496(SB), Z5
-	VFMADD213PD  Z5, Z3, Z4
-	VBROADCASTSD constants<>+280(SB), Z5
+	VBROADCASTSD constants<>+256(SB), Z5
 	VFMADD213PD  Z5, Z3, Z4
 	VMULPD       Z2, Z1, Z2
 	VMOVUPD      Z2, (AX)(SI*8)
@@ -2952,7 +2951,7 @@ TEXT ·exponents8(SB), NOSPLIT, $0-80
 	SHLQ $0x03, DI
 
 panel:
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3003,27 +3002,27 @@ TEXT ·losses8(SB), NOSPLIT, $0-72
 	MOVQ         exponents_base+48(FP), AX
 	MOVQ         exponents_len+56(FP), CX
 	LEAQ         (AX)(CX*8), CX
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z0
-	VBROADCASTSD constants<>+280(SB), Z1
+	VBROADCASTSD constants<>+256(SB), Z1
 	VMOVAPD      Z1, Z1
-	VBROADCASTSD constants<>+232(SB), Z2
+	VBROADCASTSD constants<>+200(SB), Z2
 
 sample:
 	VMOVUPD          (AX), Z3
-	VBROADCASTSD     constants<>+0(SB), Z4
+	VBROADCASTSD     constants<>+312(SB), Z4
 	VORPD            Z4, Z3, Z4
 	VREDUCEPD        $0x48, Z4, Z5
-	VADDPD.BCST      constants<>+504(SB), Z4, Z6
+	VADDPD.BCST      constants<>+480(SB), Z4, Z6
 	VMOVUPD          roots<>+0(SB), Z7
 	VPERMI2PD        roots<>+64(SB), Z7, Z6
 	VSUBPD           Z5, Z4, Z4
 	VSCALEFPD        Z4, Z6, Z4
 	VMULPD           Z5, Z5, Z6
-	VADDPD.BCST      constants<>+512(SB), Z6, Z7
+	VADDPD.BCST      constants<>+488(SB), Z6, Z7
 	VMULPD           Z5, Z7, Z5
-	VBROADCASTSD     constants<>+520(SB), Z7
-	VFMADD213PD.BCST constants<>+528(SB), Z7, Z6
+	VBROADCASTSD     constants<>+496(SB), Z7
+	VFMADD213PD.BCST constants<>+504(SB), Z7, Z6
 	VSUBPD           Z5, Z6, Z7
 	VADDPD           Z5, Z6, Z5
 	VFMADD213PD      Z7, Z4, Z5
@@ -3055,16 +3054,16 @@ TEXT ·firstSlopes8(SB), NOSPLIT, $0-104
 	SHLQ             $0x03, DI
 	VMOVUPD          (AX), Z0
 	VREDUCEPD        $0x48, Z0, Z1
-	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VADDPD.BCST      constants<>+480(SB), Z0, Z2
 	VMOVUPD          roots<>+0(SB), Z3
 	VPERMI2PD        roots<>+64(SB), Z3, Z2
 	VSUBPD           Z1, Z0, Z0
 	VSCALEFPD        Z0, Z2, Z0
 	VMULPD           Z1, Z1, Z2
-	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VADDPD.BCST      constants<>+488(SB), Z2, Z3
 	VMULPD           Z1, Z3, Z1
-	VBROADCASTSD     constants<>+520(SB), Z3
-	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VBROADCASTSD     constants<>+496(SB), Z3
+	VFMADD213PD.BCST constants<>+504(SB), Z3, Z2
 	VSUBPD           Z1, Z2, Z3
 	VADDPD           Z1, Z2, Z1
 	VFMADD213PD      Z3, Z0, Z1
@@ -3072,16 +3071,16 @@ TEXT ·firstSlopes8(SB), NOSPLIT, $0-104
 	VMOVUPD          Z0, (AX)
 	VMOVUPD          64(AX), Z0
 	VREDUCEPD        $0x48, Z0, Z1
-	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VADDPD.BCST      constants<>+480(SB), Z0, Z2
 	VMOVUPD          roots<>+0(SB), Z3
 	VPERMI2PD        roots<>+64(SB), Z3, Z2
 	VSUBPD           Z1, Z0, Z0
 	VSCALEFPD        Z0, Z2, Z0
 	VMULPD           Z1, Z1, Z2
-	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VADDPD.BCST      constants<>+488(SB), Z2, Z3
 	VMULPD           Z1, Z3, Z1
-	VBROADCASTSD     constants<>+520(SB), Z3
-	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VBROADCASTSD     constants<>+496(SB), Z3
+	VFMADD213PD.BCST constants<>+504(SB), Z3, Z2
 	VSUBPD           Z1, Z2, Z3
 	VADDPD           Z1, Z2, Z1
 	VFMADD213PD      Z3, Z0, Z1
@@ -3089,16 +3088,16 @@ TEXT ·firstSlopes8(SB), NOSPLIT, $0-104
 	VMOVUPD          Z0, 64(AX)
 	VMOVUPD          128(AX), Z0
 	VREDUCEPD        $0x48, Z0, Z1
-	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VADDPD.BCST      constants<>+480(SB), Z0, Z2
 	VMOVUPD          roots<>+0(SB), Z3
 	VPERMI2PD        roots<>+64(SB), Z3, Z2
 	VSUBPD           Z1, Z0, Z0
 	VSCALEFPD        Z0, Z2, Z0
 	VMULPD           Z1, Z1, Z2
-	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VADDPD.BCST      constants<>+488(SB), Z2, Z3
 	VMULPD           Z1, Z3, Z1
-	VBROADCASTSD     constants<>+520(SB), Z3
-	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VBROADCASTSD     constants<>+496(SB), Z3
+	VFMADD213PD.BCST constants<>+504(SB), Z3, Z2
 	VSUBPD           Z1, Z2, Z3
 	VADDPD           Z1, Z2, Z1
 	VFMADD213PD      Z3, Z0, Z1
@@ -3106,16 +3105,16 @@ TEXT ·firstSlopes8(SB), NOSPLIT, $0-104
 	VMOVUPD          Z0, 128(AX)
 	VMOVUPD          192(AX), Z0
 	VREDUCEPD        $0x48, Z0, Z1
-	VADDPD.BCST      constants<>+504(SB), Z0, Z2
+	VADDPD.BCST      constants<>+480(SB), Z0, Z2
 	VMOVUPD          roots<>+0(SB), Z3
 	VPERMI2PD        roots<>+64(SB), Z3, Z2
 	VSUBPD           Z1, Z0, Z0
 	VSCALEFPD        Z0, Z2, Z0
 	VMULPD           Z1, Z1, Z2
-	VADDPD.BCST      constants<>+512(SB), Z2, Z3
+	VADDPD.BCST      constants<>+488(SB), Z2, Z3
 	VMULPD           Z1, Z3, Z1
-	VBROADCASTSD     constants<>+520(SB), Z3
-	VFMADD213PD.BCST constants<>+528(SB), Z3, Z2
+	VBROADCASTSD     constants<>+496(SB), Z3
+	VFMADD213PD.BCST constants<>+504(SB), Z3, Z2
 	VSUBPD           Z1, Z2, Z3
 	VADDPD           Z1, Z2, Z1
 	VFMADD213PD      Z3, Z0, Z1
@@ -3124,22 +3123,22 @@ TEXT ·firstSlopes8(SB), NOSPLIT, $0-104
 	MOVQ             columns+88(FP), R8
 	CMPQ             R8, $0x01
 	JG               above_1
-	VBROADCASTSD     constants<>+232(SB), Z0
+	VBROADCASTSD     constants<>+200(SB), Z0
 	VMOVAPD          Z0, Z0
 
 sample_of_1:
 	VMOVUPD          256(AX), Z1
 	VREDUCEPD        $0x48, Z1, Z2
-	VADDPD.BCST      constants<>+504(SB), Z1, Z3
+	VADDPD.BCST      constants<>+480(SB), Z1, Z3
 	VMOVUPD          roots<>+0(SB), Z4
 	VPERMI2PD        roots<>+64(SB), Z4, Z3
 	VSUBPD           Z2, Z1, Z1
 	VSCALEFPD        Z1, Z3, Z1
 	VMULPD           Z2, Z2, Z3
-	VADDPD.BCST      constants<>+512(SB), Z3, Z4
+	VADDPD.BCST      constants<>+488(SB), Z3, Z4
 	VMULPD           Z2, Z4, Z2
-	VBROADCASTSD     constants<>+520(SB), Z4
-	VFMADD213PD.BCST constants<>+528(SB), Z4, Z3
+	VBROADCASTSD     constants<>+496(SB), Z4
+	VFMADD213PD.BCST constants<>+504(SB), Z4, Z3
 	VSUBPD           Z2, Z3, Z4
 	VADDPD           Z2, Z3, Z2
 	VFMADD213PD      Z4, Z1, Z2
@@ -3161,23 +3160,23 @@ sample_of_1:
 above_1:
 	CMPQ         R8, $0x02
 	JG           above_2
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z0
 
 sample_of_2:
 	VMOVUPD          256(AX), Z2
 	VREDUCEPD        $0x48, Z2, Z3
-	VADDPD.BCST      constants<>+504(SB), Z2, Z4
+	VADDPD.BCST      constants<>+480(SB), Z2, Z4
 	VMOVUPD          roots<>+0(SB), Z5
 	VPERMI2PD        roots<>+64(SB), Z5, Z4
 	VSUBPD           Z3, Z2, Z2
 	VSCALEFPD        Z2, Z4, Z2
 	VMULPD           Z3, Z3, Z4
-	VADDPD.BCST      constants<>+512(SB), Z4, Z5
+	VADDPD.BCST      constants<>+488(SB), Z4, Z5
 	VMULPD           Z3, Z5, Z3
-	VBROADCASTSD     constants<>+520(SB), Z5
-	VFMADD213PD.BCST constants<>+528(SB), Z5, Z4
+	VBROADCASTSD     constants<>+496(SB), Z5
+	VFMADD213PD.BCST constants<>+504(SB), Z5, Z4
 	VSUBPD           Z3, Z4, Z5
 	VADDPD           Z3, Z4, Z3
 	VFMADD213PD      Z5, Z2, Z3
@@ -3203,7 +3202,7 @@ sample_of_2:
 above_2:
 	CMPQ         R8, $0x03
 	JG           above_3
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z0
@@ -3211,16 +3210,16 @@ above_2:
 sample_of_3:
 	VMOVUPD          256(AX), Z3
 	VREDUCEPD        $0x48, Z3, Z4
-	VADDPD.BCST      constants<>+504(SB), Z3, Z5
+	VADDPD.BCST      constants<>+480(SB), Z3, Z5
 	VMOVUPD          roots<>+0(SB), Z6
 	VPERMI2PD        roots<>+64(SB), Z6, Z5
 	VSUBPD           Z4, Z3, Z3
 	VSCALEFPD        Z3, Z5, Z3
 	VMULPD           Z4, Z4, Z5
-	VADDPD.BCST      constants<>+512(SB), Z5, Z6
+	VADDPD.BCST      constants<>+488(SB), Z5, Z6
 	VMULPD           Z4, Z6, Z4
-	VBROADCASTSD     constants<>+520(SB), Z6
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VBROADCASTSD     constants<>+496(SB), Z6
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z5
 	VSUBPD           Z4, Z5, Z6
 	VADDPD           Z4, Z5, Z4
 	VFMADD213PD      Z6, Z3, Z4
@@ -3250,7 +3249,7 @@ sample_of_3:
 above_3:
 	CMPQ         R8, $0x04
 	JG           above_4
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3259,16 +3258,16 @@ above_3:
 sample_of_4:
 	VMOVUPD          256(AX), Z4
 	VREDUCEPD        $0x48, Z4, Z5
-	VADDPD.BCST      constants<>+504(SB), Z4, Z6
+	VADDPD.BCST      constants<>+480(SB), Z4, Z6
 	VMOVUPD          roots<>+0(SB), Z7
 	VPERMI2PD        roots<>+64(SB), Z7, Z6
 	VSUBPD           Z5, Z4, Z4
 	VSCALEFPD        Z4, Z6, Z4
 	VMULPD           Z5, Z5, Z6
-	VADDPD.BCST      constants<>+512(SB), Z6, Z7
+	VADDPD.BCST      constants<>+488(SB), Z6, Z7
 	VMULPD           Z5, Z7, Z5
-	VBROADCASTSD     constants<>+520(SB), Z7
-	VFMADD213PD.BCST constants<>+528(SB), Z7, Z6
+	VBROADCASTSD     constants<>+496(SB), Z7
+	VFMADD213PD.BCST constants<>+504(SB), Z7, Z6
 	VSUBPD           Z5, Z6, Z7
 	VADDPD           Z5, Z6, Z5
 	VFMADD213PD      Z7, Z4, Z5
@@ -3302,7 +3301,7 @@ sample_of_4:
 above_4:
 	CMPQ         R8, $0x05
 	JG           above_5
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3312,16 +3311,16 @@ above_4:
 sample_of_5:
 	VMOVUPD          256(AX), Z5
 	VREDUCEPD        $0x48, Z5, Z6
-	VADDPD.BCST      constants<>+504(SB), Z5, Z7
+	VADDPD.BCST      constants<>+480(SB), Z5, Z7
 	VMOVUPD          roots<>+0(SB), Z8
 	VPERMI2PD        roots<>+64(SB), Z8, Z7
 	VSUBPD           Z6, Z5, Z5
 	VSCALEFPD        Z5, Z7, Z5
 	VMULPD           Z6, Z6, Z7
-	VADDPD.BCST      constants<>+512(SB), Z7, Z8
+	VADDPD.BCST      constants<>+488(SB), Z7, Z8
 	VMULPD           Z6, Z8, Z6
-	VBROADCASTSD     constants<>+520(SB), Z8
-	VFMADD213PD.BCST constants<>+528(SB), Z8, Z7
+	VBROADCASTSD     constants<>+496(SB), Z8
+	VFMADD213PD.BCST constants<>+504(SB), Z8, Z7
 	VSUBPD           Z6, Z7, Z8
 	VADDPD           Z6, Z7, Z6
 	VFMADD213PD      Z8, Z5, Z6
@@ -3359,7 +3358,7 @@ sample_of_5:
 above_5:
 	CMPQ         R8, $0x06
 	JG           above_6
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3370,16 +3369,16 @@ above_5:
 sample_of_6:
 	VMOVUPD          256(AX), Z6
 	VREDUCEPD        $0x48, Z6, Z7
-	VADDPD.BCST      constants<>+504(SB), Z6, Z8
+	VADDPD.BCST      constants<>+480(SB), Z6, Z8
 	VMOVUPD          roots<>+0(SB), Z9
 	VPERMI2PD        roots<>+64(SB), Z9, Z8
 	VSUBPD           Z7, Z6, Z6
 	VSCALEFPD        Z6, Z8, Z6
 	VMULPD           Z7, Z7, Z8
-	VADDPD.BCST      constants<>+512(SB), Z8, Z9
+	VADDPD.BCST      constants<>+488(SB), Z8, Z9
 	VMULPD           Z7, Z9, Z7
-	VBROADCASTSD     constants<>+520(SB), Z9
-	VFMADD213PD.BCST constants<>+528(SB), Z9, Z8
+	VBROADCASTSD     constants<>+496(SB), Z9
+	VFMADD213PD.BCST constants<>+504(SB), Z9, Z8
 	VSUBPD           Z7, Z8, Z9
 	VADDPD           Z7, Z8, Z7
 	VFMADD213PD      Z9, Z6, Z7
@@ -3421,7 +3420,7 @@ sample_of_6:
 above_6:
 	CMPQ         R8, $0x07
 	JG           above_7
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3433,16 +3432,16 @@ above_6:
 sample_of_7:
 	VMOVUPD          256(AX), Z7
 	VREDUCEPD        $0x48, Z7, Z8
-	VADDPD.BCST      constants<>+504(SB), Z7, Z9
+	VADDPD.BCST      constants<>+480(SB), Z7, Z9
 	VMOVUPD          roots<>+0(SB), Z10
 	VPERMI2PD        roots<>+64(SB), Z10, Z9
 	VSUBPD           Z8, Z7, Z7
 	VSCALEFPD        Z7, Z9, Z7
 	VMULPD           Z8, Z8, Z9
-	VADDPD.BCST      constants<>+512(SB), Z9, Z10
+	VADDPD.BCST      constants<>+488(SB), Z9, Z10
 	VMULPD           Z8, Z10, Z8
-	VBROADCASTSD     constants<>+520(SB), Z10
-	VFMADD213PD.BCST constants<>+528(SB), Z10, Z9
+	VBROADCASTSD     constants<>+496(SB), Z10
+	VFMADD213PD.BCST constants<>+504(SB), Z10, Z9
 	VSUBPD           Z8, Z9, Z10
 	VADDPD           Z8, Z9, Z8
 	VFMADD213PD      Z10, Z7, Z8
@@ -3488,7 +3487,7 @@ sample_of_7:
 above_7:
 	CMPQ         R8, $0x08
 	JG           above_8
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3501,16 +3500,16 @@ above_7:
 sample_of_8:
 	VMOVUPD          256(AX), Z8
 	VREDUCEPD        $0x48, Z8, Z9
-	VADDPD.BCST      constants<>+504(SB), Z8, Z10
+	VADDPD.BCST      constants<>+480(SB), Z8, Z10
 	VMOVUPD          roots<>+0(SB), Z11
 	VPERMI2PD        roots<>+64(SB), Z11, Z10
 	VSUBPD           Z9, Z8, Z8
 	VSCALEFPD        Z8, Z10, Z8
 	VMULPD           Z9, Z9, Z10
-	VADDPD.BCST      constants<>+512(SB), Z10, Z11
+	VADDPD.BCST      constants<>+488(SB), Z10, Z11
 	VMULPD           Z9, Z11, Z9
-	VBROADCASTSD     constants<>+520(SB), Z11
-	VFMADD213PD.BCST constants<>+528(SB), Z11, Z10
+	VBROADCASTSD     constants<>+496(SB), Z11
+	VFMADD213PD.BCST constants<>+504(SB), Z11, Z10
 	VSUBPD           Z9, Z10, Z11
 	VADDPD           Z9, Z10, Z9
 	VFMADD213PD      Z11, Z8, Z9
@@ -3560,7 +3559,7 @@ sample_of_8:
 above_8:
 	CMPQ         R8, $0x09
 	JG           above_9
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3574,16 +3573,16 @@ above_8:
 sample_of_9:
 	VMOVUPD          256(AX), Z9
 	VREDUCEPD        $0x48, Z9, Z10
-	VADDPD.BCST      constants<>+504(SB), Z9, Z11
+	VADDPD.BCST      constants<>+480(SB), Z9, Z11
 	VMOVUPD          roots<>+0(SB), Z12
 	VPERMI2PD        roots<>+64(SB), Z12, Z11
 	VSUBPD           Z10, Z9, Z9
 	VSCALEFPD        Z9, Z11, Z9
 	VMULPD           Z10, Z10, Z11
-	VADDPD.BCST      constants<>+512(SB), Z11, Z12
+	VADDPD.BCST      constants<>+488(SB), Z11, Z12
 	VMULPD           Z10, Z12, Z10
-	VBROADCASTSD     constants<>+520(SB), Z12
-	VFMADD213PD.BCST constants<>+528(SB), Z12, Z11
+	VBROADCASTSD     constants<>+496(SB), Z12
+	VFMADD213PD.BCST constants<>+504(SB), Z12, Z11
 	VSUBPD           Z10, Z11, Z12
 	VADDPD           Z10, Z11, Z10
 	VFMADD213PD      Z12, Z9, Z10
@@ -3637,7 +3636,7 @@ sample_of_9:
 above_9:
 	CMPQ         R8, $0x0a
 	JG           above_10
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3652,16 +3651,16 @@ above_9:
 sample_of_10:
 	VMOVUPD          256(AX), Z10
 	VREDUCEPD        $0x48, Z10, Z11
-	VADDPD.BCST      constants<>+504(SB), Z10, Z12
+	VADDPD.BCST      constants<>+480(SB), Z10, Z12
 	VMOVUPD          roots<>+0(SB), Z13
 	VPERMI2PD        roots<>+64(SB), Z13, Z12
 	VSUBPD           Z11, Z10, Z10
 	VSCALEFPD        Z10, Z12, Z10
 	VMULPD           Z11, Z11, Z12
-	VADDPD.BCST      constants<>+512(SB), Z12, Z13
+	VADDPD.BCST      constants<>+488(SB), Z12, Z13
 	VMULPD           Z11, Z13, Z11
-	VBROADCASTSD     constants<>+520(SB), Z13
-	VFMADD213PD.BCST constants<>+528(SB), Z13, Z12
+	VBROADCASTSD     constants<>+496(SB), Z13
+	VFMADD213PD.BCST constants<>+504(SB), Z13, Z12
 	VSUBPD           Z11, Z12, Z13
 	VADDPD           Z11, Z12, Z11
 	VFMADD213PD      Z13, Z10, Z11
@@ -3717,7 +3716,7 @@ sample_of_10:
 	RET
 
 above_10:
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3733,16 +3732,16 @@ above_10:
 sample_of_11:
 	VMOVUPD          256(AX), Z11
 	VREDUCEPD        $0x48, Z11, Z12
-	VADDPD.BCST      constants<>+504(SB), Z11, Z13
+	VADDPD.BCST      constants<>+480(SB), Z11, Z13
 	VMOVUPD          roots<>+0(SB), Z14
 	VPERMI2PD        roots<>+64(SB), Z14, Z13
 	VSUBPD           Z12, Z11, Z11
 	VSCALEFPD        Z11, Z13, Z11
 	VMULPD           Z12, Z12, Z13
-	VADDPD.BCST      constants<>+512(SB), Z13, Z14
+	VADDPD.BCST      constants<>+488(SB), Z13, Z14
 	VMULPD           Z12, Z14, Z12
-	VBROADCASTSD     constants<>+520(SB), Z14
-	VFMADD213PD.BCST constants<>+528(SB), Z14, Z13
+	VBROADCASTSD     constants<>+496(SB), Z14
+	VFMADD213PD.BCST constants<>+504(SB), Z14, Z13
 	VSUBPD           Z12, Z13, Z14
 	VADDPD           Z12, Z13, Z12
 	VFMADD213PD      Z14, Z11, Z12
@@ -3811,7 +3810,7 @@ TEXT ·laterSlopes8(SB), NOSPLIT, $0-80
 	MOVQ         pass_base+48(FP), BX
 	MOVQ         width+72(FP), SI
 	SHLQ         $0x03, SI
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -3823,7 +3822,7 @@ TEXT ·laterSlopes8(SB), NOSPLIT, $0-80
 	VMOVAPD      Z0, Z9
 	VMOVAPD      Z0, Z10
 	VMOVAPD      Z0, Z0
-	VBROADCASTSD constants<>+232(SB), Z11
+	VBROADCASTSD constants<>+200(SB), Z11
 	VMOVAPD      Z11, Z11
 
 pair:
@@ -3938,7 +3937,7 @@ TEXT ·exponents16(SB), NOSPLIT, $0-80
 	SHLQ $0x03, DI
 
 panel:
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4020,24 +4019,24 @@ TEXT ·losses16(SB), NOSPLIT, $0-72
 	MOVQ         exponents_base+48(FP), AX
 	MOVQ         exponents_len+56(FP), CX
 	LEAQ         (AX)(CX*8), CX
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z0
-	VBROADCASTSD constants<>+280(SB), Z2
+	VBROADCASTSD constants<>+256(SB), Z2
 	VMOVAPD      Z2, Z3
 	VMOVAPD      Z2, Z2
-	VBROADCASTSD constants<>+232(SB), Z4
+	VBROADCASTSD constants<>+200(SB), Z4
 
 sample:
 	VMOVUPD          (AX), Z5
 	VMOVUPD          64(AX), Z6
-	VBROADCASTSD     constants<>+0(SB), Z7
+	VBROADCASTSD     constants<>+312(SB), Z7
 	VORPD            Z7, Z5, Z8
 	VORPD            Z7, Z6, Z7
 	VREDUCEPD        $0x48, Z8, Z9
 	VREDUCEPD        $0x48, Z7, Z10
-	VADDPD.BCST      constants<>+504(SB), Z8, Z11
-	VADDPD.BCST      constants<>+504(SB), Z7, Z12
+	VADDPD.BCST      constants<>+480(SB), Z8, Z11
+	VADDPD.BCST      constants<>+480(SB), Z7, Z12
 	VMOVUPD          roots<>+0(SB), Z13
 	VPERMI2PD        roots<>+64(SB), Z13, Z11
 	VPERMI2PD        roots<>+64(SB), Z13, Z12
@@ -4047,13 +4046,13 @@ sample:
 	VSCALEFPD        Z7, Z12, Z7
 	VMULPD           Z9, Z9, Z11
 	VMULPD           Z10, Z10, Z12
-	VADDPD.BCST      constants<>+512(SB), Z11, Z13
-	VADDPD.BCST      constants<>+512(SB), Z12, Z14
+	VADDPD.BCST      constants<>+488(SB), Z11, Z13
+	VADDPD.BCST      constants<>+488(SB), Z12, Z14
 	VMULPD           Z9, Z13, Z9
 	VMULPD           Z10, Z14, Z10
-	VBROADCASTSD     constants<>+520(SB), Z13
-	VFMADD213PD.BCST constants<>+528(SB), Z13, Z11
-	VFMADD213PD.BCST constants<>+528(SB), Z13, Z12
+	VBROADCASTSD     constants<>+496(SB), Z13
+	VFMADD213PD.BCST constants<>+504(SB), Z13, Z11
+	VFMADD213PD.BCST constants<>+504(SB), Z13, Z12
 	VSUBPD           Z9, Z11, Z13
 	VSUBPD           Z10, Z12, Z14
 	VADDPD           Z9, Z11, Z9
@@ -4096,8 +4095,8 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VMOVUPD          64(AX), Z1
 	VREDUCEPD        $0x48, Z0, Z2
 	VREDUCEPD        $0x48, Z1, Z3
-	VADDPD.BCST      constants<>+504(SB), Z0, Z4
-	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VADDPD.BCST      constants<>+480(SB), Z0, Z4
+	VADDPD.BCST      constants<>+480(SB), Z1, Z5
 	VMOVUPD          roots<>+0(SB), Z6
 	VPERMI2PD        roots<>+64(SB), Z6, Z4
 	VPERMI2PD        roots<>+64(SB), Z6, Z5
@@ -4107,13 +4106,13 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VSCALEFPD        Z1, Z5, Z1
 	VMULPD           Z2, Z2, Z4
 	VMULPD           Z3, Z3, Z5
-	VADDPD.BCST      constants<>+512(SB), Z4, Z6
-	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VADDPD.BCST      constants<>+488(SB), Z4, Z6
+	VADDPD.BCST      constants<>+488(SB), Z5, Z7
 	VMULPD           Z2, Z6, Z2
 	VMULPD           Z3, Z7, Z3
-	VBROADCASTSD     constants<>+520(SB), Z6
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VBROADCASTSD     constants<>+496(SB), Z6
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z5
 	VSUBPD           Z2, Z4, Z6
 	VSUBPD           Z3, Z5, Z7
 	VADDPD           Z2, Z4, Z2
@@ -4128,8 +4127,8 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VMOVUPD          192(AX), Z1
 	VREDUCEPD        $0x48, Z0, Z2
 	VREDUCEPD        $0x48, Z1, Z3
-	VADDPD.BCST      constants<>+504(SB), Z0, Z4
-	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VADDPD.BCST      constants<>+480(SB), Z0, Z4
+	VADDPD.BCST      constants<>+480(SB), Z1, Z5
 	VMOVUPD          roots<>+0(SB), Z6
 	VPERMI2PD        roots<>+64(SB), Z6, Z4
 	VPERMI2PD        roots<>+64(SB), Z6, Z5
@@ -4139,13 +4138,13 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VSCALEFPD        Z1, Z5, Z1
 	VMULPD           Z2, Z2, Z4
 	VMULPD           Z3, Z3, Z5
-	VADDPD.BCST      constants<>+512(SB), Z4, Z6
-	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VADDPD.BCST      constants<>+488(SB), Z4, Z6
+	VADDPD.BCST      constants<>+488(SB), Z5, Z7
 	VMULPD           Z2, Z6, Z2
 	VMULPD           Z3, Z7, Z3
-	VBROADCASTSD     constants<>+520(SB), Z6
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VBROADCASTSD     constants<>+496(SB), Z6
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z5
 	VSUBPD           Z2, Z4, Z6
 	VSUBPD           Z3, Z5, Z7
 	VADDPD           Z2, Z4, Z2
@@ -4160,8 +4159,8 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VMOVUPD          320(AX), Z1
 	VREDUCEPD        $0x48, Z0, Z2
 	VREDUCEPD        $0x48, Z1, Z3
-	VADDPD.BCST      constants<>+504(SB), Z0, Z4
-	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VADDPD.BCST      constants<>+480(SB), Z0, Z4
+	VADDPD.BCST      constants<>+480(SB), Z1, Z5
 	VMOVUPD          roots<>+0(SB), Z6
 	VPERMI2PD        roots<>+64(SB), Z6, Z4
 	VPERMI2PD        roots<>+64(SB), Z6, Z5
@@ -4171,13 +4170,13 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VSCALEFPD        Z1, Z5, Z1
 	VMULPD           Z2, Z2, Z4
 	VMULPD           Z3, Z3, Z5
-	VADDPD.BCST      constants<>+512(SB), Z4, Z6
-	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VADDPD.BCST      constants<>+488(SB), Z4, Z6
+	VADDPD.BCST      constants<>+488(SB), Z5, Z7
 	VMULPD           Z2, Z6, Z2
 	VMULPD           Z3, Z7, Z3
-	VBROADCASTSD     constants<>+520(SB), Z6
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VBROADCASTSD     constants<>+496(SB), Z6
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z5
 	VSUBPD           Z2, Z4, Z6
 	VSUBPD           Z3, Z5, Z7
 	VADDPD           Z2, Z4, Z2
@@ -4192,8 +4191,8 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VMOVUPD          448(AX), Z1
 	VREDUCEPD        $0x48, Z0, Z2
 	VREDUCEPD        $0x48, Z1, Z3
-	VADDPD.BCST      constants<>+504(SB), Z0, Z4
-	VADDPD.BCST      constants<>+504(SB), Z1, Z5
+	VADDPD.BCST      constants<>+480(SB), Z0, Z4
+	VADDPD.BCST      constants<>+480(SB), Z1, Z5
 	VMOVUPD          roots<>+0(SB), Z6
 	VPERMI2PD        roots<>+64(SB), Z6, Z4
 	VPERMI2PD        roots<>+64(SB), Z6, Z5
@@ -4203,13 +4202,13 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	VSCALEFPD        Z1, Z5, Z1
 	VMULPD           Z2, Z2, Z4
 	VMULPD           Z3, Z3, Z5
-	VADDPD.BCST      constants<>+512(SB), Z4, Z6
-	VADDPD.BCST      constants<>+512(SB), Z5, Z7
+	VADDPD.BCST      constants<>+488(SB), Z4, Z6
+	VADDPD.BCST      constants<>+488(SB), Z5, Z7
 	VMULPD           Z2, Z6, Z2
 	VMULPD           Z3, Z7, Z3
-	VBROADCASTSD     constants<>+520(SB), Z6
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z4
-	VFMADD213PD.BCST constants<>+528(SB), Z6, Z5
+	VBROADCASTSD     constants<>+496(SB), Z6
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z4
+	VFMADD213PD.BCST constants<>+504(SB), Z6, Z5
 	VSUBPD           Z2, Z4, Z6
 	VSUBPD           Z3, Z5, Z7
 	VADDPD           Z2, Z4, Z2
@@ -4223,7 +4222,7 @@ TEXT ·firstSlopes16(SB), NOSPLIT, $0-104
 	MOVQ             columns+88(FP), R8
 	CMPQ             R8, $0x01
 	JG               above_1
-	VBROADCASTSD     constants<>+232(SB), Z0
+	VBROADCASTSD     constants<>+200(SB), Z0
 	VMOVAPD          Z0, Z1
 	VMOVAPD          Z0, Z0
 
@@ -4232,8 +4231,8 @@ sample_of_1:
 	VMOVUPD          576(AX), Z3
 	VREDUCEPD        $0x48, Z2, Z4
 	VREDUCEPD        $0x48, Z3, Z5
-	VADDPD.BCST      constants<>+504(SB), Z2, Z6
-	VADDPD.BCST      constants<>+504(SB), Z3, Z7
+	VADDPD.BCST      constants<>+480(SB), Z2, Z6
+	VADDPD.BCST      constants<>+480(SB), Z3, Z7
 	VMOVUPD          roots<>+0(SB), Z8
 	VPERMI2PD        roots<>+64(SB), Z8, Z6
 	VPERMI2PD        roots<>+64(SB), Z8, Z7
@@ -4243,13 +4242,13 @@ sample_of_1:
 	VSCALEFPD        Z3, Z7, Z3
 	VMULPD           Z4, Z4, Z6
 	VMULPD           Z5, Z5, Z7
-	VADDPD.BCST      constants<>+512(SB), Z6, Z8
-	VADDPD.BCST      constants<>+512(SB), Z7, Z9
+	VADDPD.BCST      constants<>+488(SB), Z6, Z8
+	VADDPD.BCST      constants<>+488(SB), Z7, Z9
 	VMULPD           Z4, Z8, Z4
 	VMULPD           Z5, Z9, Z5
-	VBROADCASTSD     constants<>+520(SB), Z8
-	VFMADD213PD.BCST constants<>+528(SB), Z8, Z6
-	VFMADD213PD.BCST constants<>+528(SB), Z8, Z7
+	VBROADCASTSD     constants<>+496(SB), Z8
+	VFMADD213PD.BCST constants<>+504(SB), Z8, Z6
+	VFMADD213PD.BCST constants<>+504(SB), Z8, Z7
 	VSUBPD           Z4, Z6, Z8
 	VSUBPD           Z5, Z7, Z9
 	VADDPD           Z4, Z6, Z4
@@ -4280,7 +4279,7 @@ sample_of_1:
 above_1:
 	CMPQ         R8, $0x02
 	JG           above_2
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4291,8 +4290,8 @@ sample_of_2:
 	VMOVUPD          576(AX), Z5
 	VREDUCEPD        $0x48, Z4, Z6
 	VREDUCEPD        $0x48, Z5, Z7
-	VADDPD.BCST      constants<>+504(SB), Z4, Z8
-	VADDPD.BCST      constants<>+504(SB), Z5, Z9
+	VADDPD.BCST      constants<>+480(SB), Z4, Z8
+	VADDPD.BCST      constants<>+480(SB), Z5, Z9
 	VMOVUPD          roots<>+0(SB), Z10
 	VPERMI2PD        roots<>+64(SB), Z10, Z8
 	VPERMI2PD        roots<>+64(SB), Z10, Z9
@@ -4302,13 +4301,13 @@ sample_of_2:
 	VSCALEFPD        Z5, Z9, Z5
 	VMULPD           Z6, Z6, Z8
 	VMULPD           Z7, Z7, Z9
-	VADDPD.BCST      constants<>+512(SB), Z8, Z10
-	VADDPD.BCST      constants<>+512(SB), Z9, Z11
+	VADDPD.BCST      constants<>+488(SB), Z8, Z10
+	VADDPD.BCST      constants<>+488(SB), Z9, Z11
 	VMULPD           Z6, Z10, Z6
 	VMULPD           Z7, Z11, Z7
-	VBROADCASTSD     constants<>+520(SB), Z10
-	VFMADD213PD.BCST constants<>+528(SB), Z10, Z8
-	VFMADD213PD.BCST constants<>+528(SB), Z10, Z9
+	VBROADCASTSD     constants<>+496(SB), Z10
+	VFMADD213PD.BCST constants<>+504(SB), Z10, Z8
+	VFMADD213PD.BCST constants<>+504(SB), Z10, Z9
 	VSUBPD           Z6, Z8, Z10
 	VSUBPD           Z7, Z9, Z11
 	VADDPD           Z6, Z8, Z6
@@ -4346,7 +4345,7 @@ sample_of_2:
 above_2:
 	CMPQ         R8, $0x03
 	JG           above_3
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4359,8 +4358,8 @@ sample_of_3:
 	VMOVUPD          576(AX), Z7
 	VREDUCEPD        $0x48, Z6, Z8
 	VREDUCEPD        $0x48, Z7, Z9
-	VADDPD.BCST      constants<>+504(SB), Z6, Z10
-	VADDPD.BCST      constants<>+504(SB), Z7, Z11
+	VADDPD.BCST      constants<>+480(SB), Z6, Z10
+	VADDPD.BCST      constants<>+480(SB), Z7, Z11
 	VMOVUPD          roots<>+0(SB), Z12
 	VPERMI2PD        roots<>+64(SB), Z12, Z10
 	VPERMI2PD        roots<>+64(SB), Z12, Z11
@@ -4370,13 +4369,13 @@ sample_of_3:
 	VSCALEFPD        Z7, Z11, Z7
 	VMULPD           Z8, Z8, Z10
 	VMULPD           Z9, Z9, Z11
-	VADDPD.BCST      constants<>+512(SB), Z10, Z12
-	VADDPD.BCST      constants<>+512(SB), Z11, Z13
+	VADDPD.BCST      constants<>+488(SB), Z10, Z12
+	VADDPD.BCST      constants<>+488(SB), Z11, Z13
 	VMULPD           Z8, Z12, Z8
 	VMULPD           Z9, Z13, Z9
-	VBROADCASTSD     constants<>+520(SB), Z12
-	VFMADD213PD.BCST constants<>+528(SB), Z12, Z10
-	VFMADD213PD.BCST constants<>+528(SB), Z12, Z11
+	VBROADCASTSD     constants<>+496(SB), Z12
+	VFMADD213PD.BCST constants<>+504(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+504(SB), Z12, Z11
 	VSUBPD           Z8, Z10, Z12
 	VSUBPD           Z9, Z11, Z13
 	VADDPD           Z8, Z10, Z8
@@ -4421,7 +4420,7 @@ sample_of_3:
 above_3:
 	CMPQ         R8, $0x04
 	JG           above_4
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4436,8 +4435,8 @@ sample_of_4:
 	VMOVUPD          576(AX), Z9
 	VREDUCEPD        $0x48, Z8, Z10
 	VREDUCEPD        $0x48, Z9, Z11
-	VADDPD.BCST      constants<>+504(SB), Z8, Z12
-	VADDPD.BCST      constants<>+504(SB), Z9, Z13
+	VADDPD.BCST      constants<>+480(SB), Z8, Z12
+	VADDPD.BCST      constants<>+480(SB), Z9, Z13
 	VMOVUPD          roots<>+0(SB), Z14
 	VPERMI2PD        roots<>+64(SB), Z14, Z12
 	VPERMI2PD        roots<>+64(SB), Z14, Z13
@@ -4447,13 +4446,13 @@ sample_of_4:
 	VSCALEFPD        Z9, Z13, Z9
 	VMULPD           Z10, Z10, Z12
 	VMULPD           Z11, Z11, Z13
-	VADDPD.BCST      constants<>+512(SB), Z12, Z14
-	VADDPD.BCST      constants<>+512(SB), Z13, Z15
+	VADDPD.BCST      constants<>+488(SB), Z12, Z14
+	VADDPD.BCST      constants<>+488(SB), Z13, Z15
 	VMULPD           Z10, Z14, Z10
 	VMULPD           Z11, Z15, Z11
-	VBROADCASTSD     constants<>+520(SB), Z14
-	VFMADD213PD.BCST constants<>+528(SB), Z14, Z12
-	VFMADD213PD.BCST constants<>+528(SB), Z14, Z13
+	VBROADCASTSD     constants<>+496(SB), Z14
+	VFMADD213PD.BCST constants<>+504(SB), Z14, Z12
+	VFMADD213PD.BCST constants<>+504(SB), Z14, Z13
 	VSUBPD           Z10, Z12, Z14
 	VSUBPD           Z11, Z13, Z15
 	VADDPD           Z10, Z12, Z10
@@ -4505,7 +4504,7 @@ sample_of_4:
 above_4:
 	CMPQ         R8, $0x05
 	JG           above_5
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4522,8 +4521,8 @@ sample_of_5:
 	VMOVUPD          576(AX), Z11
 	VREDUCEPD        $0x48, Z10, Z12
 	VREDUCEPD        $0x48, Z11, Z13
-	VADDPD.BCST      constants<>+504(SB), Z10, Z14
-	VADDPD.BCST      constants<>+504(SB), Z11, Z15
+	VADDPD.BCST      constants<>+480(SB), Z10, Z14
+	VADDPD.BCST      constants<>+480(SB), Z11, Z15
 	VMOVUPD          roots<>+0(SB), Z16
 	VPERMI2PD        roots<>+64(SB), Z16, Z14
 	VPERMI2PD        roots<>+64(SB), Z16, Z15
@@ -4533,13 +4532,13 @@ sample_of_5:
 	VSCALEFPD        Z11, Z15, Z11
 	VMULPD           Z12, Z12, Z14
 	VMULPD           Z13, Z13, Z15
-	VADDPD.BCST      constants<>+512(SB), Z14, Z16
-	VADDPD.BCST      constants<>+512(SB), Z15, Z17
+	VADDPD.BCST      constants<>+488(SB), Z14, Z16
+	VADDPD.BCST      constants<>+488(SB), Z15, Z17
 	VMULPD           Z12, Z16, Z12
 	VMULPD           Z13, Z17, Z13
-	VBROADCASTSD     constants<>+520(SB), Z16
-	VFMADD213PD.BCST constants<>+528(SB), Z16, Z14
-	VFMADD213PD.BCST constants<>+528(SB), Z16, Z15
+	VBROADCASTSD     constants<>+496(SB), Z16
+	VFMADD213PD.BCST constants<>+504(SB), Z16, Z14
+	VFMADD213PD.BCST constants<>+504(SB), Z16, Z15
 	VSUBPD           Z12, Z14, Z16
 	VSUBPD           Z13, Z15, Z17
 	VADDPD           Z12, Z14, Z12
@@ -4598,7 +4597,7 @@ sample_of_5:
 above_5:
 	CMPQ         R8, $0x06
 	JG           above_6
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4617,8 +4616,8 @@ sample_of_6:
 	VMOVUPD          576(AX), Z13
 	VREDUCEPD        $0x48, Z12, Z14
 	VREDUCEPD        $0x48, Z13, Z15
-	VADDPD.BCST      constants<>+504(SB), Z12, Z16
-	VADDPD.BCST      constants<>+504(SB), Z13, Z17
+	VADDPD.BCST      constants<>+480(SB), Z12, Z16
+	VADDPD.BCST      constants<>+480(SB), Z13, Z17
 	VMOVUPD          roots<>+0(SB), Z18
 	VPERMI2PD        roots<>+64(SB), Z18, Z16
 	VPERMI2PD        roots<>+64(SB), Z18, Z17
@@ -4628,13 +4627,13 @@ sample_of_6:
 	VSCALEFPD        Z13, Z17, Z13
 	VMULPD           Z14, Z14, Z16
 	VMULPD           Z15, Z15, Z17
-	VADDPD.BCST      constants<>+512(SB), Z16, Z18
-	VADDPD.BCST      constants<>+512(SB), Z17, Z19
+	VADDPD.BCST      constants<>+488(SB), Z16, Z18
+	VADDPD.BCST      constants<>+488(SB), Z17, Z19
 	VMULPD           Z14, Z18, Z14
 	VMULPD           Z15, Z19, Z15
-	VBROADCASTSD     constants<>+520(SB), Z18
-	VFMADD213PD.BCST constants<>+528(SB), Z18, Z16
-	VFMADD213PD.BCST constants<>+528(SB), Z18, Z17
+	VBROADCASTSD     constants<>+496(SB), Z18
+	VFMADD213PD.BCST constants<>+504(SB), Z18, Z16
+	VFMADD213PD.BCST constants<>+504(SB), Z18, Z17
 	VSUBPD           Z14, Z16, Z18
 	VSUBPD           Z15, Z17, Z19
 	VADDPD           Z14, Z16, Z14
@@ -4700,7 +4699,7 @@ sample_of_6:
 above_6:
 	CMPQ         R8, $0x07
 	JG           above_7
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4721,8 +4720,8 @@ sample_of_7:
 	VMOVUPD          576(AX), Z15
 	VREDUCEPD        $0x48, Z14, Z16
 	VREDUCEPD        $0x48, Z15, Z17
-	VADDPD.BCST      constants<>+504(SB), Z14, Z18
-	VADDPD.BCST      constants<>+504(SB), Z15, Z19
+	VADDPD.BCST      constants<>+480(SB), Z14, Z18
+	VADDPD.BCST      constants<>+480(SB), Z15, Z19
 	VMOVUPD          roots<>+0(SB), Z20
 	VPERMI2PD        roots<>+64(SB), Z20, Z18
 	VPERMI2PD        roots<>+64(SB), Z20, Z19
@@ -4732,13 +4731,13 @@ sample_of_7:
 	VSCALEFPD        Z15, Z19, Z15
 	VMULPD           Z16, Z16, Z18
 	VMULPD           Z17, Z17, Z19
-	VADDPD.BCST      constants<>+512(SB), Z18, Z20
-	VADDPD.BCST      constants<>+512(SB), Z19, Z21
+	VADDPD.BCST      constants<>+488(SB), Z18, Z20
+	VADDPD.BCST      constants<>+488(SB), Z19, Z21
 	VMULPD           Z16, Z20, Z16
 	VMULPD           Z17, Z21, Z17
-	VBROADCASTSD     constants<>+520(SB), Z20
-	VFMADD213PD.BCST constants<>+528(SB), Z20, Z18
-	VFMADD213PD.BCST constants<>+528(SB), Z20, Z19
+	VBROADCASTSD     constants<>+496(SB), Z20
+	VFMADD213PD.BCST constants<>+504(SB), Z20, Z18
+	VFMADD213PD.BCST constants<>+504(SB), Z20, Z19
 	VSUBPD           Z16, Z18, Z20
 	VSUBPD           Z17, Z19, Z21
 	VADDPD           Z16, Z18, Z16
@@ -4811,7 +4810,7 @@ sample_of_7:
 above_7:
 	CMPQ         R8, $0x08
 	JG           above_8
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4834,8 +4833,8 @@ sample_of_8:
 	VMOVUPD          576(AX), Z17
 	VREDUCEPD        $0x48, Z16, Z18
 	VREDUCEPD        $0x48, Z17, Z19
-	VADDPD.BCST      constants<>+504(SB), Z16, Z20
-	VADDPD.BCST      constants<>+504(SB), Z17, Z21
+	VADDPD.BCST      constants<>+480(SB), Z16, Z20
+	VADDPD.BCST      constants<>+480(SB), Z17, Z21
 	VMOVUPD          roots<>+0(SB), Z22
 	VPERMI2PD        roots<>+64(SB), Z22, Z20
 	VPERMI2PD        roots<>+64(SB), Z22, Z21
@@ -4845,13 +4844,13 @@ sample_of_8:
 	VSCALEFPD        Z17, Z21, Z17
 	VMULPD           Z18, Z18, Z20
 	VMULPD           Z19, Z19, Z21
-	VADDPD.BCST      constants<>+512(SB), Z20, Z22
-	VADDPD.BCST      constants<>+512(SB), Z21, Z23
+	VADDPD.BCST      constants<>+488(SB), Z20, Z22
+	VADDPD.BCST      constants<>+488(SB), Z21, Z23
 	VMULPD           Z18, Z22, Z18
 	VMULPD           Z19, Z23, Z19
-	VBROADCASTSD     constants<>+520(SB), Z22
-	VFMADD213PD.BCST constants<>+528(SB), Z22, Z20
-	VFMADD213PD.BCST constants<>+528(SB), Z22, Z21
+	VBROADCASTSD     constants<>+496(SB), Z22
+	VFMADD213PD.BCST constants<>+504(SB), Z22, Z20
+	VFMADD213PD.BCST constants<>+504(SB), Z22, Z21
 	VSUBPD           Z18, Z20, Z22
 	VSUBPD           Z19, Z21, Z23
 	VADDPD           Z18, Z20, Z18
@@ -4931,7 +4930,7 @@ sample_of_8:
 above_8:
 	CMPQ         R8, $0x09
 	JG           above_9
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -4956,8 +4955,8 @@ sample_of_9:
 	VMOVUPD          576(AX), Z19
 	VREDUCEPD        $0x48, Z18, Z20
 	VREDUCEPD        $0x48, Z19, Z21
-	VADDPD.BCST      constants<>+504(SB), Z18, Z22
-	VADDPD.BCST      constants<>+504(SB), Z19, Z23
+	VADDPD.BCST      constants<>+480(SB), Z18, Z22
+	VADDPD.BCST      constants<>+480(SB), Z19, Z23
 	VMOVUPD          roots<>+0(SB), Z24
 	VPERMI2PD        roots<>+64(SB), Z24, Z22
 	VPERMI2PD        roots<>+64(SB), Z24, Z23
@@ -4967,13 +4966,13 @@ sample_of_9:
 	VSCALEFPD        Z19, Z23, Z19
 	VMULPD           Z20, Z20, Z22
 	VMULPD           Z21, Z21, Z23
-	VADDPD.BCST      constants<>+512(SB), Z22, Z24
-	VADDPD.BCST      constants<>+512(SB), Z23, Z25
+	VADDPD.BCST      constants<>+488(SB), Z22, Z24
+	VADDPD.BCST      constants<>+488(SB), Z23, Z25
 	VMULPD           Z20, Z24, Z20
 	VMULPD           Z21, Z25, Z21
-	VBROADCASTSD     constants<>+520(SB), Z24
-	VFMADD213PD.BCST constants<>+528(SB), Z24, Z22
-	VFMADD213PD.BCST constants<>+528(SB), Z24, Z23
+	VBROADCASTSD     constants<>+496(SB), Z24
+	VFMADD213PD.BCST constants<>+504(SB), Z24, Z22
+	VFMADD213PD.BCST constants<>+504(SB), Z24, Z23
 	VSUBPD           Z20, Z22, Z24
 	VSUBPD           Z21, Z23, Z25
 	VADDPD           Z20, Z22, Z20
@@ -5060,7 +5059,7 @@ sample_of_9:
 above_9:
 	CMPQ         R8, $0x0a
 	JG           above_10
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -5087,8 +5086,8 @@ sample_of_10:
 	VMOVUPD          576(AX), Z21
 	VREDUCEPD        $0x48, Z20, Z22
 	VREDUCEPD        $0x48, Z21, Z23
-	VADDPD.BCST      constants<>+504(SB), Z20, Z24
-	VADDPD.BCST      constants<>+504(SB), Z21, Z25
+	VADDPD.BCST      constants<>+480(SB), Z20, Z24
+	VADDPD.BCST      constants<>+480(SB), Z21, Z25
 	VMOVUPD          roots<>+0(SB), Z26
 	VPERMI2PD        roots<>+64(SB), Z26, Z24
 	VPERMI2PD        roots<>+64(SB), Z26, Z25
@@ -5098,13 +5097,13 @@ sample_of_10:
 	VSCALEFPD        Z21, Z25, Z21
 	VMULPD           Z22, Z22, Z24
 	VMULPD           Z23, Z23, Z25
-	VADDPD.BCST      constants<>+512(SB), Z24, Z26
-	VADDPD.BCST      constants<>+512(SB), Z25, Z27
+	VADDPD.BCST      constants<>+488(SB), Z24, Z26
+	VADDPD.BCST      constants<>+488(SB), Z25, Z27
 	VMULPD           Z22, Z26, Z22
 	VMULPD           Z23, Z27, Z23
-	VBROADCASTSD     constants<>+520(SB), Z26
-	VFMADD213PD.BCST constants<>+528(SB), Z26, Z24
-	VFMADD213PD.BCST constants<>+528(SB), Z26, Z25
+	VBROADCASTSD     constants<>+496(SB), Z26
+	VFMADD213PD.BCST constants<>+504(SB), Z26, Z24
+	VFMADD213PD.BCST constants<>+504(SB), Z26, Z25
 	VSUBPD           Z22, Z24, Z26
 	VSUBPD           Z23, Z25, Z27
 	VADDPD           Z22, Z24, Z22
@@ -5196,7 +5195,7 @@ sample_of_10:
 	RET
 
 above_10:
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -5225,8 +5224,8 @@ sample_of_11:
 	VMOVUPD          576(AX), Z23
 	VREDUCEPD        $0x48, Z22, Z24
 	VREDUCEPD        $0x48, Z23, Z25
-	VADDPD.BCST      constants<>+504(SB), Z22, Z26
-	VADDPD.BCST      constants<>+504(SB), Z23, Z27
+	VADDPD.BCST      constants<>+480(SB), Z22, Z26
+	VADDPD.BCST      constants<>+480(SB), Z23, Z27
 	VMOVUPD          roots<>+0(SB), Z28
 	VPERMI2PD        roots<>+64(SB), Z28, Z26
 	VPERMI2PD        roots<>+64(SB), Z28, Z27
@@ -5236,13 +5235,13 @@ sample_of_11:
 	VSCALEFPD        Z23, Z27, Z23
 	VMULPD           Z24, Z24, Z26
 	VMULPD           Z25, Z25, Z27
-	VADDPD.BCST      constants<>+512(SB), Z26, Z28
-	VADDPD.BCST      constants<>+512(SB), Z27, Z29
+	VADDPD.BCST      constants<>+488(SB), Z26, Z28
+	VADDPD.BCST      constants<>+488(SB), Z27, Z29
 	VMULPD           Z24, Z28, Z24
 	VMULPD           Z25, Z29, Z25
-	VBROADCASTSD     constants<>+520(SB), Z28
-	VFMADD213PD.BCST constants<>+528(SB), Z28, Z26
-	VFMADD213PD.BCST constants<>+528(SB), Z28, Z27
+	VBROADCASTSD     constants<>+496(SB), Z28
+	VFMADD213PD.BCST constants<>+504(SB), Z28, Z26
+	VFMADD213PD.BCST constants<>+504(SB), Z28, Z27
 	VSUBPD           Z24, Z26, Z28
 	VSUBPD           Z25, Z27, Z29
 	VADDPD           Z24, Z26, Z24
@@ -5350,7 +5349,7 @@ TEXT ·laterSlopes16(SB), NOSPLIT, $0-80
 	MOVQ         pass_base+48(FP), BX
 	MOVQ         width+72(FP), SI
 	SHLQ         $0x03, SI
-	VBROADCASTSD constants<>+232(SB), Z0
+	VBROADCASTSD constants<>+200(SB), Z0
 	VMOVAPD      Z0, Z1
 	VMOVAPD      Z0, Z2
 	VMOVAPD      Z0, Z3
@@ -5373,7 +5372,7 @@ TEXT ·laterSlopes16(SB), NOSPLIT, $0-80
 	VMOVAPD      Z0, Z20
 	VMOVAPD      Z0, Z21
 	VMOVAPD      Z0, Z0
-	VBROADCASTSD constants<>+232(SB), Z22
+	VBROADCASTSD constants<>+200(SB), Z22
 	VMOVAPD      Z22, Z23
 	VMOVAPD      Z22, Z22
 

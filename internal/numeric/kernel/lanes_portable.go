@@ -31,13 +31,13 @@ func normalsGo(first, second []float64, paths []uint64, pair, key uint64) {
 
 func sigmoidGo(x []float64) {
 	for j, v := range x {
-		x[j] = 1 / (1 + math.Exp(-v))
+		x[j] = 1 / (1 + math.Exp2(-v))
 	}
 }
 
 func softplusGo(dst, x []float64) {
 	for j, v := range x {
-		dst[j] = max(v, 0) + math.Log1p(math.Exp(-math.Abs(v)))
+		dst[j] = math.Ln2*max(v, 0) + math.Log1p(math.Exp2(-math.Abs(v)))
 	}
 }
 

@@ -49,15 +49,15 @@ func TestSigmoidAndSoftplus(t *testing.T) {
 		for i := range x {
 			x[i] = random.NormFloat64() * math.Pow(10, 5*random.Float64()-3)
 		}
-		copy(x, []float64{0, 1e300, -1e300, math.NaN(), math.Inf(1), math.Inf(-1), 709.9, -745})
+		copy(x, []float64{0, 1e300, -1e300, math.NaN(), math.Inf(1), math.Inf(-1), 1023.9, -1075})
 		sigmoid, softplus := slices.Clone(x), slices.Clone(x)
 		k.sigmoid(sigmoid[:n])
 		k.softplus(softplus[:n], x[:n])
 		for i, v := range x[:n] {
-			want := 1 / (1 + math.Exp(-v))
-			near(t, fmt.Sprint("sigmoid ", v), sigmoid[i], want, 1e-15*want+1e-290)
-			if want = v; v < 700 {
-				want = math.Log1p(math.Exp(v))
+			want := 1 / (1 + math.Exp2(-v))
+			near(t, fmt.Sprint("sigmoid ", v), sigmoid[i], want, 1.5e-15*want+1e-290)
+			if want = math.Ln2 * v; v < 1000 {
+				want = math.Log1p(math.Exp2(v))
 			}
 			near(t, fmt.Sprint("softplus ", v), softplus[i], want, 2e-15*want+1e-290)
 		}

@@ -14,9 +14,6 @@ const (
 	unitBytes, blockBytes = 64, 128 // kernel.Unit and kernel.Block.
 	signBit               = 1 << 63
 	oneBits               = 0x3FF << 52
-	// ln2High has so few bits that its products with exponents are exact.
-	ln2High = 0x1.62e42feep-1
-	ln2Low  = math.Ln2 - ln2High
 )
 
 func main() {
@@ -40,23 +37,26 @@ func main() {
 
 func inverseFactorial(k int) float64 { return 1 / math.Round(math.Gamma(float64(k+1))) }
 
-// exp returns exp(x) = power·above/below, with x clamped to ±680. The fraction is
-// the Padé approximant of degree 6, which needs half the products of a
-// polynomial, and shares the division that its callers have anyway.
-func (t x86) exp(x value) (power, above, below value) {
+// reduce returns 2⁻ˣ = power·2^rest, with x clamped to ±980 and |rest| ≤ ½.
+func (t x86) reduce(x value) (power, rest value) {
 	// Adding this rounds to a whole number, and leaves the biased exponent in the low bits.
 	const rounder = 0x1.8p52 + 1023
-	x = t.op(VMINPD, t.number(680), t.op(VMAXPD, t.number(-680), x))
-	biased := t.update(VFMADD213PD, t.copy(x), t.number(math.Log2E), t.number(rounder))
-	whole := t.op(VSUBPD, biased, t.number(rounder))
-	t.update(VFNMADD231PD, x, whole, t.number(ln2High))
-	t.update(VFNMADD231PD, x, whole, t.number(ln2Low))
-	power = t.shift(VPSLLQ, biased, 52)
+	x = t.op(VMINPD, t.number(980), t.op(VMAXPD, t.number(-980), x))
+	big := t.number(rounder)
+	biased := t.op(VSUBPD, big, x)
+	rest = t.op(VSUBPD, t.op(VSUBPD, big, biased), x)
+	return t.shift(VPSLLQ, biased, 52), rest
+}
+
+// pade returns 2ˣ = above/below by the Padé approximant of degree 5, whose error is
+// below 9e-16. It needs half the products of a polynomial, shares the division that
+// its callers have anyway, and keeps three registers for each vector.
+func (t x86) pade(x value) (above, below value) {
+	const l = math.Ln2 // The terms are divided by that of x⁴, which is 30l⁴.
 	square := t.op(VMULPD, x, x)
-	odd := t.op(VMULPD, x, t.polynomial(square, 2, func(k int) float64 { return []float64{332640, 10080, 42}[k] }))
-	even := t.update(VFMADD213PD, t.op(VADDPD, square, t.number(840)), square, t.number(75600))
-	t.update(VFMADD213PD, even, square, t.number(665280))
-	return power, t.op(VADDPD, even, odd), t.op(VSUBPD, even, odd)
+	odd := t.op(VMULPD, x, t.polynomial(square, 2, func(k int) float64 { return []float64{504 / (l * l * l), 14 / l, l / 30}[k] }))
+	even := t.update(VFMADD213PD, t.op(VADDPD, square, t.number(112/(l*l))), square, t.number(1008/(l*l*l*l)))
+	return t.op(VADDPD, even, odd), t.op(VSUBPD, even, odd)
 }
 
 // logRatio returns log((1 + u)/(1 − u)) by its series.
@@ -78,9 +78,12 @@ func (t x86) log(x value) value {
 func (t x86) sigmoid() {
 	t.function("sigmoid", "(x []float64)")
 	x := base("x")
+	t.group = 4 // Fewer leave the pipes waiting. AVX2 has the registers if the power waits in memory.
 	t.sweep(length("x"), func(t x86, at func(reg.Register) Mem) {
-		power, above, below := t.exp(t.op(VXORPD, t.load(at(x)), t.bits(signBit)))
-		t.store(t.op(VDIVPD, below, t.update(VFMADD213PD, above, power, below)), at(x))
+		power, rest := t.reduce(t.load(at(x)))
+		t.store(power, at(x))
+		above, below := t.pade(rest)
+		t.store(t.op(VDIVPD, below, t.update(VFMADD132PD, above, below, t.memory(at(x)))), at(x))
 	})
 }
 
@@ -88,11 +91,12 @@ func (t x86) softplus() {
 	t.function("softplus", "(dst, x []float64)")
 	dst, x := base("dst"), base("x")
 	t.sweep(length("x"), func(t x86, at func(reg.Register) Mem) {
-		power, above, below := t.exp(t.op(VORPD, t.load(at(x)), t.bits(signBit)))
-		// For e = exp(−|x|), 1 + e is (1 + u)/(1 − u) with u = e/(2 + e).
+		power, reduced := t.reduce(t.op(VANDPD, t.load(at(x)), t.bits(signBit-1)))
+		above, below := t.pade(reduced)
+		// For e = 2^−|x|, 1 + e is (1 + u)/(1 − u) with u = e/(2 + e).
 		above = t.op(VMULPD, above, power)
 		rest := t.logRatio(t.op(VDIVPD, above, t.update(VFMADD213PD, below, t.number(2), above)), 15)
-		t.store(t.op(VADDPD, t.op(VMAXPD, t.number(0), t.load(at(x))), rest), at(dst))
+		t.store(t.update(VFMADD231PD, rest, t.op(VMAXPD, t.number(0), t.load(at(x))), t.number(math.Ln2)), at(dst))
 	})
 }
 
