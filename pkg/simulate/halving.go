@@ -143,7 +143,7 @@ func (w *worker) advance(s *swarm, noise []float64, t float64, depth int, key ui
 	here := w.tier(depth)
 	next := &here.next
 	next.resize(s.count)
-	copy(next.rows(s.dim+s.n, notes), s.rows(s.dim+s.n, notes))
+	copy(next.rows(s.dim+s.n, s.kept), s.rows(s.dim+s.n, s.kept))
 	ratio := w.ratio[:s.width()]
 	w.final = w.isFinal(t, depth)
 	switch {

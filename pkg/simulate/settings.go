@@ -132,7 +132,7 @@ func (s Settings) values(m *model) float64 {
 	if s.Step > 0 {
 		records = min(records, s.Time/s.Step+2)
 	}
-	return float64(s.Paths)*(2*state+float64(m.n+notes+statistics)) +
+	return float64(s.Paths)*(2*state+float64(2*m.n+notes+statistics)) +
 		records*(float64(s.Keep)*(state+1)+growth*float64(series+len(s.Quantiles)))
 }
 

@@ -4,14 +4,18 @@ import (
 	"math"
 	"slices"
 
+	"github.com/optcert/optcert/internal/dynamics/batch"
+
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
 // A swarm is a group of paths at the same time, with a lane for each. Its rows
-// hold the state x, the drift or force f at x, and the notes. Lanes from count
+// hold the state x, the drift or force f at x, the notes, and any guess that the Hessian's
+// norm is found from. Lanes from count
 // on are padding. The state of a lost path is NaN.
 type swarm struct {
 	dim, n int // Rows of x and of f.
+	kept   int // Rows of the notes and the guess, which a step carries over.
 	count  int
 	paths  []uint64
 	data   []float64
@@ -29,14 +33,18 @@ const (
 )
 
 func (m *model) newSwarm(lanesWanted int) swarm {
-	dim := len(m.start)
-	return swarm{dim: dim, n: m.n, paths: make([]uint64, lanesWanted), data: kernel.Aligned((dim + m.n + notes) * lanesWanted)}
+	s := swarm{dim: len(m.start), n: m.n, kept: notes, paths: make([]uint64, lanesWanted)}
+	if m.langevin.HessianTuning != nil && batch.Tracks(m.langevin.Objective) {
+		s.kept += m.n
+	}
+	s.data = kernel.Aligned((s.dim + s.n + s.kept) * lanesWanted)
+	return s
 }
 
 // resize makes room for so many paths, and leaves the rows undefined.
 func (s *swarm) resize(count int) {
 	s.count, s.paths = count, s.paths[:kernel.Width(count)]
-	s.data = s.data[:(s.dim+s.n+notes)*s.width()]
+	s.data = s.data[:(s.dim+s.n+s.kept)*s.width()]
 }
 
 func (s *swarm) width() int                 { return len(s.paths) }
@@ -46,6 +54,7 @@ func (s *swarm) z() []float64               { return s.rows(0, s.n) }
 func (s *swarm) v() []float64               { return s.rows(s.n, s.dim-s.n) }
 func (s *swarm) f() []float64               { return s.rows(s.dim, s.n) }
 func (s *swarm) note(i int) []float64       { return s.rows(s.dim+s.n+i, 1) }
+func (s *swarm) guess() []float64           { return s.rows(s.dim+s.n+notes, s.kept-notes) }
 func (s *swarm) alive(j int) bool           { return !math.IsNaN(s.data[j]) }
 
 func (s *swarm) anyAlive() bool {

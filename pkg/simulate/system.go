@@ -37,7 +37,8 @@ type Langevin struct {
 	Tuning func(z []float64, h float64) (eta, c float64)
 	// HessianTuning is Tuning for rules that see z through ‖∇²J(z)‖ alone, as those
 	// of Theorems 4.4 and 5.2 do. The norms are found for many paths at once, to
-	// about six digits, which is much faster than one by one.
+	// about six digits, which is much faster than one by one. For a logistic loss of
+	// over 48 variables they have about three.
 	HessianTuning func(h, hessianNorm float64) (eta, c float64)
 	// Noise acts on z if the dynamics are overdamped, and on v if not.
 	Noise Noise

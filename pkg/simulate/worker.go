@@ -158,7 +158,7 @@ func (w *worker) field(s *swarm, t float64) {
 	}
 	w.evaluate(z, s.count, slopes, h)
 	if w.norms != nil {
-		w.norms(z, s.count, slopes, s.note(noteDamping)) // Until rates replaces them.
+		w.norms(z, s.count, slopes, s.guess(), s.note(noteDamping)) // Until rates replaces them.
 	}
 	if w.frame == nil {
 		kernel.Scale(-1, f, f)

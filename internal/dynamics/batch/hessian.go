@@ -21,7 +21,10 @@ const (
 // A Norms sets the spectral norms of the Hessians at the first count columns of
 // z, to about six digits, given the gradients there. It skips columns whose
 // gradient is NaN, and serves one goroutine.
-type Norms func(z blas64.General, count int, grad, norms []float64)
+//
+// If the objective [Tracks], the norms have about three digits. The guess is then
+// laid out like z, starts as zeros, and is carried along each path.
+type Norms func(z blas64.General, count int, grad, guess, norms []float64)
 
 // A hessians writes a row to upper for each entry of a triangle, in the order of [packed].
 type hessians func(z blas64.General, count int, grad, upper []float64)
@@ -35,12 +38,15 @@ func NewNorms(o objective.Objective, evaluate Evaluator, engine *kernel.Engine) 
 	switch o := o.(type) {
 	case *objective.Quadratic:
 		norm := objective.HessianNorm(o, make([]float64, n))
-		return func(_ blas64.General, count int, _, norms []float64) {
+		return func(_ blas64.General, count int, _, _, norms []float64) {
 			for j := range count {
 				norms[j] = norm
 			}
 		}
 	case *objective.Logistic:
+		if Tracks(o) {
+			return newTracker(o, engine).norms
+		}
 		form = logisticHessians(o, engine)
 	case *objective.LQR:
 		form = differences(o, evaluate)
@@ -51,7 +57,7 @@ func NewNorms(o objective.Objective, evaluate Evaluator, engine *kernel.Engine) 
 		squares, upper = newSquaring(n), kernel.Aligned(packed(n, 0)*MaxWidth)
 	}
 	point := make([]float64, n)
-	return func(z blas64.General, count int, grad, norms []float64) {
+	return func(z blas64.General, count int, grad, _, norms []float64) {
 		if squares != nil {
 			upper := upper[:packed(n, 0)*z.Cols]
 			form(z, count, grad, upper)
@@ -66,6 +72,14 @@ func NewNorms(o objective.Objective, evaluate Evaluator, engine *kernel.Engine) 
 	}
 }
 
+// curvatures sets dst to p(1 − p), for each sample of x and each lane of z.
+func curvatures(engine *kernel.Engine, x, z blas64.General, dst, scratch []float64) {
+	engine.Gemm(blas.NoTrans, blas.NoTrans, math.Log2E, x, z, 0, Rows(dst, z.Cols))
+	kernel.Sigmoid(dst)
+	kernel.Mul(dst, dst, scratch)
+	kernel.Axpy(-1, scratch[:len(dst)], dst)
+}
+
 // logisticHessians forms the mean of p(1 − p)xxᵀ as one product for all lanes.
 func logisticHessians(o *objective.Logistic, engine *kernel.Engine) hessians {
 	x, _ := o.Data()
@@ -76,10 +90,7 @@ func logisticHessians(o *objective.Logistic, engine *kernel.Engine) hessians {
 		for first, keep := 0, 0.0; first < samples; first, keep = first+chunk, 1 {
 			rows := min(chunk, samples-first)
 			p := Rows(buffer[:rows*z.Cols], z.Cols)
-			engine.Gemm(blas.NoTrans, blas.NoTrans, math.Log2E, kernel.View(x.RawMatrix(), first, 0, rows, n), z, 0, p)
-			kernel.Sigmoid(p.Data)
-			kernel.Mul(p.Data, p.Data, squares)
-			kernel.Axpy(-1, squares[:len(p.Data)], p.Data)
+			curvatures(engine, kernel.View(x.RawMatrix(), first, 0, rows, n), z, p.Data, squares)
 			for i := range rows {
 				row := x.RawRowView(first + i)
 				for k, v := range row {

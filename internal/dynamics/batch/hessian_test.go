@@ -25,7 +25,7 @@ func TestNormsMatchEigenvalues(t *testing.T) {
 	}
 	for k, o := range []objective.Objective{
 		quadratic, symmetric, randomLQR(t, random, 1, 1, false), randomLQR(t, random, 2, 1, false), randomLQR(t, random, 4, 2, true), randomLQR(t, random, 6, 3, false), randomLQR(t, random, 12, 3, false),
-		randomLogistic(t, random, 12, 1), randomLogistic(t, random, 2*chunk+1, 11), randomLogistic(t, random, 300, maxSquared+1),
+		randomLogistic(t, random, 12, 1), randomLogistic(t, random, 2*chunk+1, 11),
 	} {
 		const count, width = 35, 5 * kernel.Unit
 		n, engine := o.Dim(), kernel.New(1)
@@ -36,7 +36,7 @@ func TestNormsMatchEigenvalues(t *testing.T) {
 		}
 		evaluate := Compile(o)(engine)
 		evaluate(Rows(z, width), count, grad, nil)
-		NewNorms(o, evaluate, engine)(Rows(z, width), count, grad, norms)
+		NewNorms(o, evaluate, engine)(Rows(z, width), count, grad, nil, norms)
 		for j, got := range norms[:count] {
 			if Column(point, z, width, j); math.IsNaN(grad[j]) {
 				continue
@@ -45,5 +45,27 @@ func TestNormsMatchEigenvalues(t *testing.T) {
 				t.Errorf("objective %d, lane %d: the norm is %v, want %v", k, j, got, want)
 			}
 		}
+	}
+}
+
+func TestTrackedNormsFollowAPath(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	o, engine := randomLogistic(t, random, 600, maxSquared+12), kernel.New(1)
+	const count, width = 6, kernel.Unit
+	n, norms := o.Dim(), NewNorms(o, nil, engine)
+	z, guess, got, point := make([]float64, n*width), make([]float64, n*width), make([]float64, width), make([]float64, n)
+	worst := 0.0
+	for step := range 60 {
+		for i := range z { // Steps from a thousandth to a third of a margin.
+			z[i] += random.NormFloat64() * 0.04 * math.Pow(3, -float64(i%width))
+		}
+		norms(Rows(z, width), count, make([]float64, width), guess, got)
+		for j := step % 2; j < count; j += 2 {
+			Column(point, z, width, j)
+			worst = max(worst, math.Abs(got[j]/objective.HessianNorm(o, point)-1))
+		}
+	}
+	if t.Log(worst); !Tracks(o) || !(worst < 2e-3) {
+		t.Errorf("a norm is off by %v", worst)
 	}
 }
