@@ -17,7 +17,8 @@ import (
 //	dz = v dt,   dv = (−kz − cv + N) dt + √s dB,
 //
 // which is integrated exactly, with the small rest N of the force held at the mean
-// of its values at the two ends of a step.
+// of its values at the two ends of a step. That also gets the first moments after
+// a start at rest right, for which BAOAB needs short steps.
 
 // oscillates reports whether the harmonic integrator applies.
 func (m *model) oscillates() bool {
@@ -38,7 +39,7 @@ func (j *job) underdampedCandidates(p plan) ([]plan, error) {
 		return nil, fault.Input("the integrator harmonic needs a finite Hessian, learning rate and damping at the optimum; use baoab")
 	case asked:
 		return []plan{harmonic}, nil
-	case f == nil || math.Sqrt(f.rate(j.n-1))*j.Time < float64(j.checkpoints()):
+	case f == nil:
 		return []plan{p}, nil
 	}
 	// Long steps miss what N does to the phase, and no pilot can see that. So the
@@ -51,11 +52,11 @@ func (j *job) underdampedCandidates(p plan) ([]plan, error) {
 	return []plan{harmonic, p}, nil
 }
 
-// harmonicOrNot is [job.cheapest], but gives the harmonic probe no more work than it
+// harmonicOrNot is [job.cheapest], but gives the harmonic probe little more work than it
 // would take to follow the fastest oscillation.
 func (j *job) harmonicOrNot(ctx context.Context, candidates []plan) (plan, error) {
 	p := candidates[0]
-	budget := min(math.Sqrt(p.frame.rate(j.n-1))*j.Time/p.tolerance, patience)
+	budget := min(math.Sqrt(p.frame.rate(j.n-1))*j.Time/p.tolerance, patience) + float64(affordableTries*j.checkpoints())/8
 	if best, err := j.cheapest(ctx, candidates, int64(budget)); err == nil || ctx.Err() != nil {
 		return best, err
 	}
@@ -204,7 +205,9 @@ func (w *worker) harmonic(s, next *swarm, noise []float64, t float64, here *tier
 		kernel.Axpy(toV, change, next.rows(w.n+i, 1))
 		kernel.AddSquares(ratio, (k*toZ*toZ+toV*toV)/heat, change)
 	}
+	w.sameNorms = true // The correction is of second order.
 	w.conclude(next, t, here, ratio)
+	w.sameNorms = false
 	if w.tuned() {
 		w.damp(next.v(), next, extra)
 		for j, c := range next.note(noteDamping) {

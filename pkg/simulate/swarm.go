@@ -25,6 +25,7 @@ type swarm struct {
 const (
 	noteH       = iota // Up to date after each step only if something needs it.
 	noteDamping        // c, if it depends on the state.
+	noteNorm           // The Hessian's, for a HessianTuning.
 	noteEntry          // The first time at the level.
 	noteInside         // The time spent there.
 	noteSpread         // A running mean of (Δh)²/dt.

@@ -27,6 +27,7 @@ type worker struct {
 	passed, left     [maxDepth + 1]int // Steps at each depth that passed, and that left the domain.
 	began            float64           // The time at which this step did.
 	final, measuring bool              // Whether this try may not be halved, and whether this step ends at a record.
+	sameNorms        bool              // Whether the field keeps the Hessian norms of the last point.
 	rejected         int               // Metropolis steps that stayed put.
 
 	points, slopes, kick, mixed, change []float64 // n rows each.
@@ -157,8 +158,8 @@ func (w *worker) field(s *swarm, t float64) {
 		slopes = w.slopes[:len(f)]
 	}
 	w.evaluate(z, s.count, slopes, h)
-	if w.norms != nil {
-		w.norms(z, s.count, slopes, s.guess(), s.note(noteDamping)) // Until rates replaces them.
+	if w.norms != nil && !w.sameNorms {
+		w.norms(z, s.count, slopes, s.guess(), s.note(noteNorm))
 	}
 	if w.frame == nil {
 		kernel.Scale(-1, f, f)
@@ -180,7 +181,7 @@ func (w *worker) rates(s *swarm) {
 			w.eta[j] = math.NaN()
 			continue
 		case w.norms != nil:
-			w.eta[j], damping[j] = w.langevin.HessianTuning(max(h, 0), damping[j])
+			w.eta[j], damping[j] = w.langevin.HessianTuning(max(h, 0), s.note(noteNorm)[j])
 		case tuning == nil:
 			w.eta[j] = rate(max(h, 0))
 		default:

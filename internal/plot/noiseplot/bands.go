@@ -74,6 +74,7 @@ func DrawBands(ctx context.Context, runs []Run) (*plot.Figure, error) {
 	return f, nil
 }
 
+// LawTest is the evidence for a claim that the paths agree with an exact law.
 const LawTest = "5%, 50% and 95% of the paths end below the exact quantiles"
 
 // laws returns the study's exact stationary laws, if they are known.
