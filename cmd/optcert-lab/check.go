@@ -121,7 +121,7 @@ func (l *lab) checkPage(ctx context.Context, path string, _ bool) (pictures int,
 // execute runs a notebook in a new kernel that works in the folder, and judges the outputs.
 func (l *lab) execute(ctx context.Context, d document, folder string) (fresh document, err error) {
 	var out, log bytes.Buffer
-	cmd := l.jupyter(ctx, "jupyter-nbconvert", "--to=notebook", "--execute", "--stdin", "--stdout", "--allow-errors",
+	cmd := l.jupyter(ctx, "jupyter-nbconvert", os.Interrupt, "--to=notebook", "--execute", "--stdin", "--stdout", "--allow-errors",
 		"--ExecutePreprocessor.kernel_name=gonb", "--ExecutePreprocessor.timeout=900", "--ExecutePreprocessor.record_timing=False")
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, bytes.NewReader(d.encode()), &out, &log
 	if err := cmd.Run(); err != nil {

@@ -45,8 +45,10 @@ var (
 // workspace of each new kernel, where goimports finds its packages, so that a
 // notebook needs no set-up. The path comes from the environment, since checkouts
 // share the installation. One with a comma is left out: GoNB would split it.
+//
+// GoNB logs to a file, since a pipe that Ctrl-C has closed would kill it before it stops gopls.
 const kernelSpec = `{
- "argv": ["sh", "-c", "exec gonb --kernel \"$0\" --raw_error --go_work \"${OPTCERT##*,*}\"", "{connection_file}"],
+ "argv": ["sh", "-c", "exec gonb --kernel \"$0\" --raw_error --go_work \"${OPTCERT##*,*}\" 2>\"$JUPYTER_DATA_DIR/gonb.log\"", "{connection_file}"],
  "display_name": "Go (gonb)",
  "language": "go",
  "interrupt_mode": "message"
@@ -198,11 +200,12 @@ func (l *lab) installKernel(ctx context.Context) error {
 	return nil
 }
 
-// jupyter prepares one of Jupyter's programs, which gets its signals from this one
-// alone. On the terminal's Ctrl-C it would end at once, and leave its kernels running.
-func (l *lab) jupyter(ctx context.Context, program string, args ...string) *exec.Cmd {
+// jupyter prepares one of Jupyter's programs. Each stops its kernels on one signal
+// only, and leaves them running on any other. So it gets that one, and none from the terminal.
+func (l *lab) jupyter(ctx context.Context, program string, stop os.Signal, args ...string) *exec.Cmd {
 	cmd := l.command(ctx, l.path("python", "bin", program), args...)
 	cmd.SysProcAttr = ownGroup()
+	cmd.Cancel = func() error { return cmd.Process.Signal(stop) }
 	return cmd
 }
 
@@ -210,7 +213,7 @@ func (l *lab) jupyter(ctx context.Context, program string, args ...string) *exec
 func (l *lab) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdout, cmd.Stderr = l.stderr, l.stderr
-	// Jupyter stops its kernels when it is asked to end, but not when it is killed.
+	// A program can clean up when it is asked to end, but not when it is killed.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 20 * time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {

@@ -76,7 +76,7 @@ func (l *lab) serve(ctx context.Context, s server) (err error) {
 	if s.notebooks, err = filepath.Abs(cmp.Or(s.notebooks, filepath.Join(l.checkout, "notebooks"))); err != nil {
 		return err
 	}
-	if err := l.jupyter(ctx, "jupyter-lab", s.arguments()...).Run(); err != nil && ctx.Err() == nil {
+	if err := l.jupyter(ctx, "jupyter-lab", syscall.SIGTERM, s.arguments()...).Run(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("JupyterLab stopped: %w; see its message above", err)
 	}
 	return nil

@@ -3,7 +3,6 @@ package browser
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -35,6 +34,7 @@ func TestJupyterLab(t *testing.T) {
 	t.Run("restart", func(t *testing.T) { testRestart(t, l) })
 	t.Run("reload", func(t *testing.T) { testReload(t, l) })
 	t.Run("edits", func(t *testing.T) { testEdits(t, l) })
+	t.Run("Ctrl-C on check", func(t *testing.T) { testCtrlCOnCheck(t, l) })
 	t.Run("Ctrl-C", func(t *testing.T) { testCtrlC(t, l) }) // It ends the lab.
 }
 
@@ -189,58 +189,4 @@ read := dataset.Options{Label: []string{"y"}}`+tune, "%%\nnotebook.Show(mat.NewD
 	if text := p.finish(p.start()); !strings.Contains(text, "undefined: undeclared") || !p.failed(3) {
 		t.Errorf("a cell that does not compile shows:\n%s", text)
 	}
-}
-
-// testCtrlC stops the lab while a cell runs that ignores its context.
-func testCtrlC(t *testing.T, l *lab) {
-	p := l.open(t, "%%\nnotebook.Context()\nnotebook.Show(6 * 7)\ntime.Sleep(time.Hour)")
-	p.await(cell(p.start()) + `.querySelector(".jp-OutputArea").innerText.includes("42")`)
-	started := descendants(processes(t), l.server.Process.Pid)
-	for _, want := range []string{"gonb", "gopls", "gonb_"} {
-		if !slices.ContainsFunc(started, func(p process) bool { return strings.HasPrefix(p.name, want) }) {
-			t.Errorf("there is no %s among %v", want, started)
-		}
-	}
-	l.stop(t)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		running := processes(t)
-		started = slices.DeleteFunc(started, func(p process) bool {
-			return !slices.ContainsFunc(running, func(q process) bool { return q.pid == p.pid })
-		})
-		if len(started) == 0 {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatalf("these still run: %v", started)
-		}
-	}
-}
-
-type process struct {
-	pid, parent int
-	name        string
-}
-
-// processes lists those that have not ended.
-func processes(t *testing.T) (list []process) {
-	t.Helper()
-	table, err := exec.Command("ps", "-A", "-o", "pid=,ppid=,state=,comm=").Output()
-	check(t, err)
-	for line := range strings.Lines(string(table)) {
-		var p process
-		var state string
-		if _, err := fmt.Sscan(line, &p.pid, &p.parent, &state, &p.name); err == nil && state[0] != 'Z' {
-			p.name = filepath.Base(p.name)
-			list = append(list, p)
-		}
-	}
-	return list
-}
-
-func descendants(all []process, pid int) (list []process) {
-	for _, p := range all {
-		if p.parent == pid {
-			list = append(append(list, p), descendants(all, p.pid)...)
-		}
-	}
-	return list
 }

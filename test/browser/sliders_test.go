@@ -117,11 +117,10 @@ func testReload(t *testing.T, l *lab) {
 	p := l.open(t, descent, "%%\nfmt.Println(6 * 7)")
 	p.certify()
 	p.do(chromedp.Click(cell(1)+`.querySelector(".jp-InputPrompt")`, chromedp.ByJSPath), chromedp.KeyEvent("s", chromedp.KeyModifiers(input.ModifierCtrl)))
-	for ; p.ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		if file, _ := os.ReadFile(filepath.Join(l.folder, p.name)); bytes.Contains(file, []byte("lr = 1")) {
-			break
-		}
-	}
+	within(patience, func() bool {
+		file, _ := os.ReadFile(filepath.Join(l.folder, p.name))
+		return bytes.Contains(file, []byte("lr = 1"))
+	})
 	p.do(chromedp.Reload())
 	p.awaitKernel()
 	p.awaitStopped()
