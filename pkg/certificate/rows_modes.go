@@ -112,7 +112,7 @@ func (c *Certificate) checkModes(ctx context.Context) error {
 	risk := modesInequality{Modes: c.Risk.Proof.Modes, problem: p, data: data, mu: mu, loss: (1 + 2*data.skew) / 2}
 	tau, err := risk.decide(ctx, "the risk")
 	spare := rounded.Of(c.Risk.Bound).Mul(rounded.Of(p.Batch)).Sub(rounded.Of(c.Risk.LabelNoise).Mul(tau))
-	if err == nil && !(spare.Value >= spare.Error()) {
+	if err == nil && !(spare.Value > spare.Error()) {
 		return reject("the risk bound %v is below what its proof gives", c.Risk.Bound)
 	}
 	return err

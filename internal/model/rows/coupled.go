@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -213,14 +212,45 @@ func (c *coupled) improve(r blas64.General) int {
 	return -1
 }
 
-// settle iterates from start's solution until the residual is within half the margin.
-// With errUnbounded, it may name a mode at fault, and otherwise returns −1.
-func (c *coupled) settle(ctx context.Context) (mode int, err error) {
-	const maxSteps = 60
+// scales make the margin the same on every state.
+func (c *coupled) scales() []float64 {
 	scales := make([]float64, c.p.Rows)
 	for a := range scales {
 		scales[a] = 1 / math.Sqrt(c.gain(a/c.k))
 	}
+	return scales
+}
+
+// scaledBy scales the rows and columns of a copy of r's lower triangle.
+func scaledBy(r blas64.General, scales []float64) blas64.General {
+	out := dense.New(r.Rows, r.Rows)
+	for a, scale := range scales {
+		line := dense.Row(out, a)[:a+1]
+		kernel.Mul(dense.Row(r, a)[:a+1], scales, line)
+		kernel.Scale(scale, line, line)
+	}
+	return out
+}
+
+// withinMargin reports whether the residual r is within half the margin. With orBelow it may
+// be as negative as it likes, as it stays for long on modes that only their own noise reaches.
+func (c *coupled) withinMargin(r blas64.General, orBelow bool) bool {
+	scaled, limit := scaledBy(r, c.scales()), c.games[0].margin/2
+	if !orBelow {
+		return 2*kernel.Dot(scaled.Data, scaled.Data) < limit*limit
+	}
+	kernel.Scale(-1, scaled.Data, scaled.Data)
+	for a := range scaled.Rows {
+		dense.Row(scaled, a)[a] += limit
+	}
+	return c.e.Cholesky(scaled)
+}
+
+// settle iterates from start's solution until the residual is within half the margin.
+// With errUnbounded, it may name a mode at fault, and otherwise returns −1.
+func (c *coupled) settle(ctx context.Context) (mode int, err error) {
+	const patientSteps, maxSteps = 10, 60
+	first := c.scales()
 	history, before := anderson{}, make([]float64, len(c.p.Data))
 	for step := range maxSteps {
 		if err := ctx.Err(); err != nil {
@@ -238,13 +268,7 @@ func (c *coupled) settle(ctx context.Context) (mode int, err error) {
 			}
 			continue
 		}
-		scaled := make([]float64, packedLen(r.Rows))
-		for a, scale := range scales {
-			line := scaled[pairIndex(a, 0):pairIndex(a+1, 0)]
-			kernel.Mul(dense.Row(r, a)[:a+1], scales, line)
-			kernel.Scale(scale, line, line)
-		}
-		if step > 0 && math.Sqrt(2*kernel.Dot(scaled, scaled)) < c.games[0].margin/2 {
+		if step > 0 && c.withinMargin(r, step >= patientSteps) {
 			// A part of the data whose own load is above 1 has a fixed point too, with a negative P.
 			if !c.e.Cholesky(dense.Clone(c.p)) {
 				return c.weakest(), errUnbounded
@@ -252,12 +276,13 @@ func (c *coupled) settle(ctx context.Context) (mode int, err error) {
 			return -1, nil
 		}
 		copy(before, c.p.Data)
+		scaled := scaledBy(r, first)
 		if mode = c.improve(r); mode >= 0 {
 			if copy(c.p.Data, before); !history.retract(c.p.Data) {
 				return mode, errUnbounded
 			}
 		} else if step > 0 {
-			history.extrapolate(c.p.Data, scaled)
+			history.extrapolate(c.p.Data, scaled.Data)
 		}
 	}
 	return -1, errUnbounded
@@ -280,51 +305,4 @@ func (c *coupled) solution(multipliers []float64, scale float64) *solution {
 		return out
 	}
 	return s
-}
-
-// anderson accelerates a fixed-point iteration. Its next point is the combination of
-// the latest results whose residuals cancel best.
-type anderson struct {
-	results, residuals [][]float64
-	retractions        int
-}
-
-// extrapolate takes the result x of a step that began with the given residual, and replaces it.
-func (a *anderson) extrapolate(x, residual []float64) {
-	const memory, ridge = 8, 1e-10
-	from := max(len(a.results)+1-memory, 0)
-	a.results, a.residuals = append(a.results[from:], slices.Clone(x)), append(a.residuals[from:], residual)
-	a.retractions = 0
-	n := len(a.results)
-	gram, weights := make([]float64, n*n), slices.Repeat([]float64{1}, n)
-	for i, r := range a.residuals {
-		for j := range i + 1 {
-			gram[i*n+j] = kernel.Dot(r, a.residuals[j])
-			gram[j*n+i] = gram[i*n+j]
-		}
-		gram[i*n+i] *= 1 + ridge
-	}
-	eliminate(gram, weights)
-	sum := 0.0
-	for _, w := range weights {
-		sum += w
-	}
-	kernel.Scale(1/sum, weights, weights)
-	combine(x, a.results, weights)
-}
-
-// retract moves an extrapolated x most of the way back to the last plain result, and the
-// third time all the way. It reports false if x was that result.
-func (a *anderson) retract(x []float64) bool {
-	n := len(a.results)
-	if n < 2 {
-		return false
-	}
-	if a.retractions++; a.retractions < 3 {
-		kernel.Axpby(0.6, a.results[n-1], 0.4, x)
-		return true
-	}
-	copy(x, a.results[n-1])
-	*a = anderson{}
-	return true
 }

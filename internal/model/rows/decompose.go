@@ -72,10 +72,13 @@ func (m *Model) decompose(ctx context.Context, e *kernel.Engine, d *design, zero
 	// Rounding the entries by a share r moves a singular value by about r times the
 	// length of the rows that it draws on, or of the columns if that is less.
 	byRow, byCol := weighedSquares(left, rowSquares), weighedSquares(right, colSquares)
-	cancellation := 0.0
+	cancellation, rounding := 0.0, max(d.rounding/2, 0x1p-50)
+	if rank < len(squares) { // Then the rounding of a dependent column must not pass for the last real direction.
+		rounding = max(d.storageRounding()/4, 0x1p-48)
+	}
 	for i, square := range squares[:rank] {
 		cancellation += byCol[i] / square
-		if blur := max(resolution*squares[0], math.Pow(max(d.rounding/2, 0x1p-50), 2)*min(byRow[i], byCol[i])); !(square > blur) {
+		if blur := max(resolution*squares[0], rounding*rounding*min(byRow[i], byCol[i])); !(square > blur) {
 			return fault.Input("the data's scales differ so much that rounding hides a real direction: the largest eigenvalue is %.3g, and one is below %.3g; "+
 				"put the columns on one scale with --standardize and look for outlying rows, or give up such directions with --zero-below %.1g",
 				squares[0]/samples, blur/samples, 2*blur/samples)

@@ -51,13 +51,13 @@
 // and one primal-dual path, with τ among its variables, finds the largest τ in a
 // dozen or two Newton steps (path.go, frame.go). The backend then solves the inequality
 // at the gap to be proved, scaled by the slack at the path's end (pencil.go). The
-// least bound on the risk is a second problem of the same form (uncertain.go).
+// least bound on the risk is a second problem of the same form (risk.go).
 //
 // That costs the sixth power of the rank. At given multipliers, though, the least P
 // solves a Riccati equation. Each mode's own part of it is solved exactly (riccati.go),
 // and the rest by an iteration whose steps cost rank³ and one pass over the data
 // (coupled.go). So larger ranks take the multipliers from the same path on a few of
-// the modes, which is corrected by each solution of the Riccati equation (rounds.go).
+// the modes, which each solution of the Riccati equation corrects (reduction.go, rounds.go).
 //
 // # Proofs
 //

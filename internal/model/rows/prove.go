@@ -251,20 +251,3 @@ func (s *system) roundedModes(p dd.Matrix) (*certificate.Modes, error) {
 	}
 	return out, nil
 }
-
-// Risk returns the steady-state risk of a stable case under label noise of
-// variance 1: exact with δ = 0, and otherwise a minimised bound that accept has accepted.
-func (m *Model) Risk(ctx context.Context, c model.Case, o model.Options, accept model.Accept) (float64, error) {
-	if c.Uncertain() {
-		if err := m.checkProofSize(c, o); err != nil {
-			return 0, err
-		}
-	}
-	e := kernel.New(o.Threads)
-	defer e.Close()
-	_, risk, err := m.SteadyNoise(ctx, e, c)
-	if err != nil || !c.Uncertain() {
-		return risk, err
-	}
-	return m.boundRisk(ctx, e, c, risk, o, accept)
-}

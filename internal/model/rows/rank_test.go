@@ -122,6 +122,14 @@ func TestUnresolvedDirectionsAreRefused(t *testing.T) {
 	}
 }
 
+// The rounding of the second column is larger than the third, which is real.
+func TestFloat32RoundingHidesNoMode(t *testing.T) {
+	x := edited(100, 3, func(_ int, v []float64) { v[0], v[1] = float64(float32(1e9*v[0])), float64(float32(3.3e9*v[0])) })
+	if _, err := Decompose(t.Context(), x, Settings{Rounding: 0x1p-24}); !errors.Is(err, fault.ErrInput) {
+		t.Errorf("error is %v", err)
+	}
+}
+
 func TestFloat32RoundingIsNoMode(t *testing.T) {
 	for _, shape := range [][2]int{{200, 30}, {30, 200}} {
 		var x mat.Dense

@@ -211,12 +211,16 @@ func TestRoundsGiveUpLittle(t *testing.T) {
 		whole, errWhole := task.climbWhole(t.Context(), g)
 		rounds, errRounds := task.climbInRounds(t.Context(), g, 0)
 		loss := (max(whole.tau, 0) - max(rounds.tau, 0)) / task.pole
-		if losses = append(losses, loss); errWhole != nil || errRounds != nil || math.Abs(loss) > 0.05 {
+		if losses = append(losses, loss); errWhole != nil || errRounds != nil {
 			t.Errorf("seed %d: τ is %v and %v; errors %v and %v", seed, whole.tau, rounds.tau, errWhole, errRounds)
 		}
 	}
 	slices.Sort(losses)
-	t.Logf("median %.2g, 90%% %.2g, worst %.2g", losses[len(losses)/2], losses[len(losses)*9/10], losses[len(losses)-1])
+	median, ninth, large := losses[len(losses)/2], losses[len(losses)*9/10], countAbove(losses, 0.05)
+	t.Logf("median %.2g, 90%% %.2g, worst %.2g; %d above 5%%", median, ninth, losses[len(losses)-1], large)
+	if median > 0.002 || ninth > 0.02 || large > len(losses)/50 || losses[0] < -0.02 {
+		t.Error("the two searches differ too much")
+	}
 }
 
 var roundsCases = flag.Int("rounds", 8, "the number of problems in TestRoundsGiveUpLittle")
