@@ -72,6 +72,7 @@ func spellings() map[string]spelling {
 		"decimal":      {options, "Decimal", `(point|comma)\b`, word},
 		"divide-by":    {owner: options, name: "DivideBy"},
 		"drop":         {options, "Drop", columns, list},
+		"embed-data":   {owner: "certificate", name: "WriteWithData"},
 		"header":       {options, "Header", `(yes|no)\b`, word},
 		"intercept":    {owner: options, name: "Intercept"},
 		"label":        {options, "Label", columns, list},

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/pkg/certificate"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/dataset"
@@ -49,7 +50,8 @@ func TestEveryFlagInTheLibraryHasItsGoSpelling(t *testing.T) {
 	owners := map[string]any{
 		"dataset.Options": dataset.Options{}, "mnist.Options": mnist.Options{},
 		"certify.Settings": certify.Settings{}, "certify.LossSettings": certify.LossSettings{},
-		"certify": struct{ Data any }{certify.Data}, "certify.Loss": struct{ PartOf any }{(*certify.Loss).PartOf},
+		"certificate": struct{ WriteWithData any }{certificate.WriteWithData},
+		"certify":     struct{ Data any }{certify.Data}, "certify.Loss": struct{ PartOf any }{(*certify.Loss).PartOf},
 	}
 	for name, s := range spellings() {
 		if _, ok := reflect.TypeOf(owners[s.owner]).FieldByName(s.name); !ok {
