@@ -97,5 +97,5 @@ func (l *LQR) Hessian(z []float64) *mat.SymDense {
 }
 
 // Shape implements [Objective]. In the paper's setting it has μ₅ and L₃ of
-// [control.PolicyBounds], and otherwise the bounds that docs/errata-nss.md derives.
+// [control.PolicyBounds], and otherwise the bounds that docs/internals/errata-nss.md derives.
 func (l *LQR) Shape() Shape { return orZero(l).shape.clone() }

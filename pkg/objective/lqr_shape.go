@@ -40,7 +40,7 @@ func sum(shift float64, powers []float64, coefficients ...float64) (p comparison
 }
 
 // anyPolicyShape serves a sampled plant, any Σ₀ and a singular Q. The letters and
-// the proofs are those of "Any plant" in docs/errata-nss.md.
+// the proofs are those of "Any plant" in docs/internals/errata-nss.md.
 func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error) {
 	best, err := cost.At(ctx, cost.Optimum().K)
 	if err != nil {

@@ -17,6 +17,6 @@
 // gives V itself, and [StationaryLaws] the exact long-run law in one or two variables.
 //
 // The paper's eqs. 35, 36 and 38 are false, and nothing here uses them. Every
-// bound is derived in docs/errata-nss.md, is evaluated in float64, and concerns
+// bound is derived in docs/internals/errata-nss.md, is evaluated in float64, and concerns
 // the diffusion. [Steps] says what a finite step changes.
 package stability

@@ -28,7 +28,7 @@ import (
 // A loop that is far from normal does not bear a change of α well. There a third
 // bound is better: Y ⪰ (1 − κ√x)²·Y* wherever h ≤ x.
 //
-// "Ellipsoids for a plant" in docs/errata-nss.md has the proofs. A nil value bounds nothing.
+// "Ellipsoids for a plant" in docs/internals/errata-nss.md has the proofs. A nil value bounds nothing.
 type ellipsoids struct {
 	ctx            context.Context
 	e              *kernel.Engine

@@ -14,6 +14,7 @@ import (
 // read returns the text of the repository's files that match, by name.
 func read(t *testing.T, patterns ...string) map[string]string {
 	t.Helper()
+	t.Chdir(".") // Tells go test's cache where TestMain went, so that a changed page is tested again.
 	files := map[string]string{}
 	for _, pattern := range patterns {
 		names, err := filepath.Glob(pattern)
