@@ -32,19 +32,31 @@ func lastSteps(steps int) (last []int) {
 	return last
 }
 
+// swarmOf is the size of the swarms that so many runs form. It is 1 unless rare batches are to be
+// feared and there are runs enough for a few swarms, whose spread gives the standard error.
+func swarmOf(t *minibatch.Task, paths int) int {
+	const least = 8
+	if paths < least*fewRuns || t.Sampling != certify.Shuffled || t.X.Start != nil || !t.Wary() {
+		return 1
+	}
+	return paths / fewRuns
+}
+
 // byRuns returns the mean losses of so many runs. While more says so of the trials, it doubles their number.
 func (t *tuner) byRuns(ctx context.Context, s shape, paths int, more func(trials []Trial, paths int) bool) func([]Trial) error {
-	schedules := Settings{LR: s.schedule(t.Steps)}
+	schedules, swarm := Settings{LR: s.schedule(t.Steps)}, swarmOf(t.task, paths)
+	paths -= paths % swarm
 	return func(trials []Trial) error {
 		runs := minibatch.Runs{Records: []int{t.Steps}, Threads: t.settings.Threads}
 		if paths == 1 && t.hurried && !t.Schedule {
 			runs.Records, runs.Staggered = lastSteps(t.Steps), true
 		}
+		runs.Swarm = swarm
 		for _, trial := range trials {
 			runs.Lanes = append(runs.Lanes, schedules.lane(s.at(trial.LR)))
 		}
 		for curves := runs.NewCurves(); ; paths *= 2 {
-			if err := t.task.Measure(ctx, runs, curves, paths); err != nil {
+			if err := t.task.Measure(ctx, runs, curves, paths/swarm); err != nil {
 				return err
 			}
 			for i, c := range curves {
@@ -66,8 +78,8 @@ func (t *tuner) finishByRuns(ctx context.Context, s shape, plan *Plan, top, ceil
 	}
 	plan.Engine, plan.Runs = Measured, 1
 	work := usualRuns
-	if t.task.Wary() {
-		work = waryRuns
+	if t.task.Wary() { // Swarms need some size, even where that is dear.
+		work = max(waryRuns, min(2*mostRuns, 128*t.seriesCost()))
 	}
 	paths := affordable(work, t.seriesCost(), 1, 1024)
 	if !t.hurried {
@@ -90,6 +102,9 @@ func (t *tuner) finishByRuns(ctx context.Context, s shape, plan *Plan, top, ceil
 func (t *tuner) repeat(ctx context.Context, s shape, plan *Plan, few *line, paths int) *line {
 	first, last := few.near()
 	low, high := few.trials[max(first-1, 0)].LR, few.trials[min(last+1, len(few.trials)-1)].LR
+	if swarmOf(t.task, paths) > 1 { // Swarms see trouble well below where a few runs do.
+		low /= 3
+	}
 	ratio := max(1.02, math.Pow(high/low, 1.0/(minibatch.Width-1)))
 	if few.err != nil {
 		return few
@@ -98,12 +113,15 @@ func (t *tuner) repeat(ctx context.Context, s shape, plan *Plan, few *line, path
 		const wanted = 0.005
 		best := (&line{trials: trials}).best()
 		plan.Runs = paths
-		return best.StdErr > wanted*best.Loss && paths < 4096 && 2*float64(paths)*t.seriesCost() <= mostRuns
+		return best.StdErr > wanted*best.Loss && !best.wild() && paths < 4096 && 2*float64(paths)*t.seriesCost() <= mostRuns
 	})}
 	l.add(series(low, ratio, minibatch.Width))
-	l.enclose(max(ratio, 1.1))
+	l.enclose(max(ratio, 1.15))
 	l.refine(minibatch.Width/2, 1, 1e-2)
 	low, high = l.trials[0].LR, l.trials[len(l.trials)-1].LR
+	if swarmOf(t.task, paths) > 1 {
+		high = math.Inf(1)
+	}
 	plan.Trials = slices.DeleteFunc(few.trials, func(trial Trial) bool { return low <= trial.LR && trial.LR <= high })
 	return l
 }

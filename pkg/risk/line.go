@@ -20,6 +20,9 @@ type Trial struct {
 // high, so a learning rate has to win by its error bar.
 func (t Trial) score() float64 { return t.Loss + 2*t.StdErr }
 
+// wild reports whether a few of the runs make the mean.
+func (t Trial) wild() bool { return t.StdErr > 0.1*t.Loss }
+
 func byLR(a, b Trial) int { return cmp.Compare(a.LR, b.LR) }
 
 // nearBest is the share of the best loss that the range of good learning rates allows.
@@ -86,7 +89,14 @@ func (l *line) around(i int, level float64) (first, last int) {
 // bestAt is the index of the best trial. Where many reach the least loss that there is, it is the middle one.
 func (l *line) bestAt() int {
 	const tie = 1 + 1e-12
-	i := slices.Index(l.trials, slices.MinFunc(l.trials, func(a, b Trial) int { return cmp.Compare(a.score(), b.score()) }))
+	i := 0
+	for j, t := range l.trials {
+		if t.score() < l.trials[i].score() {
+			i = j
+		} else if t.wild() && t.score() > 1.5*l.trials[i].score() {
+			break // Higher learning rates that look better were only lucky.
+		}
+	}
 	first, last := l.around(i, tie*l.trials[i].score())
 	if math.IsInf(l.trials[i].score(), 1) {
 		return first
@@ -108,11 +118,12 @@ func (l *line) enclose(ratio float64) {
 	const most = 8 // The loss is flat if so many series do not end the range.
 	for range most {
 		first, last := l.near()
-		hopeless := !(l.best().score() < l.start)
+		// Where rare batches make the means, they are too noisy to rise steadily, and all may be far above the best.
+		hopeless := !(l.best().score() < l.start) || l.trials[0].wild()
 		// Far enough down, training does nothing.
 		idle := math.Abs(l.trials[0].Loss-l.start) < 1e-4*l.start && l.trials[0].LR < l.trials[len(l.trials)-1].LR/1e4
 		switch low, high := l.trials[0].LR, l.trials[len(l.trials)-1].LR; {
-		case first == 0 && !idle && (hopeless || nearBest*l.best().score() < l.start || l.bestAt() == 0):
+		case !idle && (hopeless || first == 0 && (nearBest*l.best().score() < l.start || l.bestAt() == 0)):
 			l.add(series(low/ratio, 1/ratio, minibatch.Width))
 		case last == len(l.trials)-1 && l.add(series(high*ratio, ratio, minibatch.Width)):
 		default:

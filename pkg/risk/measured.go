@@ -50,6 +50,8 @@ func (r *run) measure(ctx context.Context, steps []int) (losses, errors []float6
 	t, last := r.task(), steps[len(steps)-1]
 	runs = affordable(work, float64(last+len(steps))*t.StepCost(1)+float64(t.Population()), least, most)
 	plan := minibatch.Runs{Lanes: []minibatch.Lane{r.lane(r.Optimizer)}, Records: steps, Threads: r.Threads}
+	plan.Swarm = min(swarmOf(t, runs), 256)
+	runs -= runs % plan.Swarm
 	if r.Progress != nil {
 		var mu sync.Mutex
 		done := 0
@@ -61,7 +63,7 @@ func (r *run) measure(ctx context.Context, steps []int) (losses, errors []float6
 		}
 	}
 	curves := plan.NewCurves()
-	err = t.Measure(ctx, plan, curves, runs)
+	err = t.Measure(ctx, plan, curves, runs/plan.Swarm)
 	return curves[0].Loss, curves[0].StdErr, runs, err
 }
 

@@ -131,6 +131,13 @@ func TestTuneOfShuffledEpochs(t *testing.T) {
 	}
 }
 
+func TestLuckAboveARareBlowUpDoesNotWin(t *testing.T) {
+	l := line{trials: []Trial{{1, 9, 0.1}, {2, 5, 0.1}, {3, 4, 0.1}, {4, 500, 490}, {5, 3, 0.1}}}
+	if got := l.best(); got.LR != 3 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestClosureIsNearTheExactLoss(t *testing.T) {
 	for _, outlier := range []float64{1, 8} {
 		p := certify.Problem{Optimizer: control.Nesterov(1, 0.9), Loss: regressionLoss(t, 300, 70, outlier), Batch: 16, WeightDecay: 1e-3, LabelNoise: 0.01}

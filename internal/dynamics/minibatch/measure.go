@@ -56,7 +56,9 @@ type Runs struct {
 	Records []int
 	// Staggered gives each record its own part of the rows, so that all together take one pass.
 	Staggered bool
-	Threads   int
+	// Swarm, if above 1, makes each path a swarm of so many runs. It needs dense data.
+	Swarm   int
+	Threads int
 	// Tick, if set, hears of the steps taken, counted for each lane. Goroutines may call it at once.
 	Tick func(steps int)
 }
@@ -77,7 +79,7 @@ func (t *Task) Measure(ctx context.Context, r Runs, curves []*LossCurve, paths i
 	groups := slices.Collect(slices.Chunk(r.Lanes, Width))
 	// Paths run in waves and are averaged in order, so memory is bounded and threads change nothing.
 	wave := min(paths, e.Threads()*max(1, min(64, 100_000/(1+slices.Max(r.Records)))))
-	states := float64(min(e.Threads(), wave*len(groups))) * 4 * float64(len(groups[0])*t.labels()) * float64(t.X.Cols)
+	states := float64(min(e.Threads(), wave*len(groups))) * 4 * float64(max(1, r.Swarm)*len(groups[0])*t.labels()) * float64(t.X.Cols)
 	if err := memory.Budget(0).Afford(states+float64(wave*len(r.Lanes))*float64(len(r.Records)), "the runs"); err != nil {
 		return err
 	}
@@ -106,6 +108,9 @@ func (t *Task) Measure(ctx context.Context, r Runs, curves []*LossCurve, paths i
 
 // record returns the losses of one path, with a row for each lane.
 func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lane, stream int) ([][]float64, error) {
+	if r.Swarm > 1 {
+		return t.recordSwarm(ctx, e, r, lanes, stream)
+	}
 	p, err := t.NewPath(e, lanes, stream)
 	if err != nil {
 		return nil, err

@@ -50,6 +50,14 @@ func (t *Task) Population() int {
 	return t.Samples() + t.Unseen
 }
 
+// Epoch is the number of steps in a shuffled epoch.
+func (t *Task) Epoch() int {
+	if t.DropLast {
+		return t.Population() / t.Batch
+	}
+	return (t.Population()-1)/t.Batch + 1
+}
+
 func (t *Task) labels() int { return max(1, t.Y.Cols) }
 
 // A Lane is one of the settings that run side by side.

@@ -122,10 +122,7 @@ const (
 // grow runs the lanes for about so many nanoseconds of work, but at least the given epochs.
 // It returns each lane's growth of the logarithm in each stretch, and the steps of a stretch.
 func grow(ctx context.Context, e *kernel.Engine, t *minibatch.Task, lanes []minibatch.Lane, work, epochs float64) (growth [][]float64, steps float64, err error) {
-	epoch := math.Ceil(float64(t.Population()) / float64(t.Batch))
-	if t.DropLast {
-		epoch = float64(t.Population() / t.Batch)
-	}
+	epoch := float64(t.Epoch())
 	if t.Unseen > 0 { // A part shows all of its samples long before the epoch ends.
 		epochs *= min(1, max(float64(t.Samples()/t.Batch), minSteps/4)/epoch)
 	}
