@@ -146,8 +146,8 @@ func (l Langevin) compile() (*model, error) {
 		return nil, err
 	}
 	m.evaluator, m.extent = batch.Compile(l.Objective), floats.Dot(l.Start, l.Start)
-	if size := floats.Dot(optimum, optimum); size > 0 {
-		m.extent = min(m.extent, size)
+	if _, lqr := l.Objective.(*objective.LQR); lqr { // A fast-growing η can bring a gain in from afar.
+		m.extent = min(m.extent, floats.Dot(optimum, optimum))
 	}
 	m.about = Subject{Dynamics: cmp.Or(l.Name, "overdamped"), Covariance: l.Noise.Covariance, Minimum: minimum, Source: result.SourceOf(l.Objective)}
 	if l.Name == "" && m.underdamped() {

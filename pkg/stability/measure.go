@@ -79,7 +79,7 @@ func measure(ctx context.Context, o objective.Objective, d Dynamics, s Settings)
 		}
 		before, beforeError = covariance, stdErr
 	}
-	return 0, 0, fault.Input("samples of the stationary law did not settle at the target %g, where J is far from quadratic; lower the target", s.Target)
+	return 0, 0, fault.Input("samples of the stationary law did not settle at the target %g; J is too far from quadratic there, or the target is below its rounding", s.Target)
 }
 
 func newSampler(o objective.Objective, d Dynamics, s Settings) (*sampler, error) {

@@ -32,6 +32,8 @@ const (
 	// cell is the ratio of neighbouring gaps on the grid. Its cells are taken at their
 	// worst, which costs a few times 1% of the bound.
 	cell = 1.01
+	// So many cells are taken as one below that fraction of the typical h, where the integrand is flat.
+	stride = 16
 	// slight is the logarithm of a share of the integral that is not worth more cells.
 	slight = -7
 )
@@ -91,17 +93,22 @@ func (b *volumeBound) holds(m, s float64) bool {
 	defer b.mu.Unlock()
 	tau := s / (2 * b.friction)
 	// The first cell reaches down to 0. A quadratic has 2⁻⁶ of its typical volume there, or less.
-	first := min(b.typical(s), m) * math.Exp2(-4-12/b.n)
+	scale := min(b.typical(s), m)
+	first := scale * math.Exp2(-4-12/b.n)
 	if !(first > 0) || !(2*first/b.curvature.At(first) <= square(cell*b.radius.At(first))) {
 		return false // The second means that the radius and the curvature contradict each other.
 	}
 	k := int(math.Floor(math.Log(first) / math.Log(cell)))
-	x := math.Pow(cell, float64(k))
+	x := gridPoint(k)
 	energy := b.rate.Integral(x) / tau
 	a, e := x-m, energy
 	gain, loss := math.Inf(-1), math.Inf(-1) // The logarithms of the positive and the negative terms.
-	for ; energy < math.Inf(1); k++ {
-		next := math.Pow(cell, float64(k+1))
+	for energy < math.Inf(1) {
+		nextK := k + 1
+		if stride*x < scale {
+			nextK = (k + stride) &^ (stride - 1)
+		}
+		next := gridPoint(nextK)
 		nextEnergy := b.rate.Integral(next) / tau
 		nextA, nextE := next-m, nextEnergy
 		if nextA > 0 {
@@ -122,10 +129,12 @@ func (b *volumeBound) holds(m, s float64) bool {
 		} else {
 			loss = logSum(loss, math.Log(-drop)-e+b.volume(k, x, false))
 		}
-		x, energy, a, e = next, nextEnergy, nextA, nextE
+		k, x, energy, a, e = nextK, next, nextEnergy, nextA, nextE
 	}
 	return false
 }
+
+func gridPoint(k int) float64 { return math.Exp(float64(k) * math.Log(cell)) }
 
 // logSum returns log(exp a + exp b).
 func logSum(a, b float64) float64 {
@@ -148,8 +157,11 @@ func (b *volumeBound) mean(s float64) float64 {
 // mean rises with s, so it is at most target below that s too.
 func (b *volumeBound) covariance(target float64) float64 {
 	quadratic := 4 * b.friction * b.rate.Integral(target) / b.n
-	// A steep U puts the mean well below the typical h, and the search starts above all that.
-	return firstProved(1024*quadratic, 0.5, func(s float64) bool { return b.holds(target, s) })
+	// A steep U puts the mean well below the typical h, so the search may start higher.
+	for quadratic *= 2; b.holds(target, quadratic); {
+		quadratic *= 4
+	}
+	return firstProved(quadratic, 0.5, func(s float64) bool { return b.holds(target, s) })
 }
 
 // firstProved multiplies x by the factor until it is proved, and then bisects the

@@ -16,9 +16,9 @@ const (
 	// maxLaneStates is the largest plant whose Lyapunov equations are solved across
 	// lanes. That costs n⁶/24 operations, and doubling about 40n³ for each path.
 	maxLaneStates = 11
-	// nearBoundary is the trace of Y from which half the digits of the distance to the
-	// boundary are lost in K − K*. Schur solves with A − FK itself then take over.
-	nearBoundary = 1e8
+	// nearBoundary is the trace of Y from which K − K* keeps under six digits of the
+	// distance to the boundary. Schur solves with A − FK itself then take over.
+	nearBoundary = 1e10
 )
 
 // A Loop is a plant's optimal closed loop, in the basis of states that makes its
