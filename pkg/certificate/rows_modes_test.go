@@ -41,7 +41,8 @@ func TestModesNeverBeatTheClosedForm(t *testing.T) {
 		lr := 1.5 * g.Float64()
 		p.Optimizer.B[0], p.Delta1, p.Batch = -lr, 0.4*g.Float64(), float64(1+g.IntN(4))
 		worst := 0.0
-		for _, h := range []float64{math.Pow(1-p.Delta1/2, 2), math.Pow(1+p.Delta1/2, 2)} {
+		for _, stretch := range []float64{1 - p.Delta1/2, 1 + p.Delta1/2} {
+			h := stretch * stretch
 			worst = max(worst, math.Hypot(1-lr*h, lr*h*math.Sqrt(1/p.Batch-0.25)))
 		}
 		// Most claims are false by a little, and come with multipliers that are about right.

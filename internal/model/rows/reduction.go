@@ -148,7 +148,7 @@ func (r *reduction) inequality(room, margin float64) (*inequality, error) {
 		return q, nil
 	}
 	for g, mode := range r.kept {
-		residual := q.inRows(mode, r.perturbation.residual)
+		residual := q.inRows(mode, r.residual)
 		q.addProduct(q.blocks[g].term(q.level), 0, 0, -(1+room)*(r.weights[mode]+r.couplings[mode]), residual, residual)
 		for _, s := range q.slacks {
 			if s.i == mode {
@@ -188,7 +188,7 @@ func quotientBlock(f map[int]float64, variable int, weight float64, divisor []fl
 func (r *reduction) update(retune bool) {
 	if !r.noisy() {
 		if r.risk && r.delta > 0 {
-			r.young.n = r.delta * math.Sqrt(r.omega*floats.Sum(r.h)/floats.Sum(r.gains))
+			r.n = r.delta * math.Sqrt(r.omega*floats.Sum(r.h)/floats.Sum(r.gains))
 		}
 		return
 	}
