@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/optcert/optcert/pkg/dataset"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/examples"
@@ -145,4 +147,25 @@ func ExampleNoiseBands() {
 	// Output:
 	// supported: By the end, the mean of h is below the bound on its long-run value.
 	// supported: By the end, the paths follow the exact stationary law.
+}
+
+func TestNoiseFiguresNameTheirData(t *testing.T) {
+	file, err := dataset.ReadLabelled(t.Context(), "../../examples/labelled.csv", dataset.Options{Intercept: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	loss, err := objective.NewLogistic(t.Context(), file, file.Y)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bands, err1 := figures.NoiseBands(t.Context(), figures.NoiseStudy{Objective: loss, Covariance: 0.01})
+	tolerance, err2 := figures.TolerancePlot(t.Context(), loss, stability.Dynamics{}, stability.Settings{})
+	if err := errors.Join(err1, err2); err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range []*figures.Figure{bands, tolerance} {
+		if !strings.Contains(f.String(), "x1, x2, intercept") {
+			t.Error(f)
+		}
+	}
 }

@@ -28,7 +28,7 @@ func NoiseBands(ctx context.Context, studies ...NoiseStudy) (*plot.Figure, error
 // DrawBands draws each run's quantiles of h over time, beside its bounds and any exact law.
 func DrawBands(ctx context.Context, runs []Run) (*plot.Figure, error) {
 	f := &plot.Figure{
-		Name: "noise-bands", Title: "Quantiles of the gap under noise",
+		Name: "noise-bands", Title: "Quantiles of the gap under noise", Source: sharedSource(runs),
 		Table: plot.Table{Columns: []string{"panel", "time", "mean_h", "mean_h_stderr", "q05", "median", "q95", "q95_bound", "paths_lost"}},
 	}
 	var (

@@ -70,8 +70,12 @@ func RunGains(ctx context.Context, studies []NoiseStudy) ([]GainCurve, error) {
 
 // DrawGains draws the long-run gap against the covariance, with a panel for each curve.
 func DrawGains(curves []GainCurve) *plot.Figure {
+	var runs []Run
+	for _, c := range curves {
+		runs = append(runs, c.Runs...)
+	}
 	f := &plot.Figure{
-		Name: "gain-curves", Title: "The gap against the size of the noise",
+		Name: "gain-curves", Title: "The gap against the size of the noise", Source: sharedSource(runs),
 		Table: plot.Table{Columns: []string{
 			"panel", "covariance", "time", "mean_h", "mean_h_stderr", "q05", "median", "q95",
 			"exact_mean", "exact_q05", "exact_median", "exact_q95", "mean_bound", "paths_lost",

@@ -41,8 +41,8 @@ func NoisePath(ctx context.Context, s NoiseStudy) (*plot.Figure, error) {
 	}
 	visits := visitsOf(values, r.Times, b.Level)
 	f := &plot.Figure{
-		Name: "noise-path", Title: "A path and the set D",
-		Caption: fmt.Sprintf("%s; %s; covariance %s·I. It is %s, and V = %s. D is where V ≤ α⁻¹(cγ(s)), for c = %s. %s",
+		Name: "noise-path", Title: "A path and the set D", Source: v.Source,
+		Caption: fmt.Sprintf("%s; %s; covariance %s·I. It has %s, and V = %s. D is where V ≤ α⁻¹(cγ(s)), for c = %s. %s",
 			v.Objective, v.Dynamics, chart.Number(s.Covariance), ClassText(v), v.Lyapunov, chart.Number(v.Settings.Margin), Sampled([]Run{r})),
 		Table:   plot.Table{Columns: []string{"time", "V", "h", "level_of_d", "share_of_paths_outside"}},
 		Picture: chart.Picture{Columns: 3, PanelWidth: 165, PanelHeight: 150},

@@ -5,10 +5,13 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/optcert/optcert/pkg/result"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -244,4 +247,12 @@ func settlingTime(o objective.Objective, d stability.Dynamics, s float64) float6
 		return t*t*c*c > longest*s || !(c*rate.Integral(h) < 2*s)
 	})
 	return min(math.Ceil(1.5*width*width*c*c/s+inertia), longest)
+}
+
+// sharedSource returns the source of the runs' data, unless they have several.
+func sharedSource(runs []Run) result.Source {
+	if len(runs) == 0 || slices.ContainsFunc(runs, func(r Run) bool { return !reflect.DeepEqual(r.Verdict.Source, runs[0].Verdict.Source) }) {
+		return result.Source{}
+	}
+	return runs[0].Verdict.Source
 }

@@ -82,7 +82,7 @@ func TolerancePlot(ctx context.Context, o objective.Objective, d stability.Dynam
 		return nil, err
 	}
 	f := &plot.Figure{
-		Name: "tolerance", Title: "Bounds against the size of the noise",
+		Name: "tolerance", Title: "Bounds against the size of the noise", Source: v.Source,
 		Caption: fmt.Sprintf("%s; %s. The run lasts %s from h = %s.", v.Objective, v.Dynamics, chart.Number(settings.Time), chart.Number(v.Bounds.StartGap)),
 		Table:   plot.Table{Columns: []string{"covariance", "long_run_bound", "estimate", "exact_mean", "h_in_d", "final_bound", "peak_bound"}},
 		Picture: chart.Picture{Title: v.Objective + "; " + DynamicsLabel(d), Footnote: "The certificate's end d₁ is no threshold of instability."},
