@@ -137,7 +137,7 @@ func TestDownloadHappensOnce(t *testing.T) {
 	}
 	unavailable := func(cause string) {
 		t.Helper()
-		if _, err := s.load(t.Context(), Options{}); !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "--mnist") || !strings.Contains(err.Error(), cause) {
+		if _, err := s.load(t.Context(), Options{}); !errors.Is(err, errUnavailable) || !strings.Contains(err.Error(), "--mnist") || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want advice and %q", err, cause)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/optcert/optcert/pkg/mnist"
 	"github.com/optcert/optcert/pkg/result"
 )
 
@@ -26,7 +25,8 @@ func explain(err error) string {
 			return before + explain(inner)
 		}
 	}
-	if errors.Is(err, result.ErrInput) || errors.Is(err, mnist.ErrUnavailable) {
+	// Two messages name a flag though no input is at fault, and nobody else has those flags.
+	if errors.Is(err, result.ErrInput) || strings.Contains(text, " --mnist,") || strings.HasSuffix(text, " --embed-data") {
 		return inGo(text)
 	}
 	return text

@@ -88,7 +88,8 @@ func TestErrorsNameGoFields(t *testing.T) {
 		`dataset.Options.Header and dataset.Options.Decimal apply`:   fault.Input("--header and --decimal apply"),
 		`my --drop flag`:                                             errors.New("my --drop flag"),
 		`my --drop flag: set dataset.Options.Classes, not --unknown`: fmt.Errorf("my --drop flag: %w", fault.Input("set --classes, not --unknown")),
-		`: name it with mnist.Options.Dir`:                           fmt.Errorf("%w: name it with --mnist", mnist.ErrUnavailable),
+		`: name it with mnist.Options.Dir`:                           errors.New("no MNIST: name it with --mnist, or install Go"),
+		`with certificate.WriteWithData`:                             errors.New("write them too with --embed-data"),
 	} {
 		if got := explain(err); !strings.Contains(got, want) {
 			t.Errorf("want %s in: %s", want, got)
