@@ -254,6 +254,6 @@ func newPlotRegion(a *app) *cobra.Command {
 		}
 		return figures.StableRegion(ctx, study)
 	})
-	p.swept, p.tuned = true, true
+	p.swept, p.tuned, p.ownBatches = true, true, true
 	return cmd
 }

@@ -21,6 +21,8 @@ type problemFlags struct {
 	tuned bool
 	// swept is set by a command that takes several values of a parameter.
 	swept bool
+	// ownBatches is set by a command that has batch sizes of its own, unless --batch lists them.
+	ownBatches bool
 	// leaveData is set by a command that reads --data itself. The problem then has no loss.
 	leaveData bool
 
@@ -137,7 +139,7 @@ func (f *problemFlags) check() error {
 		when(!f.flags.Changed("lipschitz"), "needs --lipschitz, the Lipschitz constant of the gradient", "mu"),
 		when(f.flags.Changed("mu"), "belongs to a quadratic loss, so it cannot be given with --mu and --lipschitz",
 			"spectrum", "data", "paper-model", "samples", "bins", "batch", "sampling", "range-only", "first-order"),
-		when(!f.flags.Changed("batch"), "says how batches are drawn, so it needs --batch", "sampling"),
+		when(!f.flags.Changed("batch") && !f.ownBatches, "says how batches are drawn, so it needs --batch", "sampling"),
 		when(!f.flags.Changed("delta1") && !f.flags.Changed("delta2"), "is about the uncertainty, so it needs --delta1 or --delta2", "first-order", "range-only"),
 		when(f.paperModel, "cannot be given with --paper-model, which is a whole loss", "spectrum", "data", "samples", "bins"),
 		when(f.data != "", "cannot be given with --data, whose rows are the samples and set the spectrum", "spectrum"),
