@@ -39,7 +39,7 @@ const negligible = 1e-12
 
 // newEpochs returns the model of shuffled epochs on Rows.
 func (l *Loss) newEpochs() edgeModel {
-	switch own := shuffled.New(l.Rows); {
+	switch own := (faintGap{shuffled.New(l.Rows), l.Rows}); {
 	case l.uncut != nil:
 		return otherEdge{own, l.uncut.epochs}
 	case l.leading != nil:

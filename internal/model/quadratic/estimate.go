@@ -2,6 +2,7 @@ package quadratic
 
 import (
 	"context"
+	"math"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
@@ -55,6 +56,33 @@ type otherEdge struct {
 
 func (e otherEdge) MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error) {
 	return e.finder.MaxLR(ctx, c, o)
+}
+
+// faintGap is the model of shuffled epochs, with the full batch's gap where runs cannot tell
+// theirs from 0. So slow a mode averages over many epochs, and feels no order of the samples.
+type faintGap struct {
+	edgeModel
+	data *rows.Model
+}
+
+func (f faintGap) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
+	const resolution = 1e-14 // A step rounds the state by about a hundredth of this.
+	at, err := f.edgeModel.Locate(ctx, c, o)
+	blur := resolution + 3*at.StdErr
+	if err != nil || !(math.Abs(at.Gap) < blur) {
+		return at, err
+	}
+	c.Batch = f.data.Population()
+	full, err := f.data.Locate(ctx, c, o)
+	if full.Gap > 0 && full.Gap < resolution {
+		return model.Estimate{Gap: full.Gap}, err
+	}
+	return at, err
+}
+
+func (f faintGap) Reaches(ctx context.Context, c model.Case, gap float64, o model.Options) (bool, error) {
+	at, err := f.Locate(ctx, c, o)
+	return at.Gap > gap, err
 }
 
 // shortcut has the lesser of two gaps: that of every mode without noise, and that of

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -37,6 +38,21 @@ func TestShortcutIsNearTheWholeModel(t *testing.T) {
 		}
 		if ok, _ := short.Reaches(t.Context(), scaled, 1.1*math.Abs(want.Gap), o); ok {
 			t.Errorf("at %v of the edge a gap above %v is reached", share, want.Gap)
+		}
+	}
+}
+
+// Each of two orthogonal rows meets its own coordinate once an epoch.
+func TestShuffledGapBelowRounding(t *testing.T) {
+	l, err := Data(t.Context(), mat.NewDense(2, 2, []float64{1, 0, 0, 1e-11}), nil, 1, Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for lr, want := range map[float64]float64{0.5: 0.25e-22, 3: 1 - math.Sqrt2} {
+		system, _ := control.GD(lr).Realize()
+		f, err := l.Assess(t.Context(), model.Case{Batch: 1, Sampling: sampling.Shuffled}.With(system), model.Options{Tol: 1e-7})
+		if err != nil || (f.Verdict == model.Converges) != (want > 0) || !(math.Abs(f.Gap/want-1) < 1e-4) {
+			t.Errorf("lr %v: verdict %v and gap %v with error %v, want the gap %v", lr, f.Verdict, f.Gap, err, want)
 		}
 	}
 }
