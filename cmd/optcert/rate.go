@@ -95,8 +95,10 @@ func (q *question) saveCertificate(a *app, r *certify.Result) error {
 		return nil
 	case q.embedData:
 		write = certificate.WriteWithData
-	case r.Certificate.Problem.Noise == certificate.Rows:
+	}
+	err := safefile.Write(q.output, func(w io.Writer) error { return write(w, r.Certificate) })
+	if err == nil && !q.embedData && r.Certificate.Problem.Noise == certificate.Rows {
 		a.note(q.output, "verify will need the same --data and flags; the file still shows the data's covariance, which can reveal few or sparse rows")
 	}
-	return safefile.Write(q.output, func(w io.Writer) error { return write(w, r.Certificate) })
+	return err
 }

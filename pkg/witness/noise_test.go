@@ -52,7 +52,7 @@ func TestLoadingOneSampleHasItsClosedForm(t *testing.T) {
 	}
 	loaded := 3 + mu*math.Sqrt(n*h)
 	second, fourth := (n-1+loaded*loaded)/n, (n-1+math.Pow(loaded, 4))/n
-	if want := 1 - math.Sqrt(math.Pow(1-lr*second, 2)+lr*lr*(n-1)/n*fourth); math.Abs(w.Gap/want-1) > 1e-4 {
+	if want := 1 - math.Sqrt((1-lr*second)*(1-lr*second)+lr*lr*(n-1)/n*fourth); math.Abs(w.Gap/want-1) > 1e-4 {
 		t.Errorf("%s has gap %v, want %v", w, w.Gap, want)
 	}
 }
