@@ -106,17 +106,19 @@ func (p *Problem) whiten(ctx context.Context) (*whitened, error) {
 	}
 	errorPerUnit := rounded.Gamma(cols+4) * length(weighed)
 
-	var leftOut []float64
+	var leftOut, x []float64
 	for first := 0; first < rows && ctx.Err() == nil; first += chunkRows {
 		count := min(chunkRows, rows-first)
-		x, y := slices.Concat(p.Data[first:first+count]...), w.u[first*rank:(first+count)*rank]
-		multiply(blas.NoTrans, blas.NoTrans, count, rank, cols, x, axes, 0, y)
+		x = x[:0]
 		for j, row := range p.Data[first : first+count] {
+			x = append(x, row...)
 			for i, v := range row {
 				line[i] = v / units[i]
 			}
 			w.rowErrors[first+j] = errorPerUnit*length(line[:cols]) + rounded.Tiny
 		}
+		y := w.u[first*rank : (first+count)*rank]
+		multiply(blas.NoTrans, blas.NoTrans, count, rank, cols, x, axes, 0, y)
 		if rank < cols { // No YVᵀ is nearer to X than its projection on the subspace.
 			rounding := rounded.Gamma(rank+1) * (length(x) + length(y)*length(axes))
 			multiply(blas.NoTrans, blas.Trans, count, cols, rank, y, axes, -1, x)
@@ -159,14 +161,15 @@ func (w *whitened) fourthMoment(ctx context.Context, q func(i, l int) rounded.Nu
 		above[i*n+i] += 3 * w.skew * norm // Now it is above TQTᵀ, and norm still bounds it and its entries' row sums.
 	}
 
-	z, gamma := crossProduct(ctx, w.u, n, m*max(1, chunkRows/m), func(u []float64) []float64 {
-		uq, out, block := make([]float64, len(u)), make([]float64, len(u)), make([]float64, m*m)
+	chunk := m * max(1, chunkRows/m)
+	uq, out, block := make([]float64, chunk*n), make([]float64, chunk*n), make([]float64, m*m)
+	z, gamma := crossProduct(ctx, w.u, n, chunk, func(u []float64) []float64 {
 		multiply(blas.NoTrans, blas.NoTrans, len(u)/n, n, n, u, above, 0, uq)
 		for j := 0; j < len(u); j += m * n {
 			multiply(blas.NoTrans, blas.Trans, m, m, n, uq[j:j+m*n], u[j:j+m*n], 0, block)
 			multiply(blas.NoTrans, blas.NoTrans, m, n, m, block, u[j:j+m*n], 0, out[j:j+m*n])
 		}
-		return out
+		return out[:len(u)]
 	})
 	// Each sample's term is of degree 4 in its rows, and so is the rounding of the products.
 	for j := 0; j < len(w.rowErrors); j += m {
