@@ -60,11 +60,34 @@ func (r *run) topLR(ctx context.Context, target float64) (float64, error) {
 	if quiet := r.LabelNoise == 0 && (r.Labels == nil || !r.sampled()); err != nil || edge == 0 || quiet || r.Average.Kind == Uniform {
 		return edge, err
 	}
+	if top, ok := r.nearTop(ctx, edge, target); ok {
+		return top, nil
+	}
 	top, _, stopped := search.Bisect(ctx, edge*1e-30, edge, 1e-4, func(lr float64) bool {
 		floor, err := r.withLR(lr).steady(ctx)
 		return err == nil && floor < target // It fails only at the very edge.
 	})
 	return top, stopped
+}
+
+// nearTop is topLR to a few parts in a thousand of the noise, for data whose steady loss is costly. The
+// noise is nearly proportional to u = lr/(1 − lr/edge), so scaling u comes near in a few steps.
+func (r *run) nearTop(ctx context.Context, edge, target float64) (top float64, ok bool) {
+	const costlyRank, tries, aim, enough = 64, 6, 0.997, 0.994
+	u := edge
+	for i := 0; i < tries && r.data != nil && len(r.H) > costlyRank; i++ {
+		top = u / (1 + u/edge)
+		floor, err := r.withLR(top).steady(ctx)
+		share := (floor - r.atRest()) / (target - r.atRest())
+		if err != nil || !(share > 0) || math.IsInf(share, 0) {
+			break
+		}
+		if enough < share && share < 1 {
+			return top, true
+		}
+		u *= aim / share
+	}
+	return 0, false
 }
 
 // A sprint looks for the fewest steps over x = log(lr/(top − lr)), which resolves both

@@ -26,15 +26,8 @@ import (
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
-// ErrMeasured is why shuffled epochs have no proof. It matches [model.ErrOutOfReach].
-var ErrMeasured error = measured{}
-
-type measured struct{}
-
-func (measured) Error() string {
-	return "shuffled epochs are measured, not proved; fixed-size batches can be certified"
-}
-func (measured) Unwrap() error { return model.ErrOutOfReach }
+// errMeasured is why shuffled epochs have no proof.
+const errMeasured = model.OutOfReach("shuffled epochs are measured, not proved; fixed-size batches can be certified")
 
 // Model implements [model.Model] and [model.EdgeFinder], for cases with a short batch.
 type Model struct {
@@ -60,12 +53,12 @@ func (m *Model) State() certificate.Problem { return certificate.Problem{} }
 
 // Propose implements [model.Model]. It always fails.
 func (m *Model) Propose(context.Context, model.Case, model.Estimate, float64, model.Options) (certificate.Proof, error) {
-	return certificate.Proof{}, ErrMeasured
+	return certificate.Proof{}, errMeasured
 }
 
 // Risk implements [model.Model]. It always fails.
 func (m *Model) Risk(context.Context, model.Case, model.Options, model.Accept) (float64, error) {
-	return math.Inf(1), ErrMeasured
+	return math.Inf(1), errMeasured
 }
 
 // Locate measures the gap, with its standard error.
