@@ -104,6 +104,7 @@ The other flags are those of the command risk.`,
 		Args: cobra.NoArgs,
 	}
 	f := addRiskFlags(cmd)
+	f.ownBatches = true
 	plots := addPlotFlag(cmd.Flags(), "the steps against the batch size")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !f.flags.Changed("target") {

@@ -109,3 +109,10 @@ func FuzzRiskFlags(f *testing.F) {
 		}
 	})
 }
+
+func TestCriticalBatchTakesASamplingWithoutABatch(t *testing.T) {
+	got := answer(t, strings.Fields("critical-batch --data ../../examples/regression.csv --label y --sampling fixed --lr 0.05 --target 0.1")...)
+	if got["critical_batch"] == nil {
+		t.Errorf("got %v", got)
+	}
+}

@@ -45,7 +45,7 @@ func (t *tuner) finish(ctx context.Context, s shape, work float64) (*Plan, error
 		return nil, err
 	}
 	top, ceiling := math.Inf(1), round.Nearest(ceiling, 4)
-	if s.decay != "" || work > cheapExact {
+	if s.decay != "" || work > cheapExact || t.binned {
 		top = round.Nearest(margin*edge, 4)
 	}
 	var l *line

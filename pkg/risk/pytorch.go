@@ -38,6 +38,9 @@ func (p *Plan) sayPyTorch(d *result.Description) {
 	line("optimizer", "torch.optim.SGD(model.parameters(), lr=%v%s%s%s)", o.LR, when(o.Momentum > 0, fmt.Sprint(", momentum=", o.Momentum)),
 		when(m.WeightDecay > 0, fmt.Sprint(", weight_decay=", m.WeightDecay)), when(o.Kind == control.KindNesterov && o.Momentum > 0, ", nesterov=True"))
 	if chosen.Schedule != nil {
+		if shape, _ := chosen.Schedule.decay(); shape == Cosine {
+			lines = append(lines, "  import math")
+		}
 		line("scheduler", "torch.optim.lr_scheduler.LambdaLR(optimizer, lambda t: %s)", chosen.Schedule.python())
 	}
 	start := p.Setup.Start
@@ -47,6 +50,9 @@ func (p *Plan) sayPyTorch(d *result.Description) {
 		lines = append(lines, "If the matrix has Adam's preconditioner, give that lr to Adam.")
 	} else {
 		line("loss", "%v * torch.nn.MSELoss()(model(x), y)", factor)
+	}
+	if p.Setup.Start == (Start{}).words(true, false) {
+		lines = append(lines, "The model is a torch.nn.Linear of zeros, with bias=False unless an intercept column stands for its bias.")
 	}
 	if factor != 1 {
 		lines = append(lines, fmt.Sprintf("Without the factor %v on MSELoss, use lr=%.6g%s.", factor, factor*o.LR,

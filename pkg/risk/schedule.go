@@ -105,7 +105,7 @@ func (s Schedule) String() string {
 	}
 	var parts []string
 	for i, knot := range s {
-		text := fmt.Sprintf("%g at step %d", knot.Value, knot.Step)
+		text := fmt.Sprintf("%.6g at step %d", knot.Value, knot.Step)
 		if i > 0 && knot.Shape == "" {
 			text = "linear to " + text
 		} else if i > 0 {

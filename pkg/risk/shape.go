@@ -134,7 +134,11 @@ func (s *surveyor) try(ctx context.Context, shapes ...shape) {
 		return
 	}
 	o := shapes[0].optimizer
-	edge, err := s.guess(ctx, o)
+	guess := s.guess
+	if s.binned {
+		guess = s.edge
+	}
+	edge, err := guess(ctx, o)
 	if s.err = err; edge == 0 { // Nothing is stable, which the finish will find too.
 		s.shapes = append(s.shapes, surveyed{shape{optimizer: o}, math.Inf(1)})
 		return

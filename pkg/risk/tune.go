@@ -8,6 +8,8 @@ import (
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/model/sketch"
 	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/pkg/certify"
@@ -41,6 +43,7 @@ func Tune(ctx context.Context, p certify.Problem, b Budget, s certify.Settings) 
 	}
 	d := decomposed{r, s, sync.OnceValues(func() (*sketch.Sketch, error) { return sketch.New(ctx, &r.task().X, s.Threads) })}
 	t := &tuner{Budget: b, settings: s, first: p.Optimizer, subject: d, largest: r.largest + p.WeightDecay, start: r.atStart()}
+	t.binned = quadratic.Of((*model.Handle)(r.Loss)).IsBinned()
 	if r.measured() {
 		t.task = r.task()
 	} else {
@@ -156,6 +159,8 @@ type tuner struct {
 	// run has a recursion for the loss, and task measures it.
 	run  *run
 	task *minibatch.Task
+	// binned says that the losses are those of a coarser spectrum than the edge is.
+	binned bool
 	// hurried lets one run choose the learning rate, where more would take long.
 	hurried bool
 	// largest is the largest curvature, and start the loss at the start.

@@ -63,7 +63,7 @@ func TestTuneIsAsGoodAsAFineGrid(t *testing.T) {
 		{certify.Problem{Optimizer: control.GD(0), Loss: heavy, Batch: 1}, Budget{Steps: 1}},
 		{certify.Problem{Optimizer: control.GD(0), Loss: plain}, Budget{Steps: 20}},
 		{certify.Problem{Optimizer: control.GD(0), Loss: must(certify.Data(t.Context(), x)), Batch: 2}, Budget{Steps: 200}},
-		{certify.Problem{Optimizer: control.QHM(0, 0.9, 0.7), Loss: binned(), Batch: 16, LabelNoise: 0.1}, Budget{}},
+		{certify.Problem{Optimizer: control.QHM(0, 0.9, 0.7), Batch: 16, LabelNoise: 0.1}, Budget{}},
 	} {
 		plan := must(Tune(t.Context(), c.Problem, c.Budget, estimate))
 		agree(t, i, []float64{plan.Loss}, []float64{lossAt(t, c.Problem, plan, plan.Optimizer.LR)}, 1e-7)
@@ -80,6 +80,18 @@ func TestTuneIsAsGoodAsAFineGrid(t *testing.T) {
 		}
 		if plan.Engine != Exact || (plan.Status == certify.Unstable) != (plan.Optimizer.LR > plan.MaxLR) {
 			t.Errorf("case %d: %v", i, plan)
+		}
+	}
+}
+
+func TestTuneOfBinsStaysStableOnTheSpectrum(t *testing.T) {
+	spectrum := must(certify.Spectrum([]float64{1, 0.99, 1e-4}, []float64{1, 400, 1}, 2000))
+	for _, b := range []Budget{{}, {Method: true}} {
+		p := certify.Problem{Loss: must(spectrum.Binned(3)), Batch: 8}
+		plan := must(Tune(t.Context(), p, b, estimate))
+		p.Loss, p.Optimizer = spectrum, plan.Optimizer
+		if p.Optimizer.LR = plan.Range[1]; !must(certify.Rate(t.Context(), p, estimate)).Converges() {
+			t.Errorf("the spectrum diverges within the range of\n%v", plan)
 		}
 	}
 }

@@ -29,3 +29,6 @@ func (l *Loss) Binned(bins int) (*Loss, error) {
 	binned.uncut, binned.labelled = l.uncut, l.labelled
 	return binned, nil
 }
+
+// IsBinned reports whether the loss stands for another, which may diverge where it does not.
+func (l *Loss) IsBinned() bool { return l.unbinned != nil }
