@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
+	"github.com/optcert/optcert/internal/numeric/valid"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
@@ -135,6 +136,11 @@ func (t *tuner) traceRuns(ctx context.Context, plan *Plan) error {
 	curves := runs.NewCurves()
 	err := t.task.Measure(ctx, runs, curves, max(fewRuns, min(plan.Runs, 16)))
 	if last := len(runs.Records) - 1; plan.Runs < fewRuns {
+		// The one run's losses were taken a little before the end, so they are scaled to meet this one.
+		scale := curves[0].Loss[last] / plan.Loss
+		for i := 0; i < len(plan.Trials) && scale > 0 && valid.Finite(scale); i++ {
+			plan.Trials[i].Loss *= scale
+		}
 		plan.Loss, plan.StdErr = curves[0].Loss[last], curves[0].StdErr[last]
 	}
 	plan.Curve.Steps, plan.Curve.Risk, plan.Curve.StdErr, plan.Curve.Runs = runs.Records, curves[0].Loss, curves[0].StdErr, curves[0].Paths

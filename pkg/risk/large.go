@@ -22,7 +22,8 @@ import (
 // TuneFile is [Tune] on the data in a file, in place of p's loss.
 //
 // Large data is not decomposed, and stays as the file has it: sparse, or in float32. Its
-// loss is then measured, its largest learning rate is estimated, and it has no rate.
+// loss is then measured, its largest learning rate is estimated, and it has no rate,
+// unless the settings ask for a proof.
 func TuneFile(ctx context.Context, path string, read dataset.Options, p certify.Problem, b Budget, s certify.Settings) (*Plan, error) {
 	if err := b.prepare(&p); err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func TuneFile(ctx context.Context, path string, read dataset.Options, p certify.
 	if err != nil {
 		return nil, err
 	}
-	if task := storedTask(stored, p); tooLarge(task, b.Steps) {
+	if task := storedTask(stored, p); s.Method != certify.MethodProve && s.Method != certify.MethodSDP && tooLarge(task, b.Steps) {
 		return tuneLarge(ctx, task, stored.Source, p, b, s)
 	}
 	m, err := stored.Dense()

@@ -212,6 +212,10 @@ func TestSparseFileTooLargeToBeDense(t *testing.T) {
 	}
 	plan := must(TuneFile(t.Context(), path, dataset.Options{}, certify.Problem{Batch: 40}, Budget{Steps: 500}, certify.Settings{}))
 	agree(t, "edge and loss", []float64{plan.MaxLR, plan.Loss}, []float64{20, math.Exp(-1) / 2}, 0.04)
+	agree(t, "the picture's least loss", []float64{(&line{trials: plan.Trials}).best().Loss}, []float64{plan.Loss}, 1e-12)
+	if _, err := TuneFile(t.Context(), path, dataset.Options{}, certify.Problem{Batch: 40}, Budget{}, certify.Settings{Method: certify.MethodProve}); !errors.Is(err, result.ErrInput) {
+		t.Errorf("a proof of data this large gave %v", err)
+	}
 }
 
 func TestTuneNamesBadInput(t *testing.T) {
