@@ -14,6 +14,9 @@ import (
 
 // leaveAddressSpace caps the process at so many bytes more than it has mapped.
 func leaveAddressSpace(t *testing.T, bytes uint64) {
+	if testing.Short() {
+		t.Skip("the race detector, which runs the short tests, maps memory of its own and dies at the cap")
+	}
 	t.Helper()
 	var pages uint64
 	var old, now syscall.Rlimit
