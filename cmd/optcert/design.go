@@ -62,7 +62,7 @@ traces the best rate under a series of caps.`,
 			return fault.Input("--max-risk is 0; it must be positive")
 		}
 		choice, err := ask(cmd, a, q, func(ctx context.Context, p certify.Problem, s certify.Settings) (*certify.Choice, error) {
-			return certify.Design(ctx, p, *maxRisk, s)
+			return certify.Design(ctx, p, *maxRisk, withOwnTol(cmd, s))
 		})
 		if err != nil {
 			return err
@@ -77,13 +77,18 @@ func (a *app) traceFront(cmd *cobra.Command, q *question, plots plotFiles) error
 		return err
 	}
 	front, err := ask(cmd, a, q, func(ctx context.Context, p certify.Problem, s certify.Settings) (*certify.Front, error) {
-		if !cmd.Flags().Changed("tol") {
-			s.Tol = 0 // A front has a looser default.
-		}
-		return certify.Tradeoff(ctx, p, s)
+		return certify.Tradeoff(ctx, p, withOwnTol(cmd, s))
 	})
 	if err != nil {
 		return err
 	}
 	return cmp.Or(a.answer(front), plots.write(func() (*figures.Figure, error) { return figures.FrontPlot(front) }))
+}
+
+// withOwnTol leaves the default tolerance to the package, which loosens it for long searches.
+func withOwnTol(cmd *cobra.Command, s certify.Settings) certify.Settings {
+	if !cmd.Flags().Changed("tol") {
+		s.Tol = 0
+	}
+	return s
 }

@@ -45,6 +45,8 @@ type Summary struct {
 	Eigenvalues, Counts []float64
 	// Dimension counts the directions of positive curvature, and ZeroModes the others.
 	Dimension, ZeroModes int
+	// Costly is true if a rate takes milliseconds, so that thousands of them are waited for.
+	Costly bool
 	// Samples is the size of the training set, or 0 if there is none.
 	Samples int
 	Source  result.Source

@@ -66,7 +66,7 @@ func (c *Choice) String() string { return c.Describe().String() }
 // Design searches the learning rate, the momentum and the look-ahead of
 // [control.Lookahead] together for the best rate, and proves that rate. It ignores
 // p's optimizer. The search is global and seeded; it does not prove that no
-// better setting exists.
+// better setting exists. On large data a Tol of zero means 1e-3.
 //
 // If maxRisk is positive, the steady-state risk under p's label noise must not exceed it.
 func Design(ctx context.Context, p Problem, maxRisk float64, s Settings) (*Choice, error) {
@@ -86,6 +86,9 @@ type Front struct {
 	Choices []*Choice
 }
 
+// roughTol is the default tolerance of a front, and of a design on large data. The last digits take most of the search.
+const roughTol = 1e-3
+
 // The caps of a front fall from the fastest choice's risk by frontRatio at a time.
 const (
 	frontPoints = 7
@@ -96,7 +99,7 @@ const (
 // risk. The problem needs label noise. A Tol of zero means 1e-3 here.
 func Tradeoff(ctx context.Context, p Problem, s Settings) (*Front, error) {
 	if s.Tol == 0 {
-		s.Tol = 1e-3
+		s.Tol = roughTol
 	}
 	d, err := newDesigner(ctx, p, s, true, frontPoints)
 	if err != nil {
@@ -148,7 +151,9 @@ func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choice
 	if capped && p.LabelNoise == 0 {
 		return nil, fault.Input("the steady-state risk is 0 without label noise; to cap it or trade it against the rate, give a spectrum or data with label noise")
 	}
-	p.Optimizer = control.GD(1)
+	if p.Optimizer = control.GD(1); s.Tol == 0 && p.Loss.summary().Costly {
+		s.Tol = roughTol
+	}
 	t, err := newTask(p, s)
 	return &designer{ctx: ctx, task: t, progress: s.Progress, searches: 3 * choices}, err
 }

@@ -85,6 +85,7 @@ func onRows(kind string, data *rows.Model, labels *mat.Dense, s Settings) *Loss 
 		l.Labels = mat.DenseCopyOf(labels)
 	}
 	l.summary = summarise(values, slices.Repeat([]float64{1}, len(values)), data.ZeroModes(), data.Samples(), s.Source)
+	l.summary.Costly = data.Samples()*len(values)*len(values) > 3e6 // The products in one pass over the rows.
 	l.summary.Words = fmt.Sprintf("%s of rank %d with eigenvalues from %.4g to %.4g, noise from its own rows", kind, len(values), l.summary.Smallest, l.summary.Largest)
 	return l
 }
