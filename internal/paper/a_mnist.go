@@ -71,8 +71,12 @@ func mnistFigure(ctx context.Context, o Options, size mnist.Options, g train.Gri
 	if g.Models != nil {
 		f.Picture.Footnote += "\nA loss near 0.45 is that of a constant answer: such a run is bounded, but has learned nothing."
 	}
-	f.Claims = claims(maps)
-	return f, nil
+	if f.Claims = claims(maps); loss == nil {
+		return f, nil
+	}
+	claim, err := edgeClaim(ctx, o, loss, maps)
+	f.Claims = append(f.Claims, claim)
+	return f, err
 }
 
 // reach returns, for each batch size, the largest learning rate up to which all

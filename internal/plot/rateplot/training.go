@@ -96,7 +96,7 @@ func DrawLossMaps(maps []*LossMap) *plot.Figure {
 		Picture: chart.Picture{Footnote: settings, ShareX: true, ShareY: true},
 	}
 	if maps[0].Edges != nil {
-		f.Caption += " The line is the largest learning rate that converges " + edgeWords(run.Sampling) + " from the data. It is not proved."
+		f.Caption += " The line is the largest learning rate that converges " + edgeWords(run.Sampling) + " from the data. The line itself is computed, not proved."
 		f.Table.Columns = append(f.Table.Columns, "predicted_max_lr")
 	}
 	decays := slices.ContainsFunc(maps, func(m *LossMap) bool { return m.Cells[0].Config.WeightDecay > 0 })
