@@ -18,7 +18,7 @@ func newRateCommand(a *app) *cobra.Command {
 		Use:   "rate",
 		Short: "Prove how fast an optimizer converges",
 		Long: `Find the best rate ρ per step that can be proved for an optimizer on a loss,
-and check the proof rigorously. The expected loss falls by ρ² per step.
+and check the proof rigorously. The mean square of the error falls by ρ² per step.
 
 The status is certified, estimated (computed, not proved), unstable,
 no-certificate (too much uncertainty for the theorem) or undecided.`,
