@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,10 @@ func (a *app) answerTable(r result.Describer, path string) error {
 	if err := d.Table.WriteCSV(&table); err != nil {
 		return err
 	}
-	write := d.Table.WriteCSV
+	write := func(w io.Writer) error {
+		_, err := io.WriteString(w, table.String())
+		return err
+	}
 	if strings.EqualFold(filepath.Ext(path), ".json") {
 		write = d.Values.WriteJSON
 	}

@@ -123,7 +123,7 @@ func largeModel(ctx context.Context, task *minibatch.Task, p certify.Problem, s 
 }
 
 func (l large) shuffled() bool {
-	return l.task.Sampling == certify.Shuffled && l.task.Batch < l.task.Samples()
+	return l.task.Sampling.Measured(l.task.Batch, l.task.Samples())
 }
 
 func (l large) edge(ctx context.Context, o control.Optimizer) (float64, error) {

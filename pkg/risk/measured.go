@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -52,16 +51,7 @@ func (r *run) measure(ctx context.Context, steps []int) (losses, errors []float6
 	plan := minibatch.Runs{Lanes: []minibatch.Lane{r.lane(r.Optimizer)}, Records: steps, Threads: r.Threads}
 	plan.Swarm = min(swarmOf(t, runs), 256)
 	runs -= runs % plan.Swarm
-	if r.Progress != nil {
-		var mu sync.Mutex
-		done := 0
-		plan.Tick = func(steps int) {
-			mu.Lock()
-			defer mu.Unlock()
-			done += steps
-			r.Progress(done/runs, last)
-		}
-	}
+	plan.Tick = minibatch.Ticker(r.Progress, runs, last)
 	curves := plan.NewCurves()
 	err = t.Measure(ctx, plan, curves, runs/plan.Swarm)
 	return curves[0].Loss, curves[0].StdErr, runs, err

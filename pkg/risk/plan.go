@@ -152,7 +152,7 @@ func (p *Plan) sayLosses(d *result.Description) {
 
 func (p *Plan) sayEdge(d *result.Description, rate result.Description) {
 	switch m := p.Setup.Model; {
-	case m.Sampling == certify.Shuffled && m.Batch < m.Samples:
+	case m.Sampling.Measured(m.Batch, m.Samples):
 		d.Say("largest lr", "%.3g, where a typical run starts to grow; measured to about 3%%", p.MaxLR)
 	case p.Rate == nil:
 		d.Say("largest lr", "%.3g in mean square; estimated from a few products with the data, usually to 5%%", p.MaxLR)

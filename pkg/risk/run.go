@@ -97,7 +97,7 @@ func (r *run) batch() int { return cmp.Or(r.Batch, r.Loss.Samples()) }
 func (r *run) sampled() bool { return r.batch() < r.Loss.Samples() }
 
 // measured reports whether the loss has no recursion, and comes from runs.
-func (r *run) measured() bool { return r.Sampling == certify.Shuffled && r.sampled() }
+func (r *run) measured() bool { return r.Sampling.Measured(r.batch(), r.Loss.Samples()) }
 
 // settled is the step from which the schedules are constant.
 func (s *Settings) settled() int { return max(s.LR.end(), s.Momentum.end()) }

@@ -78,16 +78,7 @@ func Run(ctx context.Context, x mat.Matrix, s Settings, optimizers ...control.Op
 		r.Records = append(r.Records, step)
 	}
 	r.Records = append(r.Records, s.Steps)
-	if s.Progress != nil {
-		var mu sync.Mutex
-		done := 0
-		r.Tick = func(steps int) {
-			mu.Lock()
-			defer mu.Unlock()
-			done += steps
-			s.Progress(done/len(optimizers), s.Steps*s.Paths)
-		}
-	}
+	r.Tick = Ticker(s.Progress, len(optimizers), s.Steps*s.Paths)
 	curves := r.NewCurves()
 	if err := task.Measure(ctx, r, curves, s.Paths); err != nil {
 		return nil, err
@@ -130,4 +121,20 @@ func (s Settings) task(x mat.Matrix) (*Task, error) {
 		X: Dense(a), Y: blas64.General{Rows: a.Rows, Cols: 1, Stride: 1, Data: s.Targets}, Outputs: 1, Start: s.Start,
 		Batch: cmp.Or(s.Batch, a.Rows), Sampling: s.Sampling, DropLast: s.DropLast, WeightDecay: s.WeightDecay, Seed: s.Seed,
 	}, s.Sampling.Validate(s.DropLast)
+}
+
+// Ticker returns a [Runs.Tick] that reports one of total units for every so many
+// steps, from one goroutine at a time. It is nil if progress is.
+func Ticker(progress result.Progress, stepsPerUnit, total int) func(steps int) {
+	if progress == nil {
+		return nil
+	}
+	var mu sync.Mutex
+	done := 0
+	return func(steps int) {
+		mu.Lock()
+		defer mu.Unlock()
+		done += steps
+		progress(done/stepsPerUnit, total)
+	}
 }

@@ -82,7 +82,7 @@ func (l *Loss) Admit(c *model.Case) error {
 
 // measured reports whether the case has no small exact theory, so that its gap comes from runs.
 func (l *Loss) measured(c model.Case) bool {
-	return c.Sampling == sampling.Shuffled && c.Batch < l.summary.Samples
+	return c.Sampling.Measured(c.Batch, l.summary.Samples)
 }
 
 // couplesZeroModes reports whether N can feed directions that nothing damps.

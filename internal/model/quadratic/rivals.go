@@ -82,10 +82,12 @@ func (l *Loss) hiddenDivergence(ctx context.Context, c model.Case, o model.Optio
 
 // rivals are the originals, and data with its longest rows loaded.
 func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
-	list := l.originals()
-	for _, focus := range l.focuses(c) {
-		w := l.noisy(c)
-		w.Noise.Focus = focus
+	list, focuses := l.originals(), l.focuses(c)
+	if focuses == nil {
+		return list, nil
+	}
+	w := l.noisy(c)
+	for _, w.Noise.Focus = range focuses {
 		loaded, err := witness.Perturbed(ctx, w)
 		if err != nil {
 			return nil, err
@@ -108,7 +110,7 @@ func (l *Loss) focuses(c model.Case) []float64 {
 // perturbable reports whether the loss is data that can be decomposed again in about a second.
 func (l *Loss) perturbable() bool {
 	const mostWork = 2e8 // Rows × rank².
-	return l.Rows != nil && !l.isPart() && float64(l.summary.Samples)*l.Rows.State().Outputs*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
+	return l.Rows != nil && !l.isPart() && float64(l.summary.Samples)*float64(l.Rows.Outputs())*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
 }
 
 // noisy is a witness with the case's noise that stiffens every direction. It has no gap yet.
@@ -116,7 +118,7 @@ func (l *Loss) noisy(c model.Case) *witness.Witness {
 	s := l.summary
 	noise := &witness.Noise{Samples: s.Samples, Batch: c.Batch, Sampling: c.Sampling, Counts: slices.Clone(s.Counts)}
 	if l.Rows != nil {
-		noise.Counts, noise.Outputs = nil, int(l.Rows.State().Outputs)
+		noise.Counts, noise.Outputs = nil, l.Rows.Outputs()
 	}
 	if l.perturbable() {
 		noise.Rows = l.Rows.Principal()

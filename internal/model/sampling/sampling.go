@@ -33,6 +33,10 @@ func (k Kind) Validate(dropLast bool) error {
 	return nil
 }
 
+// Measured reports whether the batches depend on each other, so that there is no small
+// exact theory, and answers come from runs. A full batch is the same under every kind.
+func (k Kind) Measured(batch, samples int) bool { return k == Shuffled && batch < samples }
+
 // Variance describes independent batches. With Hⱼ the Hessian of sample j, H their
 // mean and Ĥ a batch's, E[ĤWĤ] − HWH = (num/den)·(ΣHⱼWHⱼ/N − HWH) if centred, and
 // otherwise the same without the last term. Both num and den are whole numbers.
