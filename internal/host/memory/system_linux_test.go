@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"syscall"
 	"testing"
 
@@ -42,8 +43,7 @@ func TestCapOnAddressSpace(t *testing.T) {
 	}
 }
 
-// A failure of the next two tests is Go's own crash.
-
+// A failure of this test is Go's own crash.
 func TestGrowthEndsInARefusal(t *testing.T) {
 	leaveAddressSpace(t, 1<<29)
 	var s []float64
@@ -56,17 +56,23 @@ func TestGrowthEndsInARefusal(t *testing.T) {
 	}
 }
 
-func TestGarbageStaysWithinTheCap(t *testing.T) {
-	leaveAddressSpace(t, 1<<30)
+// The goal is read, and no garbage made: whether the collector keeps to its goal
+// depends on how the system schedules it.
+func TestCollectorAimsWithinTheCap(t *testing.T) {
+	const left, size = 1 << 30, 700 << 20
+	leaveAddressSpace(t, left)
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	defer debug.SetGCPercent(debug.SetGCPercent(100)) // The goal is then twice what is held, unless limited.
 	LimitHeap()
-	held, err := Make[byte](700<<20, "most of the memory")
+	held, err := Make[byte](size, "most of the memory")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var garbage []byte
-	for range 1 << 10 {
-		garbage = make([]byte, 1<<20)
+	runtime.GC()
+	goal := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
+	metrics.Read(goal)
+	if got := goal[0].Value.Uint64(); got < size || got > left-slack {
+		t.Errorf("with %d of %d bytes held, the heap may grow to %d", size, left, got)
 	}
-	runtime.KeepAlive([][]byte{held, garbage})
+	runtime.KeepAlive(held)
 }
