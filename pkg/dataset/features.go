@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/fault"
 )
 
@@ -37,6 +39,29 @@ func (r request) checkFeatures(t *table, values []float64) error {
 		return nil // The eigenvalues 1, 2, 3, … with their counts. pandas would start at 0.
 	}
 	return refuse(0, "counts the rows, and may be an index")
+}
+
+// checkTotals refuses a last row that adds up the others, as in a spreadsheet.
+// Taken for a sample, it would be by far the largest, and decide the answer.
+func (r request) checkTotals(t *table, values []float64) error {
+	rows, cols := t.samples(), t.cols()
+	if r.role != asSamples || cols < 2 || rows < 4 || rows == cols+1 { // Not the unit vectors and their sum.
+		return nil
+	}
+	sums, last := make([]float64, cols), values[(rows-1)*cols:]
+	for row := range slices.Chunk(values[:(rows-1)*cols], cols) {
+		for j, v := range row {
+			if !math.IsNaN(v) {
+				sums[j] += v
+			}
+		}
+	}
+	const shown = 1e-3 // A sheet saves the digits that it shows.
+	alike := func(sum, v float64) bool { return math.Abs(sum-v) <= shown*math.Abs(v) }
+	if floats.Norm(last, 1) > 0 && floats.EqualFunc(sums, last, alike) {
+		return fault.Input("%s holds the sums of the rows above; remove it or, if it is a sample, move it up", t.place(rows-1))
+	}
+	return nil
 }
 
 // remedy says how to leave a column out, or to keep it with all from the first.

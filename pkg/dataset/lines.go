@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
@@ -33,6 +34,9 @@ type lineReader struct {
 	// The first comment and the last above all content, without their marks.
 	banner, comment string
 	started         bool
+	// The comments in full, up to a megabyte of them.
+	comments     []line
+	commentBytes int
 }
 
 func newLineReader(r io.Reader) *lineReader {
@@ -79,13 +83,13 @@ func (r *lineReader) next() (l line, err error) {
 				r.comment = strings.TrimLeft(content, "#%/ ")
 				r.banner = cmp.Or(r.banner, r.comment)
 			}
+			if r.commentBytes += len(content); r.commentBytes < 1<<20 {
+				r.comments = append(r.comments, line{number: r.number, text: content})
+			}
 		case strings.Trim(content, ",;| \t") == "":
 			l.empties++
 		case !isRule(content):
-			l.number, r.started = r.number, true
-			if i := strings.Index(l.text, "# "); i > 0 && (l.text[i-1] == ' ' || l.text[i-1] == '\t') && !strings.Contains(l.text[:i], `"`) {
-				l.text = l.text[:i]
-			}
+			l.number, l.text, r.started = r.number, withoutRemark(l.text), true
 			return r.closeQuotes(l)
 		}
 	}
@@ -94,6 +98,19 @@ func (r *lineReader) next() (l line, err error) {
 func isComment(s string) bool {
 	return s[0] == '#' && !isSpreadsheetError(s) || s[0] == '%' || strings.HasPrefix(s, "//") || strings.HasPrefix(s, "```")
 }
+
+// withoutRemark cuts "1.5 # checked" to its number. After a word, as in "Flat # 4", the mark is text.
+func withoutRemark(text string) string {
+	if !strings.Contains(text, "# ") { // Far quicker than the search.
+		return text
+	}
+	if at := remark.FindStringIndex(text); at != nil && !strings.Contains(text[:at[0]], `"`) {
+		return text[:at[0]+1]
+	}
+	return text
+}
+
+var remark = regexp.MustCompile(`[0-9.][ \t]+# `)
 
 func isRule(s string) bool {
 	return strings.Trim(s, "-=:+,;| \t") == "" && (strings.Contains(s, "---") || strings.Contains(s, "==="))

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/optcert/optcert/internal/numeric/kernel"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/host/memory"
+	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/valid"
 )
 

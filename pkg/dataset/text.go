@@ -41,11 +41,30 @@ func (r request) readText(ctx context.Context, in *input) (*table, error) {
 	if err := p.parseAll(ctx, reader.after(head[l.start:])); err != nil {
 		return nil, err
 	}
-	if err := p.marks.check(r.Decimal, l.sep); err != nil {
+	if err := cmp.Or(p.marks.check(r.Decimal, l.sep), p.checkComments(reader.comments, head[l.start])); err != nil {
 		return nil, err
 	}
 	t := p.table()
-	return t, r.checkFeatures(t, p.x.Data)
+	return t, cmp.Or(r.checkFeatures(t, p.x.Data), r.checkTotals(t, p.x.Data))
+}
+
+// checkComments looks for a comment that has the cells of a row. If rows start with
+// a word, as the first shows, it may be one: a name can start with # or %.
+func (p *parser) checkComments(comments []line, first line) error {
+	for _, c := range comments {
+		cells := split(nil, c.text, p.sep)
+		if len(cells) != p.width || !slices.ContainsFunc(p.features, func(j int) bool { return j > 0 && isNumber(cells[j]) }) {
+			continue
+		}
+		if start := split(nil, first.text, p.sep); len(start) > 0 && isWord(start[0]) {
+			return fault.Input("line %d: %s may be a comment or a row; remove the line, or put its first cell in quotes", c.number, quote(c.text))
+		}
+		if c.number > first.number {
+			p.note("line %d is a comment, and such lines were skipped: %s", c.number, quote(c.text))
+			break
+		}
+	}
+	return nil
 }
 
 // parser turns rows of text into values.

@@ -309,3 +309,33 @@ func BenchmarkReadText(b *testing.B) {
 		})
 	}
 }
+
+// No sample may be lost for its name, and no sum may become one.
+func TestRowsThatOnlyLookLikeSomethingElse(t *testing.T) {
+	dropName := Options{Drop: []string{"name"}}
+	for text, part := range map[string]string{
+		"name,a,b\nAl,1.5,2\n#1 Pizza,30.5,4\nBo,2.5,1\n":                      "line 3",
+		"name,a,b\n%fat,30.5,4\nAl,1.5,2\nBo,2.5,1\n":                          "line 2",
+		"name;a;b\nAl;1,5;2\nBo;2,5;1\n#ff0000;3;4\n":                          "line 4",
+		"name,a,b\nAl,1.5,2\nBo,2.5,1\nCy,0.3333,3\nSumme,4.333,6\n":           "line 5 holds the sums",
+		"name,a,b\nAl,1.5,2\nBo,2.5,NA\nCy,0.5,3\nDi,1,1\n\n,5.5,6\n# Done.\n": "line 7 holds the sums",
+	} {
+		o := dropName
+		o.SkipMissing = true
+		_, err := ReadMatrix(t.Context(), file(t, text), o)
+		wantRefusal(t, text, err, part)
+	}
+	for text, want := range map[string]string{
+		"name,a,b\nAl,1.5,2\n\"#1 Pizza\",30.5,4\n# Source: a survey\n": "[1.5 2 30.5 4] 0",
+		"a,name,b\n1.5,Al,2\n30.5,Flat # 4,4 # checked, twice\n":        "[1.5 2 30.5 4] 0",
+		"a,name,b\n1.5,Al,2\n#7,Bo,1\n30.5,Cy,4\n":                      "[1.5 2 30.5 4] 1",
+		"a,name,b\n1,Al,0\n0,Bo,1\n1,Cy,1\n":                            "[1 0 0 1 1 1] 0",
+	} {
+		m, err := ReadMatrix(t.Context(), file(t, text), dropName)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if got := fmt.Sprint(m.RawMatrix().Data, len(m.Notes)); got != want {
+			t.Errorf("%q: got values and notes %s, want %s", text, got, want)
+		}
+	}
+}
