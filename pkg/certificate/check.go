@@ -37,6 +37,9 @@ func Check(ctx context.Context, c *Certificate) error { return Checker{}.Check(c
 type Checker struct {
 	// Threads limits the threads of the exact arithmetic. Zero or less means all cores.
 	Threads int
+	// Afford, if not nil, is asked before a proof by [Modes] is checked whether so many
+	// more float64 values fit in memory. Its error is returned within [ErrTooLarge].
+	Afford func(numbers float64, what string) error
 }
 
 // Check is the function [Check].
@@ -46,7 +49,7 @@ func (k Checker) Check(ctx context.Context, c *Certificate) error {
 		return err
 	}
 	if len(c.Problem.Scales) > 0 { // Its proofs are checked in float64, with bounds on the rounding.
-		return c.checkModes(ctx)
+		return k.checkModes(ctx, c)
 	}
 	err = exact.Run(ctx, kind.allowance(c), k.Threads, func(w *exact.Workspace) error { return kind.check(w, c) })
 	if errors.Is(err, exact.ErrExhausted) {

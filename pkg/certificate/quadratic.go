@@ -107,13 +107,11 @@ func (q *inequality) holds(w *exact.Workspace, lyapunov, h exact.Matrix, s signa
 //
 //	Bernoulli:   c·mean(gⱼgⱼᵀ),          c = (N − b)/(bN),
 //	fixed size:  c·(mean(gⱼgⱼᵀ) − ggᵀ),  c = (N − b)/(b(N − 1)).
-func (p *Problem) batchVariance(w *exact.Workspace) exact.Matrix {
-	if p.Batch == p.Samples {
-		return w.Number(0)
+//
+// It is returned as c = top/(b·n). Differences of whole numbers below 2⁵³ are exact.
+func (p *Problem) batchVariance() (top, b, n float64) {
+	if p.FixedSize && p.Batch < p.Samples {
+		return p.Samples - p.Batch, p.Batch, p.Samples - 1
 	}
-	n := p.Samples // Differences of whole numbers below 2⁵³ are exact.
-	if p.FixedSize {
-		n--
-	}
-	return w.Divide(w.Number(p.Samples-p.Batch), w.Number(p.Batch, n))
+	return p.Samples - p.Batch, p.Batch, p.Samples
 }

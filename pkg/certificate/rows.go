@@ -105,7 +105,8 @@ func (rowsLoss) check(w *exact.Workspace, c *Certificate) error {
 			if p.FixedSize {
 				spread = w.Sub(spread, w.Congruence(h, gain))
 			}
-			noise = w.Congruence(q.c, w.Scale(p.batchVariance(w), spread))
+			top, b, n := p.batchVariance()
+			noise = w.Congruence(q.c, w.Scale(w.Divide(w.Number(top), w.Number(b, n)), spread))
 		}
 		if !q.holds(w, lyapunov, h, signalsOf(w, h), noise) {
 			return tau, reject("the inequality for %s fails", q.claim)

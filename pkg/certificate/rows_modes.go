@@ -97,8 +97,14 @@ func (f Factor) validate() error {
 }
 
 // checkModes decides the claims of a certificate with scales.
-func (c *Certificate) checkModes(ctx context.Context) error {
+func (k Checker) checkModes(ctx context.Context, c *Certificate) error {
 	p := &c.Problem
+	if rank, order := float64(p.kept()), float64(p.kept()*p.width()); k.Afford != nil {
+		// Ũ, the subspace, the inequality, and the matrices of the noise.
+		if err := k.Afford(rank*float64(len(p.Data)+len(p.Subspace))+order*order+4*rank*rank, "the check"); err != nil {
+			return fmt.Errorf("%w: %w", ErrTooLarge, err)
+		}
+	}
 	data, err := p.whiten(ctx)
 	if err != nil {
 		return err
@@ -310,12 +316,9 @@ func (m *Modes) times(i, l int, x []rounded.Number) []rounded.Number {
 
 // variance is [Problem.batchVariance], rounded.
 func (q *modesInequality) variance() rounded.Number {
-	p, n := q.problem, q.problem.Samples
-	if p.FixedSize && p.Batch < n {
-		n--
-	}
-	c := new(big.Rat).Quo(ratOf(p.Samples-p.Batch), ratOf(p.Batch))
-	return rounded.OfRat(c.Quo(c, ratOf(n)))
+	top, b, n := q.problem.batchVariance()
+	c := new(big.Rat).Mul(ratOf(b), ratOf(n))
+	return rounded.OfRat(c.Quo(ratOf(top), c))
 }
 
 // definite tests the symmetric matrix with the given lower triangle.

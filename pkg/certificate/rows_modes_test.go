@@ -117,3 +117,17 @@ func TestModesCancel(t *testing.T) {
 		t.Errorf("error is %v", err)
 	}
 }
+
+func TestModesAskForTheirMemory(t *testing.T) {
+	for limit, want := range map[float64]error{10: ErrTooLarge, 1000: nil} {
+		k := Checker{Afford: func(numbers float64, _ string) error {
+			if numbers > limit {
+				return errors.New("no room")
+			}
+			return nil
+		}}
+		if err := k.Check(t.Context(), documentedModes(t)); !errors.Is(err, want) {
+			t.Errorf("with room for %v numbers, error is %v", limit, err)
+		}
+	}
+}

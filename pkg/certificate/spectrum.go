@@ -96,7 +96,8 @@ func (p *Problem) isotropicNoise(w *exact.Workspace) (shared, own exact.Matrix) 
 	if p.FixedSize && d == 1 { // All samples have the same gradient.
 		return w.Number(0), w.Number(0)
 	}
-	unit := w.Divide(p.batchVariance(w), w.Add(w.Number(d), w.Number(2)))
+	top, b, n := p.batchVariance()
+	unit := w.Divide(w.Number(top), w.Scale(w.Number(b, n), w.Add(w.Number(d), w.Number(2))))
 	if p.FixedSize {
 		return w.Scale(w.Number(d), unit), w.Scale(w.Number(d-2), unit)
 	}
