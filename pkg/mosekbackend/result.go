@@ -1,9 +1,6 @@
 package mosekbackend
 
 import (
-	"cmp"
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -37,7 +34,7 @@ func (t *task) result(p *sdp.Problem, s sdp.Settings, termination int32) (*sdp.R
 	switch {
 	case !defined:
 		reason = "MOSEK gave no interior-point solution"
-	case !hasX && acceptY(p, r), !hasY && acceptX(p, r):
+	case !hasX && p.AssessPrimalRay(r), !hasY && p.AssessDualRay(r):
 		return r, nil
 	case !hasX || !hasY:
 		reason = "MOSEK reports infeasibility, but its evidence fails the check"
@@ -83,35 +80,4 @@ func (t *task) blocks(p *sdp.Problem, read bool, getScalars vectorGetter, getBlo
 		index++
 	}
 	return blocks
-}
-
-// acceptY makes r primal infeasible if its Y shows that, and scales Y to ⟨F₀, Y⟩ = 1.
-func acceptY(p *sdp.Problem, r *sdp.Result) bool {
-	rayError, err := p.PrimalInfeasibility(r.Y)
-	if cmp.Or(err, p.Assess(r, sdp.Settings{Threads: 1})) != nil || !(rayError <= sdp.RayTol) {
-		return false
-	}
-	for _, y := range r.Y {
-		switch y := y.(type) {
-		case *mat.SymDense:
-			y.ScaleSym(1/r.DualObjective, y)
-		case *mat.DiagDense:
-			floats.Scale(1/r.DualObjective, y.RawBand().Data)
-		}
-	}
-	r.Status, r.RayError, r.Errors = sdp.PrimalInfeasible, rayError, sdp.Errors{}
-	r.PrimalObjective, r.DualObjective = math.Inf(1), math.Inf(1)
-	return true
-}
-
-// acceptX makes r dual infeasible if its X shows that, and scales X to c'x = −1.
-func acceptX(p *sdp.Problem, r *sdp.Result) bool {
-	rayError, err := p.DualInfeasibility(r.X)
-	if err != nil || !(rayError <= sdp.RayTol) {
-		return false
-	}
-	floats.Scale(-1/floats.Dot(p.C, r.X), r.X)
-	r.Status, r.RayError, r.Y = sdp.DualInfeasible, rayError, nil
-	r.PrimalObjective, r.DualObjective = math.Inf(-1), math.Inf(-1)
-	return true
 }

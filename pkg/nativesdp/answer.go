@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/sdp"
 )
 
@@ -17,7 +16,7 @@ func (s *solver) answer(rayTol float64) (*sdp.Result, error) {
 			return r, err
 		}
 	}
-	return s.ray(rayTol)
+	return s.ray(rayTol), nil
 }
 
 // bestResult returns the best iterate when the iterations have stopped.
@@ -94,54 +93,30 @@ func slackAt(p *sdp.Problem, x []float64) []mat.Symmetric {
 
 // ray returns an infeasible result if the iterate has grown into a ray whose
 // error is within tol, and otherwise nil.
-func (s *solver) ray(tol float64) (*sdp.Result, error) {
+func (s *solver) ray(tol float64) *sdp.Result {
 	if s.now.dual > 0 {
 		var violation float64
 		for i, at := range s.position {
 			violation = max(violation, math.Abs(s.traces[at])*s.scaling.Vars[i])
 		}
 		if violation*s.scaling.Constant <= tol*s.now.dual {
-			if r, err := s.primalInfeasible(); r != nil || err != nil {
-				return r, err
+			if r := s.export(false); s.problem.AssessPrimalRay(r) {
+				return r
 			}
 		}
 	}
 	// ΣxᵢFᵢ = S + (1 − θ)F₀ − θS₀, where θ is the share of the residual that remains.
 	violation := s.scaling.Constant + s.now.startSize
 	if s.now.primal < 0 && violation*s.scaling.Cost <= -tol*s.now.primal {
-		return s.dualInfeasible(s.x)
+		return s.dualRay(s.x)
 	}
-	return nil, nil
+	return nil
 }
 
-func (s *solver) primalInfeasible() (*sdp.Result, error) {
-	r := s.export(false)
-	var err error
-	if r.RayError, err = s.problem.PrimalInfeasibility(r.Y); err != nil || !(r.RayError <= sdp.RayTol) {
-		return nil, err
+// dualRay returns an infeasible result if the direction shows that, and otherwise nil.
+func (s *solver) dualRay(direction []float64) *sdp.Result {
+	if r := (&sdp.Result{X: s.unpermute(direction), Iterations: s.iterations}); s.problem.AssessDualRay(r) {
+		return r
 	}
-	for _, y := range r.Y {
-		var data []float64
-		switch y := y.(type) {
-		case *mat.SymDense:
-			data = y.RawSymmetric().Data
-		case *mat.DiagDense:
-			data = y.RawBand().Data
-		}
-		kernel.Scale(1/s.now.dual, data, data)
-	}
-	r.Status, r.Slack = sdp.PrimalInfeasible, nil
-	r.PrimalObjective, r.DualObjective = math.Inf(1), math.Inf(1)
-	return r, nil
-}
-
-func (s *solver) dualInfeasible(direction []float64) (*sdp.Result, error) {
-	r := &sdp.Result{Status: sdp.DualInfeasible, X: s.unpermute(direction), Iterations: s.iterations}
-	kernel.Scale(-1/kernel.Dot(s.c, direction), r.X, r.X)
-	var err error
-	if r.RayError, err = s.problem.DualInfeasibility(r.X); err != nil || !(r.RayError <= sdp.RayTol) {
-		return nil, err
-	}
-	r.PrimalObjective, r.DualObjective = math.Inf(-1), math.Inf(-1)
-	return r, nil
+	return nil
 }

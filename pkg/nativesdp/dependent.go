@@ -21,14 +21,14 @@ const (
 // others. At the starting point M is the Gram matrix of the scaled Fᵢ, so they
 // show as vanishing pivots. If their costs are not the same combination, c'x
 // falls along a direction that leaves S unchanged, and that ray is returned.
-func (s *solver) dropDependent() (*sdp.Result, error) {
+func (s *solver) dropDependent() *sdp.Result {
 	for i := range s.x {
 		if s.schur.independence(i) < smallPivot {
 			s.frozen = append(s.frozen, int32(i))
 		}
 	}
 	if s.frozen == nil {
-		return nil, nil
+		return nil
 	}
 	s.shift = 0
 	if s.factorSchur() {
@@ -52,7 +52,7 @@ func (s *solver) dropDependent() (*sdp.Result, error) {
 	}
 	s.frozen = empty
 	if !s.factorSchur() {
-		return nil, nil // The step will fail, and end the solve.
+		return nil // The step will fail, and end the solve.
 	}
 	return s.inconsistency()
 }
@@ -76,7 +76,7 @@ func (s *solver) cancel(v []float64) {
 }
 
 // inconsistency returns the ray that the frozen variables' costs give, if there is one.
-func (s *solver) inconsistency() (*sdp.Result, error) {
+func (s *solver) inconsistency() *sdp.Result {
 	v := slices.Clone(s.c)
 	s.schur.solve(s.engine, v)
 	image := s.cones.multiply(v, s.buffers.image)
@@ -88,11 +88,11 @@ func (s *solver) inconsistency() (*sdp.Result, error) {
 		}
 	}
 	if !found {
-		return nil, nil
+		return nil
 	}
 	s.cancel(v)
 	if kernel.Dot(s.c, v) >= 0 {
-		return nil, nil
+		return nil
 	}
-	return s.dualInfeasible(v)
+	return s.dualRay(v)
 }

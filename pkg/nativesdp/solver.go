@@ -87,8 +87,8 @@ func (s *solver) solve(ctx context.Context) (*sdp.Result, error) {
 		if s.best.error <= sdp.InaccurateTol {
 			return s.bestResult(why)
 		}
-		if r, err := s.ray(sdp.RayTol); r != nil || err != nil {
-			return r, err
+		if r := s.ray(sdp.RayTol); r != nil {
+			return r, nil
 		}
 		s.keepBest(steps{})
 		if s.shift > 0 && !triedPlain {
@@ -127,8 +127,8 @@ func (s *solver) followPath(ctx context.Context, from start) (*sdp.Result, stop,
 			return nil, noFactor, nil
 		}
 		if s.iterations == 0 {
-			if r, err := s.dropDependent(); r != nil || err != nil {
-				return r, "", err
+			if r := s.dropDependent(); r != nil {
+				return r, "", nil
 			}
 		}
 		// Factoring is much of an iteration, so cancellation is checked after it too.

@@ -19,6 +19,44 @@ const rounding = 1e-13
 // epsilon times a ray's size is the least violation that can be told from none.
 const epsilon = 0x1p-52
 
+// AssessPrimalRay makes r [PrimalInfeasible] if its Y is within [RayTol] of showing
+// that, and then scales Y to ⟨F₀, Y⟩ = 1. It reports whether it did.
+func (p *Problem) AssessPrimalRay(r *Result) bool {
+	if r == nil {
+		return false
+	}
+	rayError, dual, err := p.primalRay(r.Y)
+	if err != nil || !(rayError <= RayTol) {
+		return false
+	}
+	for _, y := range r.Y {
+		switch y := y.(type) {
+		case *mat.SymDense:
+			y.ScaleSym(1/dual, y)
+		case *mat.DiagDense:
+			floats.Scale(1/dual, y.RawBand().Data)
+		}
+	}
+	r.Status, r.RayError, r.Slack = PrimalInfeasible, rayError, nil
+	r.PrimalObjective, r.DualObjective = math.Inf(1), math.Inf(1)
+	return true
+}
+
+// AssessDualRay is [Problem.AssessPrimalRay] for [DualInfeasible], and scales X to c'x = −1.
+func (p *Problem) AssessDualRay(r *Result) bool {
+	if r == nil {
+		return false
+	}
+	rayError, err := p.DualInfeasibility(r.X)
+	if err != nil || !(rayError <= RayTol) {
+		return false
+	}
+	floats.Scale(1/p.descent(r.X), r.X)
+	r.Status, r.RayError, r.Y = DualInfeasible, rayError, nil
+	r.PrimalObjective, r.DualObjective = math.Inf(-1), math.Inf(-1)
+	return true
+}
+
 // PrimalInfeasibility measures how far y is from proving that no x is feasible,
 // which takes Y ⪰ 0, every ⟨Fᵢ, Y⟩ = 0 and ⟨F₀, Y⟩ > 0. It returns
 //
@@ -30,15 +68,21 @@ const epsilon = 0x1p-52
 // counts as less than the rounding of Y. An error within [RayTol] is raised to that
 // of each ⟨Fᵢ, Y⟩ against its own terms, which a large solution does not pass.
 func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
+	rayError, _, err := p.primalRay(y)
+	return rayError, err
+}
+
+// primalRay is [Problem.PrimalInfeasibility], with ⟨F₀, Y⟩.
+func (p *Problem) primalRay(y []mat.Symmetric) (rayError, dual float64, err error) {
 	if err := p.Validate(); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	if err := p.checkBlocks("Y", y); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	scaling := p.Equilibrate()
 	w := checker{engine: kernel.New(1)}
-	var dual, magnitude, violation float64
+	var magnitude, violation float64
 	traces := make([]float64, len(p.C))
 	for k := range p.Blocks {
 		b := &p.Blocks[k]
@@ -57,13 +101,12 @@ func (p *Problem) PrimalInfeasibility(y []mat.Symmetric) (float64, error) {
 		violation = max(violation, math.Abs(trace)*scaling.Vars[i])
 	}
 	if !(dual > rounding*magnitude) || !valid.Finite(dual) || !valid.Finite(violation) {
-		return math.Inf(1), nil
+		return math.Inf(1), dual, nil
 	}
-	rayError := violation * scaling.Constant / dual
-	if rayError > RayTol {
-		return rayError, nil
+	if rayError = violation * scaling.Constant / dual; rayError > RayTol {
+		return rayError, dual, nil
 	}
-	return max(rayError, p.entrywisePrimalError(y, scaling, &w)), nil
+	return max(rayError, p.entrywisePrimalError(y, scaling, &w)), dual, nil
 }
 
 // DualInfeasibility measures how far x is from proving that no Y is feasible,
