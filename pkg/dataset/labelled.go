@@ -31,21 +31,24 @@ type Labelled struct {
 }
 
 // Dims makes l a [mat.Matrix], with At and T, so that an answer about it can name its columns.
-func (l *Labelled) Dims() (rows, cols int) { return l.features().Dims() }
+func (l *Labelled) Dims() (rows, cols int) { return l.RawMatrix().Rows, l.RawMatrix().Cols }
 
 // At returns an entry of X, or NaN if it has no such entry.
-func (l *Labelled) At(i, j int) float64 { return l.features().At(i, j) }
+func (l *Labelled) At(i, j int) float64 { return entryOf(l.RawMatrix(), i, j) }
 
 // T returns the transpose of X.
 func (l *Labelled) T() mat.Matrix { return mat.Transpose{Matrix: l} }
 
 // RawMatrix returns the storage of X, so that nothing copies it entry by entry.
-func (l *Labelled) RawMatrix() blas64.General { return l.features().RawMatrix() }
+func (l *Labelled) RawMatrix() blas64.General {
+	if l == nil || l.X == nil {
+		return blas64.General{}
+	}
+	return l.X.RawMatrix()
+}
 
 // Origin returns the source, for [result.SourceOf].
 func (l *Labelled) Origin() result.Source { return cmp.Or(l, &Labelled{}).Source }
-
-func (l *Labelled) features() *Matrix { return &Matrix{X: cmp.Or(l, &Labelled{}).X} }
 
 // ReadLabelled reads samples whose labels are any two numbers or words. Unless
 // the options or the format say which, the label is the one column named "label",

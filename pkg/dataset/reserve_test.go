@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/mat"
 )
 
 // leaveMemory gives the reader so many bytes beside what the process holds.
@@ -76,5 +78,16 @@ func TestFloat32IsNotCopied(t *testing.T) {
 	}
 	if used := float64(after.TotalAlloc-before.TotalAlloc) / float64(len(content)); used > 1.1 {
 		t.Errorf("reading took %.2f times the file's size", used)
+	}
+}
+
+// Garbage from each entry would outrun the collector, and end a process near its cap.
+func TestEntriesAreReadWithoutGarbage(t *testing.T) {
+	x := mat.NewDense(1, 2, []float64{3, 4})
+	for _, m := range []mat.Matrix{&Matrix{X: x}, &Labelled{X: x}, &Stored{X: x}} {
+		var got float64
+		if n := testing.AllocsPerRun(100, func() { got = m.At(0, 1) }); n > 0 || got != 4 {
+			t.Errorf("%T gives %v in %v allocations", m, got, n)
+		}
 	}
 }
