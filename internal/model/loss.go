@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/optcert/optcert/internal/model/sampling"
@@ -84,6 +85,10 @@ func TooSmall(c Case, at Estimate, smallest float64) (Finding, bool) {
 
 // Witnessable reports whether a witness's 32 digits resolve a step on the given curvature.
 func Witnessable(c Case, curvature float64) bool { return c.Gain()*curvature >= 1e-24 }
+
+// Witnessed is what a witness with noise claims for a computed gap. Rounding the
+// eigenvalues moves a gap at critical damping by the root of their own error.
+func Witnessed(gap float64) float64 { return min(gap+1e-6*math.Abs(gap), 1) }
 
 // Statement is what an answer assumes and promises, as plain data.
 type Statement struct {

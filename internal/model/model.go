@@ -25,6 +25,12 @@ import (
 // ErrOutOfReach means that the problem is too large for what was asked.
 var ErrOutOfReach = errors.New("the problem is too large for a proof")
 
+// OutOfReach is a reason, other than size, why there is no proof. It matches [ErrOutOfReach].
+type OutOfReach string
+
+func (e OutOfReach) Error() string { return string(e) }
+func (OutOfReach) Unwrap() error   { return ErrOutOfReach }
+
 // Case is a validated setting of the optimizer, the batch and the uncertainty.
 type Case struct {
 	// Optimizer has the weight decay folded in, as A + WeightDecay·BC in float64,
@@ -61,6 +67,15 @@ func (c Case) Scaled(factor float64) Case {
 	return c
 }
 
+// Extremes are the least and the greatest factor by which a constant perturbation scales every curvature.
+func (c Case) Extremes() (least, most float64) {
+	if c.FirstOrder {
+		return 1 - c.Delta1 - 2*c.Delta2, 1 + c.Delta1 + 2*c.Delta2
+	}
+	shrink, stretch := max(1-c.Delta1/2, 0)*max(1-c.Delta2, 0), (1+c.Delta1/2)*(1+c.Delta2)
+	return shrink * shrink, stretch * stretch
+}
+
 // Gain is about the step that a unit gradient causes.
 func (c Case) Gain() float64 { return floats.Norm(c.Optimizer.B, 2) * floats.Norm(c.Optimizer.C, 2) }
 
@@ -90,7 +105,7 @@ type Estimate struct {
 	Retreat float64
 	// Note is anything that the answer should say of how the gap was found.
 	Note string
-	// Hint is whatever the model wants back in Prove.
+	// Hint is whatever the model wants back in Propose.
 	Hint any
 }
 
@@ -99,9 +114,6 @@ type Accept func(claim float64, proof certificate.Proof) bool
 
 // Model is the search for a rate and its proof. It is immutable and safe for concurrent use.
 type Model interface {
-	// State returns the problem as a certificate states it, less the optimizer,
-	// the batch, the uncertainty and RangeOnly.
-	State() certificate.Problem
 	// Locate computes the gap to the relative accuracy o.Tol.
 	Locate(ctx context.Context, c Case, o Options) (Estimate, error)
 	// Reaches reports whether the gap exceeds the given one, which is at least 0.

@@ -11,12 +11,12 @@
 // loss falls as ρ^(2·steps). Results carry gap = 1 − ρ, which keeps its digits
 // when ρ is near 1.
 //
-// Batches are Bernoulli: each of the N samples joins each batch independently
-// with probability b/N, and the sum is divided by b. The perturbed Jacobian is
-// (I + M)J(I + N)ᵀ with ‖M + Mᵀ‖ ≤ δ₁ and ‖N‖ ≤ δ₂, to first order, and the noise
-// is left unperturbed.
+// Batches are Bernoulli unless [Problem.Sampling] says otherwise: each of the N samples
+// joins each batch independently with probability b/N, and the sum is divided by b.
+// At each step the Jacobian may be any (I + M)J(I + N)ᵀ with ‖M‖ ≤ δ₁/2 and ‖N‖ ≤ δ₂,
+// and the noise is perturbed with it. Theorem 3 as printed is [Problem.FirstOrder].
 //
-// [Rate] answers for one setting, [Tune] searches the learning rate, and [Sweep]
-// covers a grid. A result is [Certified] only after package certificate has
-// accepted its proof, in exact arithmetic or with bounds on every rounding error.
+// [Rate] answers for one setting, [Tune] searches the learning rate, [Design] the method
+// too, and [Sweep] covers a grid. A result is [Certified] only after package certificate
+// has accepted its proof, in exact arithmetic or with bounds on every rounding error.
 package certify

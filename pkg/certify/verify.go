@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/model/smooth"
@@ -13,9 +14,9 @@ import (
 )
 
 // Verify checks a certificate from any source, and returns what it proves. The
-// error is that of [certificate.Check].
+// error is that of [certificate.Check], or a refusal if the check would not fit in memory.
 func Verify(ctx context.Context, c *certificate.Certificate) (*Result, error) {
-	if err := certificate.Check(ctx, c); err != nil {
+	if err := (certificate.Checker{Afford: memory.Budget(0).Afford}).Check(ctx, c); err != nil {
 		return nil, err
 	}
 	r := &Result{Status: Certified, Gap: c.Gap, Ceiling: 1, Certificate: c, Verified: true}

@@ -3,7 +3,6 @@ package witness
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -106,7 +105,7 @@ func (w *Witness) perturbedSpectrum() (values, counts []float64) {
 	return values, counts
 }
 
-// perturbedData decomposes (I + M)X(I + N)ᵀ = (U + (δ₁/2)·QD)·S·(I + δ₂D).
+// perturbedData decomposes (I + M)X(I + N)ᵀ.
 func (w *Witness) perturbedData(ctx context.Context) (*rows.Model, error) {
 	n, d := w.Noise, len(w.Eigenvalues)
 	if n.Rows == nil {
@@ -115,52 +114,11 @@ func (w *Witness) perturbedData(ctx context.Context) (*rows.Model, error) {
 	if r, c := n.Rows.Dims(); r != n.Samples*n.Outputs || c != d {
 		return nil, fault.Input("the witness's rows are %d × %d; they must be %d × %d", r, c, n.Samples*n.Outputs, d)
 	}
-	lengths, signs := make([]float64, d), slices.Repeat([]float64{1}, d)
-	for j := range lengths {
-		lengths[j] = mat.Norm(n.Rows.ColView(j), 2)
-	}
-	if n.Weaken {
-		signs[d-1] = -1
-	}
-	var u, x mat.Dense
-	u.Apply(func(_, j int, v float64) float64 { return v / lengths[j] }, n.Rows)
-	q, err := n.focused(&u)
-	if err != nil {
-		return nil, err
-	}
-	x.Apply(func(i, j int, v float64) float64 {
-		return (v + signs[j]*w.Delta1/2*q.At(i, j)) * lengths[j] * (1 + signs[j]*w.Delta2)
-	}, &u)
-	return rows.Decompose(ctx, &x, rows.Settings{Outputs: n.Outputs})
+	return rows.Constant{Delta1: w.Delta1, Delta2: w.Delta2, Weaken: n.Weaken, Focus: n.Focus}.Of(ctx, n.Rows, n.Outputs)
 }
 
-// focused returns Q.
-func (n *Noise) focused(u *mat.Dense) (*mat.Dense, error) {
-	if n.Focus == 0 {
-		return u, nil
-	}
-	weights := make([]float64, n.Samples*n.Outputs)
-	for i := range weights {
-		weights[i] = floats.Dot(n.Rows.RawRowView(i), n.Rows.RawRowView(i))
-	}
-	longest := slices.Max(weights)
-	for i, square := range weights {
-		weights[i] = math.Pow(square/longest, n.Focus) + 1e-6 // The rest keeps every direction.
-	}
-	var weighted, left, right, q mat.Dense
-	weighted.Apply(func(i, _ int, v float64) float64 { return weights[i] * v }, u)
-	var svd mat.SVD
-	if !svd.Factorize(&weighted, mat.SVDThin) {
-		return nil, errors.New("the witness's perturbation has no polar form")
-	}
-	svd.UTo(&left)
-	svd.VTo(&right)
-	q.Mul(&left, right.T())
-	return &q, nil
-}
-
-// Perturbed returns the noise model of a witness's Jacobian. It serves this module's searches.
-func Perturbed(ctx context.Context, w *Witness) (model.Model, error) {
+// perturbed returns the noise model of a witness's Jacobian.
+func (w *Witness) perturbed(ctx context.Context) (model.Model, error) {
 	if w.Noise.Outputs > 0 {
 		return w.perturbedData(ctx)
 	}
@@ -170,7 +128,7 @@ func Perturbed(ctx context.Context, w *Witness) (model.Model, error) {
 
 // noisyGap is the rate in mean square of the perturbed Jacobian, by Theorem 2.
 func (w *Witness) noisyGap(ctx context.Context) (float64, error) {
-	perturbed, err := Perturbed(ctx, w)
+	perturbed, err := w.perturbed(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -188,13 +146,9 @@ func (w *Witness) Measure(ctx context.Context) error {
 		return fault.Input("only a witness with noise is measured; Find makes the others")
 	}
 	gap, err := w.noisyGap(ctx)
-	w.Gap = Weakened(gap)
+	w.Gap = model.Witnessed(gap)
 	return err
 }
-
-// Weakened is what a witness with noise claims for a computed gap. Rounding the
-// eigenvalues moves a gap at critical damping by the root of their own error.
-func Weakened(gap float64) float64 { return min(gap+1e-6*math.Abs(gap), 1) }
 
 func (w *Witness) describeNoise() string {
 	n := w.Noise

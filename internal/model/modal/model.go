@@ -34,7 +34,7 @@ func New(values, counts []float64, zeros int, samples float64) *Model {
 	return m
 }
 
-// State implements [model.Model].
+// State returns the problem as a certificate states it, less the optimizer, the batch and the uncertainty.
 func (m *Model) State() certificate.Problem {
 	return certificate.Problem{
 		Noise: certificate.Isotropic, Eigenvalues: slices.Clone(m.values), Counts: slices.Clone(m.counts),

@@ -56,7 +56,7 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 		}
 	}
 	if f.Verdict == model.Converges && leavesRange && w.Gap < f.Gap {
-		f.Gap, f.Limit = w.Gap-2*(witness.Weakened(w.Gap)-w.Gap), 0 // Below the witness's own error.
+		f.Gap, f.Limit = w.Gap-2*(model.Witnessed(w.Gap)-w.Gap), 0 // Below the witness's own error.
 		f.Reason = "an M of the allowed size that leaves the range of J, and loads the longest rows, is slower than any within it; range-only rules that out"
 		if f.Gap <= 0 {
 			f.Verdict = model.Diverges
@@ -77,7 +77,7 @@ func (l *Loss) slowerWithNoise(ctx context.Context, c model.Case, o model.Option
 	// Stiffening every direction only scales the gradient, so it suits any size.
 	w := l.noisy(c)
 	at, err := l.noise.Locate(ctx, stiffest(c), model.Options{Tol: min(o.Tol, 1e-7), Threads: o.Threads})
-	w.Gap = witness.Weakened(at.Gap)
+	w.Gap = model.Witnessed(at.Gap)
 	if keep(w, err); !c.Uncertain() {
 		return best
 	}
@@ -90,6 +90,22 @@ func (l *Loss) slowerWithNoise(ctx context.Context, c model.Case, o model.Option
 		}
 	}
 	return best
+}
+
+// noisy is a witness with the case's noise that stiffens every direction. It has no gap yet.
+func (l *Loss) noisy(c model.Case) *witness.Witness {
+	s := l.summary
+	noise := &witness.Noise{Samples: s.Samples, Batch: c.Batch, Sampling: c.Sampling, Counts: slices.Clone(s.Counts)}
+	if l.Rows != nil {
+		noise.Counts, noise.Outputs = nil, l.Rows.Outputs()
+	}
+	if l.perturbable() {
+		noise.Rows = l.Rows.Principal()
+	}
+	return &witness.Witness{
+		Format: witness.Format, Version: witness.Version, Optimizer: c.Optimizer,
+		Eigenvalues: slices.Clone(s.Eigenvalues), Delta1: c.Delta1, Delta2: c.Delta2, Noise: noise,
+	}
 }
 
 // candidates are the eigenvalues in which to look for a slow run: the one that

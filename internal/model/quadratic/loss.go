@@ -15,6 +15,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/modal"
 	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/internal/model/transfer"
@@ -177,8 +178,10 @@ func (l *Loss) Untunable(c model.Case, converges func(model.Case) bool) model.Fi
 
 // Claim implements [model.Loss].
 func (l *Loss) Claim(c model.Case, proof certificate.Proof) certificate.Problem {
-	p := l.noise.State()
-	if l.Rows != nil {
+	var p certificate.Problem
+	if spectrum, ok := l.noise.(*modal.Model); ok {
+		p = spectrum.State()
+	} else {
 		p = l.Rows.Claim(proof)
 	}
 	p.Optimizer = c.Stated()

@@ -3,10 +3,9 @@ package quadratic
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/optcert/optcert/internal/model"
-	"github.com/optcert/optcert/pkg/witness"
+	"github.com/optcert/optcert/internal/model/rows"
 )
 
 // A rival is a fixed Jacobian that the user's problem includes and the proof's
@@ -82,13 +81,9 @@ func (l *Loss) hiddenDivergence(ctx context.Context, c model.Case, o model.Optio
 
 // rivals are the originals, and data with its longest rows loaded.
 func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
-	list, focuses := l.originals(), l.focuses(c)
-	if focuses == nil {
-		return list, nil
-	}
-	w := l.noisy(c)
-	for _, w.Noise.Focus = range focuses {
-		loaded, err := witness.Perturbed(ctx, w)
+	list := l.originals()
+	for _, focus := range l.focuses(c) {
+		loaded, err := rows.Constant{Delta1: c.Delta1, Delta2: c.Delta2, Focus: focus}.Of(ctx, l.Rows.Principal(), l.Rows.Outputs())
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +92,7 @@ func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
 	return list, nil
 }
 
-// focuses are the values of [witness.Noise.Focus] to try: a few long rows, and the longest alone.
+// focuses are the values of [rows.Constant.Focus] to try: a few long rows, and the longest alone.
 // Such an M leaves the range of J, which the proof assumes it does not. It adds
 // up to δ₁√N/2 times a typical row to one sample, so it matters on large data.
 func (l *Loss) focuses(c model.Case) []float64 {
@@ -111,20 +106,4 @@ func (l *Loss) focuses(c model.Case) []float64 {
 func (l *Loss) perturbable() bool {
 	const mostWork = 2e8 // Rows × rank².
 	return l.Rows != nil && !l.isPart() && float64(l.summary.Samples)*float64(l.Rows.Outputs())*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
-}
-
-// noisy is a witness with the case's noise that stiffens every direction. It has no gap yet.
-func (l *Loss) noisy(c model.Case) *witness.Witness {
-	s := l.summary
-	noise := &witness.Noise{Samples: s.Samples, Batch: c.Batch, Sampling: c.Sampling, Counts: slices.Clone(s.Counts)}
-	if l.Rows != nil {
-		noise.Counts, noise.Outputs = nil, l.Rows.Outputs()
-	}
-	if l.perturbable() {
-		noise.Rows = l.Rows.Principal()
-	}
-	return &witness.Witness{
-		Format: witness.Format, Version: witness.Version, Optimizer: c.Optimizer,
-		Eigenvalues: slices.Clone(s.Eigenvalues), Delta1: c.Delta1, Delta2: c.Delta2, Noise: noise,
-	}
 }

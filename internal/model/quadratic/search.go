@@ -72,7 +72,7 @@ const subspaceRounding = 0x1p-50
 // That matters at critical damping and at the edge of stability.
 func (s search) Propose(ctx context.Context, c model.Case, at model.Estimate, gap float64, o model.Options) (certificate.Proof, error) {
 	proof, err := s.Model.Propose(ctx, c, at, gap, o)
-	if err != nil || s.loss.Rows == nil || len(s.State().Subspace) == 0 {
+	if err != nil || s.loss.Rows == nil || len(s.loss.Rows.State().Subspace) == 0 {
 		return proof, err
 	}
 	for _, factor := range []float64{1 - subspaceRounding, 1 + subspaceRounding} {
@@ -102,9 +102,6 @@ func (s search) RiskBelow(ctx context.Context, c model.Case, bound float64, o mo
 
 // stiffest is the case under the constant perturbation that raises every curvature most.
 func stiffest(c model.Case) model.Case {
-	if c.FirstOrder {
-		return c.Nominal().Scaled(1 + c.Delta1 + 2*c.Delta2)
-	}
-	stretch := (1 + c.Delta1/2) * (1 + c.Delta2)
-	return c.Nominal().Scaled(stretch * stretch)
+	_, most := c.Extremes()
+	return c.Nominal().Scaled(most)
 }

@@ -3,6 +3,8 @@ package rows
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -29,11 +31,7 @@ func (a *anderson) extrapolate(x, residual []float64) {
 		gram[i*n+i] *= 1 + ridge
 	}
 	eliminate(gram, weights)
-	sum := 0.0
-	for _, w := range weights {
-		sum += w
-	}
-	kernel.Scale(1/sum, weights, weights)
+	kernel.Scale(1/floats.Sum(weights), weights, weights)
 	combine(x, a.results, weights)
 }
 

@@ -16,7 +16,7 @@
 // few modes and many samples, through a Cholesky factor in place of Φ (noise.go).
 // The rank is that of the data with its rows and columns brought to one scale (rank.go).
 // Faint eigenvalues get a Gram matrix of their own, and data small enough for an exact
-// proof is diagonalised again in double-double arithmetic (decompose.go).
+// proof is diagonalised again in double-double arithmetic (decompose.go, refine.go).
 //
 // # A fixed Jacobian
 //

@@ -54,15 +54,9 @@ func (f *frame) unpack(packed []float64, block int) blas64.General {
 	return unpack(packed[f.offsets[block]:], f.p.blocks[block].size)
 }
 
-func (f *frame) product(tA, tB blas.Transpose, a, b blas64.General) blas64.General {
-	c := dense.New(a.Rows, a.Rows)
-	f.e.Gemm(tA, tB, 1, a, b, 0, c)
-	return c
-}
-
 // congruence is op(t)·a·op(t)ᵀ.
 func (f *frame) congruence(op blas.Transpose, t, a blas64.General) blas64.General {
-	return f.product(blas.NoTrans, blas.Trans+blas.NoTrans-op, f.product(op, blas.NoTrans, t, a), t)
+	return dense.Product(f.e, blas.NoTrans, blas.Trans+blas.NoTrans-op, dense.Product(f.e, op, blas.NoTrans, t, a), t)
 }
 
 // balance moves the frame to a point. It reports false unless S and Y are positive definite.
@@ -78,9 +72,9 @@ func (f *frame) balance(at point) bool {
 			clear(dense.Row(l, j)[j+1:])
 		}
 		// With LᵀYL = UΛ²Uᵀ, T is √Λ·UᵀL⁻¹.
-		turn, squares := unpack(packedIdentity(b.size), b.size), make([]float64, b.size)
+		turn, squares := dense.Identity(b.size), make([]float64, b.size)
 		if f.dual != nil {
-			turn = f.congruence(blas.Trans, f.product(blas.NoTrans, blas.NoTrans, f.turns[i], l), f.unpack(f.dual, i))
+			turn = f.congruence(blas.Trans, dense.Product(f.e, blas.NoTrans, blas.NoTrans, f.turns[i], l), f.unpack(f.dual, i))
 		}
 		if !f.e.SymEigen(turn, squares, true) || !(squares[0] > 0) {
 			return false
@@ -129,9 +123,7 @@ func (f *frame) fill(tau float64) {
 		f.e.For((len(b.vars)+run-1)/run, func(e *kernel.Engine, r int) {
 			vars := b.vars[r*run : min((r+1)*run, len(b.vars))]
 			size, scratch := len(vars)*n*n, f.scratch[e.Worker()]
-			stack := blas64.General{Rows: len(vars) * n, Cols: n, Stride: n, Data: scratch[:size]}
-			half := stack
-			half.Data = scratch[size : 2*size]
+			stack, half := dense.Of(len(vars)*n, n, scratch[:size]), dense.Of(len(vars)*n, n, scratch[size:2*size])
 			copy(stack.Data, b.fixed.Data[r*run*n*n:])
 			if b.decay.Data != nil {
 				kernel.Axpy(-tau, b.decay.Data[r*run*n*n:][:size], stack.Data)
@@ -228,7 +220,7 @@ func (f *frame) room(packed []float64, limit float64) float64 {
 func (f *frame) target(mu float64, a, b []float64) []float64 {
 	v := make([]float64, len(f.lambda))
 	for i := range f.p.blocks {
-		ab := f.product(blas.NoTrans, blas.NoTrans, f.unpack(a, i), f.unpack(b, i))
+		ab := dense.Product(f.e, blas.NoTrans, blas.NoTrans, f.unpack(a, i), f.unpack(b, i))
 		for j := range ab.Rows {
 			for l := range j + 1 {
 				v[f.offsets[i]+pairIndex(j, l)] = -pairWeight(j, l) * (dense.Row(ab, j)[l] + dense.Row(ab, l)[j]) / (f.eigenvalue(i, j) + f.eigenvalue(i, l))

@@ -55,8 +55,7 @@ func FromGram(ctx context.Context, g mat.Matrix, s Settings) (m *Model, zero flo
 	if rank == 0 {
 		return nil, 0, fault.Input("eigenvalues up to %v are to count as zero, but the largest is %.4g; lower --zero-below", zero, values[0])
 	}
-	u := dense.New(a.Rows, rank)
-	e.Transpose(u, kernel.View(a, 0, 0, rank, a.Cols))
+	u := dense.Transposed(e, kernel.View(a, 0, 0, rank, a.Cols))
 	m = &Model{samples: samples, outputs: s.Outputs, cols: rank, h: dd.VectorOf(values[:rank]), u: u}
 	m.coordinates.ones = slices.Repeat([]float64{1}, rank)
 	m.deferMoments(s.Threads)

@@ -105,10 +105,7 @@ func (m *Model) deferMoments(threads int) {
 
 // Eigenvalues returns the positive eigenvalues of H = XᵀX/N, largest first.
 func (m *Model) Eigenvalues() []float64 {
-	values := make([]float64, len(m.h))
-	for i, h := range m.h {
-		values[i] = h.Hi
-	}
+	values := m.Modes()
 	slices.Sort(values) // Rounding may have swapped equal ones.
 	slices.Reverse(values)
 	return values

@@ -62,7 +62,7 @@ func (b block) coefficient(in blas64.General, variable int) blas64.General {
 }
 
 func (b block) square(data []float64) blas64.General {
-	return blas64.General{Rows: b.size, Cols: b.size, Stride: b.size, Data: data[:b.size*b.size]}
+	return dense.Of(b.size, b.size, data[:b.size*b.size])
 }
 
 // order is the sum of the blocks' orders.

@@ -120,15 +120,12 @@ func (d *design) equilibrate(z blas64.General) {
 		}
 		addSquares(squares, line)
 	})
-	for j, square := range squares {
-		inverse[j] = 1 / math.Sqrt(square)
+	if !d.wide() {
+		normalizeColumns(z, squares)
+		return
 	}
-	for i := range z.Rows {
-		if d.wide() {
-			kernel.Scale(inverse[i], dense.Row(z, i), dense.Row(z, i))
-		} else {
-			kernel.Mul(dense.Row(z, i), inverse, dense.Row(z, i))
-		}
+	for i, square := range squares {
+		kernel.Scale(1/math.Sqrt(square), dense.Row(z, i), dense.Row(z, i))
 	}
 }
 

@@ -196,11 +196,7 @@ func (m *Model) search(ctx context.Context, e *kernel.Engine, c model.Case, g go
 // survivesScaling reports whether the gap is reached under the two constant perturbations
 // that scale every curvature most. Nothing can be proved otherwise.
 func (m *Model) survivesScaling(ctx context.Context, e *kernel.Engine, c model.Case, gap float64) (bool, error) {
-	shrink, stretch := max(1-c.Delta1/2, 0)*max(1-c.Delta2, 0), (1+c.Delta1/2)*(1+c.Delta2)
-	least, most := shrink*shrink, stretch*stretch
-	if c.FirstOrder {
-		least, most = 1-c.Delta1-2*c.Delta2, 1+c.Delta1+2*c.Delta2
-	}
+	least, most := c.Extremes()
 	l := newLoop(c.Optimizer, m.h)
 	for _, factor := range []float64{least, most} {
 		if _, stable := l.response(gap, factor); !stable {

@@ -83,9 +83,8 @@ func (m *Model) Assess(ctx context.Context, c model.Case, o model.Options) (mode
 
 // Claim implements [model.Loss].
 func (m *Model) Claim(c model.Case, _ certificate.Proof) certificate.Problem {
-	p := m.State()
-	p.Optimizer, p.Class.Offset = c.Stated(), model.Offset(c.Optimizer, m.mu)
-	return p
+	class := &certificate.Class{Mu: m.mu, Lipschitz: m.lipschitz, History: m.history, Offset: model.Offset(c.Optimizer, m.mu)}
+	return certificate.Problem{Noise: certificate.Additive, Optimizer: c.Stated(), Class: class}
 }
 
 // Challenge implements [model.Loss].

@@ -16,11 +16,6 @@ type Model struct {
 	history       int
 }
 
-// State implements [model.Model]. It leaves the offset to [Model.Claim].
-func (m *Model) State() certificate.Problem {
-	return certificate.Problem{Noise: certificate.Additive, Class: &certificate.Class{Mu: m.mu, Lipschitz: m.lipschitz, History: m.history}}
-}
-
 // Locate implements [model.Model]. The gap is negative if the flattest or the
 // stiffest quadratic diverges, and otherwise 0 if there is no proof. The limit is
 // 0 unless one of those two sets the rate.
