@@ -50,13 +50,8 @@ func newDigester(inputs bool) *digester {
 func digestInputs(args []reflect.Value) (digest string, packages []string, err error) {
 	d := newDigester(true)
 	for _, arg := range args {
-		if arg.Type() == reflect.TypeFor[context.Context]() {
-			continue
-		}
-		d.value(arg)
-		// optcert's readers take the path of a file as an argument of its own.
-		if arg.Type() == reflect.TypeFor[string]() {
-			d.file(arg.String())
+		if arg.Type() != reflect.TypeFor[context.Context]() {
+			d.value(arg)
 		}
 	}
 	return d.sum(), d.packages, d.err
@@ -140,6 +135,9 @@ func (d *digester) value(v reflect.Value) {
 		d.flag(v.Bool())
 	case kind == reflect.String:
 		d.text(v.String())
+		if d.inputs { // Any string may be a path, such as that of the labels in a reader's options.
+			d.file(v.String())
+		}
 	case kind == reflect.Array || kind == reflect.Slice:
 		d.flag(d.inputs && kind == reflect.Slice && v.IsNil())
 		d.word(uint64(v.Len()))

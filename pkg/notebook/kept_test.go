@@ -198,3 +198,31 @@ func TestVersionFollowsImportedSource(t *testing.T) {
 		t.Error("an edit to an imported package left the version as it was")
 	}
 }
+
+func TestAFileOfLabelsCountsByItsContents(t *testing.T) {
+	m, x, y := newMemory(t), csvFile(t, "a,b\n1,7\n8,9\n"), filepath.Join(t.TempDir(), "y.csv")
+	for _, digit := range []byte("121") {
+		if err := os.WriteFile(y, []byte{digit, '\n', '5'}, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := Must(keep(dataset.ReadMatrix, m.memory)(t.Context(), x, dataset.Options{Labels: y})).Y.At(0, 0); got != float64(digit-'0') {
+			t.Errorf("the labels start with %c, and the result with %v", digit, got)
+		}
+	}
+	if m.warnings != nil {
+		t.Error(m.warnings)
+	}
+}
+
+// A loss fills caches as it is used, and none may look like a change of the input.
+func TestCallsOnDataAreKept(t *testing.T) {
+	m := newMemory(t)
+	loss := Must(certify.Data(t.Context(), mat.NewDense(4, 2, []float64{1, 0, 0, 1, 1, 1, 1, -2})))
+	for _, p := range []certify.Problem{{}, {Delta1: 0.01}, {Sampling: certify.Shuffled}} {
+		p.Optimizer, p.Loss, p.Batch = control.HeavyBall(0.1, 0.5), loss, 2
+		Must(keep(certify.Tune, m.memory)(t.Context(), p, certify.Settings{Tol: 0.01}))
+	}
+	if m.warnings != nil {
+		t.Error(m.warnings)
+	}
+}
