@@ -87,11 +87,15 @@ func rateClaims(hb, nag *certify.Grid, critical float64) []plot.Claim {
 		plateau.Evidence = fmt.Sprintf("The test is whether the gap varies by less than %v%%. At the %d learning rates from %s to %s it lies between %s and %s.",
 			100*tie, len(gaps), chart.Number(critical), plot.Numbers(hbEdges[full]), plot.Numbers(slices.Min(gaps)), plot.Numbers(slices.Max(gaps)))
 	}
-	claims := []plot.Claim{plateau, plot.PaperA.Claim("Insight 1. A smaller batch forces a smaller learning rate on heavy ball, and gives it a worse rate.", plot.Judge(rises(hbEdges), rises(hbBest)),
-		"The test is whether both rise with the batch size. At b = %s, the largest converging η of the grid is %s, and the best gap is %s.",
-		plot.Numbers(batches...), plot.Numbers(hbEdges...), plot.Numbers(hbBest...)), plot.PaperA.Claim("Insight 2. At small batch sizes, Nesterov tolerates larger learning rates than heavy ball.", plot.Judge(wider...),
-		"The test is whether at each b below %d, Nesterov's largest converging η is the larger. At b = %s it is %s, against heavy ball's %s.",
-		moderateBatch, plot.Numbers(batches...), plot.Numbers(nagEdges...), plot.Numbers(hbEdges...))}
+	claims := []plot.Claim{
+		plateau,
+		plot.PaperA.Claim("Insight 1. A smaller batch forces a smaller learning rate on heavy ball, and gives it a worse rate.", plot.Judge(rises(hbEdges), rises(hbBest)),
+			"The test is whether both rise with the batch size. At b = %s, the largest converging η of the grid is %s, and the best gap is %s.",
+			plot.Numbers(batches...), plot.Numbers(hbEdges...), plot.Numbers(hbBest...)),
+		plot.PaperA.Claim("Insight 2. At small batch sizes, Nesterov tolerates larger learning rates than heavy ball.", plot.Judge(wider...),
+			"The test is whether at each b below %d, Nesterov's largest converging η is the larger. At b = %s it is %s, against heavy ball's %s.",
+			moderateBatch, plot.Numbers(batches...), plot.Numbers(nagEdges...), plot.Numbers(hbEdges...)),
+	}
 
 	// With less momentum, critical damping lies beyond any rate that Nesterov can take.
 	if j := slices.Index(batches, moderateBatch); j >= 0 {
@@ -120,9 +124,12 @@ func bestLRClaims(hb, nag *certify.Grid) []plot.Claim {
 		scales = append(scales, nagGrowth >= 10*hbGrowth)
 		growth = append(growth, fmt.Sprintf("at β = %v, by a factor of %s against %s", beta, chart.Number(nagGrowth), chart.Number(hbGrowth)))
 	}
-	return []plot.Claim{plot.PaperA.Claim("Insight 2. With large momentum, Nesterov's best learning rate is larger than heavy ball's.", plot.Judge(larger...),
-		"The test is whether it is larger at every batch size, for β ≥ %v. That holds at %d of %d points.", largeMomentum, plot.Count(larger), len(larger)), plot.PaperA.Claim("With large momentum, Nesterov's best learning rate still grows with the batch size, while heavy ball's is held back.", plot.Judge(scales...),
-		"The test is whether from the smallest batch to the full one it grows at least ten times as much as heavy ball's. It grows %s.", strings.Join(growth, "; "))}
+	return []plot.Claim{
+		plot.PaperA.Claim("Insight 2. With large momentum, Nesterov's best learning rate is larger than heavy ball's.", plot.Judge(larger...),
+			"The test is whether it is larger at every batch size, for β ≥ %v. That holds at %d of %d points.", largeMomentum, plot.Count(larger), len(larger)),
+		plot.PaperA.Claim("With large momentum, Nesterov's best learning rate still grows with the batch size, while heavy ball's is held back.", plot.Judge(scales...),
+			"The test is whether from the smallest batch to the full one it grows at least ten times as much as heavy ball's. It grows %s.", strings.Join(growth, "; ")),
+	}
 }
 
 // bestRateClaims tests Insight 1 on tuned sweeps over (batch, momentum).
@@ -145,11 +152,14 @@ func bestRateClaims(hb, nag *certify.Grid) []plot.Claim {
 	}
 	reversed := slices.Clone(smallest)
 	slices.Reverse(reversed)
-	return []plot.Claim{plot.PaperA.Claim("Insight 1. Heavy ball is inefficient at small batch sizes.", plot.Judge(slower...),
-		"The test is whether for every β > 0 and b ≤ %d, its best gap is below Nesterov's and below its own at full batch. That holds at %d of %d points.",
-		tinyBatch, plot.Count(slower), len(slower)), plot.PaperA.Claim("Insight 1. Larger momentum makes heavy ball's inefficiency at small batch sizes worse.", plot.Judge(rises(reversed), rises(shortfall)),
-		"Two tests, at b = %v and β = %s. Does heavy ball's best gap fall? %s: it is %s. Does it fall further behind its own full-batch gap? %s: the factor is %s.",
-		batches[0], plot.Numbers(betas...), yesNo(rises(reversed)), plot.Numbers(smallest...), yesNo(rises(shortfall)), plot.Numbers(shortfall...))}
+	return []plot.Claim{
+		plot.PaperA.Claim("Insight 1. Heavy ball is inefficient at small batch sizes.", plot.Judge(slower...),
+			"The test is whether for every β > 0 and b ≤ %d, its best gap is below Nesterov's and below its own at full batch. That holds at %d of %d points.",
+			tinyBatch, plot.Count(slower), len(slower)),
+		plot.PaperA.Claim("Insight 1. Larger momentum makes heavy ball's inefficiency at small batch sizes worse.", plot.Judge(rises(reversed), rises(shortfall)),
+			"Two tests, at b = %v and β = %s. Does heavy ball's best gap fall? %s: it is %s. Does it fall further behind its own full-batch gap? %s: the factor is %s.",
+			batches[0], plot.Numbers(betas...), yesNo(rises(reversed)), plot.Numbers(smallest...), yesNo(rises(shortfall)), plot.Numbers(shortfall...)),
+	}
 }
 
 func yesNo(ok bool) string {

@@ -56,7 +56,7 @@ func errataFigure(context.Context, Options) (*plot.Figure, error) {
 		plot.AddPanel(f, p.title, chart.Panel{X: chart.Axis{Label: "noise covariance s"}, Y: p.y, Lines: []chart.Line{{Label: "exact", X: covariances, Y: exact, Color: noiseplot.ExactColor}, bound}})
 		var broken []int
 		for k := range covariances {
-			if exact[k] > (1+tie)*bound.Y[k] {
+			if exact[k] > bound.Y[k] {
 				broken = append(broken, k)
 			}
 		}

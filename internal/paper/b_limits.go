@@ -174,8 +174,10 @@ func integralFigure(ctx context.Context, o Options) (*plot.Figure, error) {
 		Lines: []chart.Line{{Label: "median", X: times, Y: distance(0.5), Color: noiseplot.SampleColor}},
 	})
 	start, end := runs[1].H[0].Mean, runs[1].Final(0.5)
-	f.Claims = append(f.Claims, growthClaim("Integral NSS is weaker than scNSS: under constant noise the paths drift away.", runs[0], 1.05), plot.PaperB.Claim("Theorem 4.1. Under noise of finite energy they return to the optimum.", plot.Judge(end < start/1000),
-		"The test is whether the median of h falls a thousandfold. It goes from %s to %s.", chart.Number(start), chart.Number(end)))
+	f.Claims = append(f.Claims,
+		growthClaim("Integral NSS is weaker than scNSS: under constant noise the paths drift away.", runs[0], 1.05),
+		plot.PaperB.Claim("Theorem 4.1. Under noise of finite energy they return to the optimum.", plot.Judge(end < start/1000),
+			"The test is whether the median of h falls a thousandfold. It goes from %s to %s.", chart.Number(start), chart.Number(end)))
 	return f, nil
 }
 

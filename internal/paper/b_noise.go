@@ -140,11 +140,14 @@ func lqrGainFigure(ctx context.Context, o Options) (*plot.Figure, error) {
 	f.Caption = "Policy gradient on dx/dt = u, with Q = R = 1. " + f.Caption
 	mean := func(curve, point int) float64 { h, _ := curves[curve].Runs[point].Last(); return h.Mean }
 	last := len(covariances) - 1
-	f.Claims = append(f.Claims, plot.PaperB.Claim("Theorem 5.1. A learning rate that grows with h holds the gap down under large noise.", plot.Judge(mean(1, last) < mean(0, last)/2, mean(2, last) < mean(0, last)/2),
-		"The test is whether at s = %v it at least halves the mean of h. That is %s for η = 1, %s for 1 + h³ and %s for 1 + h⁴.",
-		covariances[last], chart.Number(mean(0, last)), chart.Number(mean(1, last)), chart.Number(mean(2, last))), plot.Project.Claim("The bare rate h³ meets Theorem 5.1, but stalls near the optimum.", plot.Judge(mean(3, 0) > 10*mean(1, 0)),
-		"The test is whether at s = 0.01 its mean of h is over ten times that of 1 + h³. They are %s and %s.",
-		chart.Number(mean(3, 0)), chart.Number(mean(1, 0))), beyondClaim(curves))
+	f.Claims = append(f.Claims,
+		plot.PaperB.Claim("Theorem 5.1. A learning rate that grows with h holds the gap down under large noise.", plot.Judge(mean(1, last) < mean(0, last)/2, mean(2, last) < mean(0, last)/2),
+			"The test is whether at s = %v it at least halves the mean of h. That is %s for η = 1, %s for 1 + h³ and %s for 1 + h⁴.",
+			covariances[last], chart.Number(mean(0, last)), chart.Number(mean(1, last)), chart.Number(mean(2, last))),
+		plot.Project.Claim("The bare rate h³ meets Theorem 5.1, but stalls near the optimum.", plot.Judge(mean(3, 0) > 10*mean(1, 0)),
+			"The test is whether at s = 0.01 its mean of h is over ten times that of 1 + h³. They are %s and %s.",
+			chart.Number(mean(3, 0)), chart.Number(mean(1, 0))),
+		beyondClaim(curves))
 	return f, nil
 }
 

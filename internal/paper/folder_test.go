@@ -101,3 +101,16 @@ func TestAReportOfTheFirstReleaseOpens(t *testing.T) {
 		t.Errorf("a later version: %v", err)
 	}
 }
+
+func TestAPictureFromAKilledRunDoesNotInheritClaims(t *testing.T) {
+	all, dir := []recipe{tinyRecipe("a"), tinyRecipe("b")}, folder(t.TempDir())
+	must(writeReport(t.Context(), all, dir, ReportOptions{}))
+	func() {
+		defer func() { _ = recover() }()
+		must(writeReport(t.Context(), all, dir, ReportOptions{Options: Options{Preset: Paper}, Done: func(Outcome) { panic("killed") }}))
+	}()
+	must(writeReport(t.Context(), all, dir, ReportOptions{Names: []string{"b"}}))
+	if _, page := contents(t, string(dir)); strings.Contains(page, `<section id="a"`) {
+		t.Error("the page has the second run's picture, with the words of the first")
+	}
+}

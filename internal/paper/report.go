@@ -129,6 +129,8 @@ func (out *Outcome) write(dir folder, formats []chart.Format) (err error) {
 	if err != nil {
 		return err
 	}
+	// If the run is killed before it writes the page, the new picture must not inherit the old claims.
+	x.Sections = slices.DeleteFunc(x.Sections, func(s section) bool { return s.Name == out.Name })
 	for _, format := range formats {
 		if format == plot.CSV && len(out.Figure.Table.Columns) == 0 {
 			continue

@@ -1,6 +1,8 @@
 package figures
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/optcert/optcert/pkg/certify"
@@ -37,5 +39,21 @@ func TestFrontPlotShowsEveryFamily(t *testing.T) {
 	lines, last := f.Picture.Panels[0].Lines, len(front.Choices)-1
 	if c := front.Choices[last]; lines[0].Y[last] != c.HeavyBall.Gap || lines[1].X[last] != c.Nesterov.Risk.Value || lines[2].Y[last] != c.Gap {
 		t.Errorf("the lines %v do not end at %s", lines, c)
+	}
+}
+
+func TestAnEstimateIsNeverDrawnAsAProof(t *testing.T) {
+	estimate := certify.Settings{Method: certify.MethodEstimate}
+	problem := certify.Problem{Optimizer: control.GD(0.1), Loss: must(certify.Spectrum([]float64{1}, nil, 0))}
+	axes := []certify.Axis{certify.LogAxis(certify.Delta1, 0.01, 0.5, 7), certify.LogAxis(certify.Delta2, 0.01, 0.2, 7)}
+	for _, f := range []*Figure{
+		must(BoundsPlot(must(certify.Sweep(t.Context(), problem, estimate, axes[0])))),
+		must(BoundsPlot(must(certify.Sweep(t.Context(), problem, estimate, axes...)))),
+		must(ConditionPlot(t.Context(), []float64{2, 4}, 1, estimate)),
+	} {
+		words := strings.ReplaceAll(fmt.Sprint(f, f.Picture), "not proved", "")
+		if strings.Contains(words, "proved") || !strings.Contains(words, "estimated") || f.Claims[0].Verdict != Untested {
+			t.Errorf("the figure says: %s", words)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/risk"
@@ -17,8 +18,10 @@ func PlanPlot(p *risk.Plan) (*Figure, error) {
 		return nil, fault.Input("there is no learning rate to draw; risk.Tune makes a plan if one converges")
 	}
 	_, caption := contrast([][]result.Fact{p.Setup.Describe().Facts})
-	f := &Figure{Name: "tune", Title: fmt.Sprintf("The best learning rate for a budget of %d steps", p.Steps), Caption: caption + " " + planSource(p)}
-	f.Table.Columns = []string{"panel", "lr", "steps", "loss"}
+	f := &Figure{
+		Source: p.Setup.Model.Source, Name: "tune", Title: fmt.Sprintf("The best learning rate for a budget of %d steps", p.Steps),
+		Caption: caption + " " + engineWords(p), Table: Table{Columns: []string{"panel", "lr", "steps", "loss"}},
+	}
 	for _, t := range p.Trials {
 		f.Table.Add("final loss", t.LR, p.Steps, t.Loss)
 	}
@@ -33,11 +36,11 @@ func PlanPlot(p *risk.Plan) (*Figure, error) {
 			panels[i].Rules = append(panels[i].Rules, chart.Rule{Label: "least loss of any θ", At: p.Least, Dash: chart.Dotted})
 		}
 	}
-	f.Picture = chart.Picture{Title: f.Title, Footnote: f.Caption, Panels: panels}
+	f.Picture = chart.Picture{Title: f.Title, Footnote: literal(f.Caption), Panels: panels}
 	return f, nil
 }
 
-func planSource(p *risk.Plan) string {
+func engineWords(p *risk.Plan) string {
 	switch p.Engine {
 	case risk.Measured:
 		return fmt.Sprintf("The losses are measured: the runs number up to %d in (a), and %d in (b).", p.Runs, p.Curve.Runs)
@@ -59,9 +62,9 @@ func finalLosses(p *risk.Plan) chart.Panel {
 	}
 	panel := chart.Panel{
 		Title: "(a) The loss at the end", X: chart.Axis{Label: "learning rate", Log: true}, Y: chart.Axis{Label: "expected loss", Log: true, Max: top},
-		Rules: []chart.Rule{{Label: "largest stable lr " + chart.Number(p.MaxLR), At: p.MaxLR, Vertical: true, Color: chart.Vermilion, Dash: chart.Dashed}},
+		Rules: []chart.Rule{{Label: "largest stable lr " + plot.Numbers(p.MaxLR), At: p.MaxLR, Vertical: true, Color: chart.Vermilion, Dash: chart.Dashed}},
 		Lines: []chart.Line{line, {
-			Label: "best lr " + chart.Number(p.Optimizer.LR), X: []float64{p.Optimizer.LR}, Y: []float64{p.Loss},
+			Label: "best lr " + plot.Numbers(p.Optimizer.LR), X: []float64{p.Optimizer.LR}, Y: []float64{p.Loss},
 			Color: chart.Black, Dash: chart.NoLine, Marker: chart.Star, MarkerSize: 5,
 		}},
 		Bands: []chart.Band{{

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/chart"
+	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/risk"
 )
@@ -35,5 +37,18 @@ func TestPlanPlotShowsTheChoiceTheRangeAndTheEdge(t *testing.T) {
 		if _, err := PlanPlot(empty); !errors.Is(err, result.ErrInput) {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestPlanPlotNamesItsColumnsAndRoundsTheEdgeDown(t *testing.T) {
+	file := must(dataset.DecodeMatrix(t.Context(), strings.NewReader("x_{1,y\n0.8,1\n1.3,2\n0.5,4\n"), dataset.Options{Label: []string{"y"}}))
+	plan := must(risk.Tune(t.Context(), certify.Problem{Loss: must(certify.Data(t.Context(), file))}, risk.Budget{Steps: 10}, certify.Settings{}))
+	f := must(PlanPlot(plan))
+	if !slices.Equal(f.Source.Columns, []string{"x_{1"}) || strings.Contains(f.Picture.Footnote, "_{") {
+		t.Errorf("the columns are %q, and the footnote is %q", f.Source.Columns, f.Picture.Footnote)
+	}
+	// The edge is 2/0.86 = 2.3256.
+	if label := f.Picture.Panels[0].Rules[0].Label; label != "largest stable lr 2.325" {
+		t.Errorf("the edge is labelled %q", label)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
 	"github.com/optcert/optcert/pkg/result"
 	"github.com/optcert/optcert/pkg/risk"
@@ -42,7 +43,7 @@ func RiskPlot(curves ...*risk.Curve) (*Figure, error) {
 		}
 	}
 	panel.X.Log = last > 100*first
-	f.Picture = chart.Picture{Title: f.Title, Footnote: caption, Columns: 1, Panels: []chart.Panel{panel}}
+	f.Picture = chart.Picture{Title: f.Title, Footnote: literal(caption), Columns: 1, Panels: []chart.Panel{panel}}
 	return f, nil
 }
 
@@ -101,7 +102,7 @@ func CriticalBatchPlot(scalings ...*risk.Scaling) (*Figure, error) {
 			})
 		}
 	}
-	f.Picture = chart.Picture{Title: f.Title, Footnote: caption, Columns: 1, Panels: []chart.Panel{panel}}
+	f.Picture = chart.Picture{Title: f.Title, Footnote: literal(caption), Columns: 1, Panels: []chart.Panel{panel}}
 	return f, nil
 }
 
@@ -114,7 +115,7 @@ func contrast(setups [][]result.Fact) (labels []string, caption string) {
 			switch {
 			case !slices.ContainsFunc(setups, func(other []result.Fact) bool { return !slices.Contains(other, fact) }):
 				if i == 0 {
-					shared = append(shared, strings.ToUpper(fact.Name[:1])+fact.Name[1:]+": "+fact.Text+".")
+					shared = append(shared, plot.Capital(fact.Name)+": "+fact.Text+".")
 				}
 			case slices.Contains([]string{"optimizer", "loss", "sampling", "measured at"}, fact.Name):
 				own = append(own, fact.Text)
@@ -125,7 +126,11 @@ func contrast(setups [][]result.Fact) (labels []string, caption string) {
 		if len(own) == 0 && len(setups) > 1 {
 			own = []string{"baseline"}
 		}
-		labels = append(labels, strings.Join(own, "; "))
+		labels = append(labels, literal(strings.Join(own, "; ")))
 	}
 	return labels, strings.Join(shared, " ")
 }
+
+// literal keeps a chart from reading the name of a column or a file as a
+// subscript or a superscript, by a space of no width before each brace.
+func literal(text string) string { return strings.ReplaceAll(text, "{", "\u200b{") }

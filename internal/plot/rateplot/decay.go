@@ -70,7 +70,7 @@ func MeasuredDecay(ctx context.Context, s DecayStudy) (*plot.Figure, error) {
 		return nil, err
 	}
 	f := &plot.Figure{
-		Source: result.SourceOf(s.Data), Name: "measured-decay", Title: "Measured decay against the certified rate", Claims: decayClaims(columns, s.Steps),
+		Source: result.SourceOf(s.Data), Name: "measured-decay", Title: "Measured decay against the predicted rate", Claims: decayClaims(columns, s.Steps),
 		Table:   plot.Table{Columns: []string{"optimizer", "momentum", "lr", "source", "status", "gap"}},
 		Picture: chart.Picture{Columns: len(columns), PanelHeight: 165, Panels: make([]chart.Panel, 2*len(columns))},
 		Caption: fmt.Sprintf("Top: the gap 1 − ρ, which is negative where training diverges. Markers are fitted to the second half of %d steps of real training at batch size %d "+

@@ -46,7 +46,7 @@ func FrontPlot(front *certify.Front) (*plot.Figure, error) {
 		rival := max(c.HeavyBall.Gap, c.Nesterov.Gap)
 		ahead, lead = append(ahead, c.Gap >= rival), max(lead, c.Gap/rival)
 	}
-	if front.Choices[0].Status == certify.Estimated {
+	if slices.ContainsFunc(front.Choices, func(c *certify.Choice) bool { return c.Status == certify.Estimated }) {
 		f.Picture.Footnote = "The rates are estimated, not proved."
 	}
 	f.Picture.Panels = []chart.Panel{{X: chart.Axis{Label: "steady-state risk", Log: true}, Y: Gap.axis(true), Lines: lines}}

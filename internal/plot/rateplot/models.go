@@ -33,9 +33,8 @@ func ModelsPlot(ctx context.Context, p certify.Problem, s certify.Settings, delt
 		}
 	}
 	addMaps(f, grids, Gap)
-	caption, bar := f.Caption, f.Picture.ColorBar
-	addMaps(f, grids[1:], Ceiling)
-	f.Caption, f.Picture.ColorBar, f.Picture.Columns, f.Picture.Title = caption, bar, 3, sweepTitle(set)
+	addCeilingMap(f, set)
+	f.Picture.Columns, f.Picture.Title = 3, sweepTitle(set)
 	for i, title := range []string{"Theorem 3, first order", "proved for the set", "slowest real Jacobian"} {
 		f.Picture.Panels[i].Title = plot.Letter(i, title)
 	}

@@ -18,22 +18,14 @@ func ConditionPlot(ctx context.Context, conditions []float64, history int, s cer
 	}
 	f := &plot.Figure{
 		Name: "smooth", Title: "Rates on smooth strongly convex functions",
-		Caption: fmt.Sprintf("Each method has its standard tuning, and the proofs have history %d. The true worst-case gap lies between the proved gap "+
-			"and the ceiling, which is the gap of the slowest run found on a quadratic or a spiral.", history),
 		Table: plot.Table{Columns: []string{"optimizer", "condition", "status", "gap", "gap_ceiling"}},
 	}
-	if s.Method == certify.MethodEstimate {
-		f.Picture.Footnote = "The rates are estimated, not proved."
-	}
-	panel := chart.Panel{
-		Title: plot.Letter(0, "both bounds"), X: chart.Axis{Label: "condition number L/m", Log: true}, Y: Gap.axis(false),
-		Notes: []chart.Note{{Text: "solid: proved\ndashed: ceiling", X: 0.97, Y: 0.97, Relative: true, Side: chart.BelowLeft, Backed: true}},
-	}
-	tightness := chart.Panel{Title: plot.Letter(1, "how tight the proof is"), X: panel.X, Y: chart.Axis{Label: "proved gap / ceiling"}}
+	panel := chart.Panel{X: chart.Axis{Label: "condition number L/m", Log: true}, Y: Gap.axis(false)}
+	tightness := chart.Panel{X: panel.X}
 	kinds := []control.Kind{control.KindGD, control.KindHeavyBall, control.KindNesterov, control.KindTripleMomentum}
 	var grid certify.Grid
 	for i, kind := range kinds {
-		proved := chart.Line{Label: control.Optimizer{Kind: kind}.Name(), X: conditions, Color: chart.Series(i)}
+		gaps := chart.Line{Label: control.Optimizer{Kind: kind}.Name(), X: conditions, Color: chart.Series(i)}
 		ceiling := chart.Line{X: conditions, Color: chart.Series(i), Dash: chart.Dashed}
 		share := chart.Line{X: conditions, Color: chart.Series(i), Width: 2.6 - 0.5*float64(i)} // Lines that coincide all show.
 		for _, condition := range conditions {
@@ -44,16 +36,22 @@ func ConditionPlot(ctx context.Context, conditions []float64, history int, s cer
 			point := certify.Point{Tuning: certify.Tuning{LR: r.Model.Optimizer.LR, Result: r}}
 			gap, mask := ValueAt(Gap, &point)
 			top, _ := ValueAt(Ceiling, &point)
-			proved.Y, proved.Masks, ceiling.Y = append(proved.Y, gap), append(proved.Masks, mask), append(ceiling.Y, top)
+			gaps.Y, gaps.Masks, ceiling.Y = append(gaps.Y, gap), append(gaps.Masks, mask), append(ceiling.Y, top)
 			share.Y = append(share.Y, gap/top)
 			f.Table.Add(kind, condition, r.Status, r.Gap, r.Ceiling)
 			if grid.Points = append(grid.Points, point); s.Progress != nil {
 				s.Progress(len(grid.Points), len(kinds)*len(conditions))
 			}
 		}
-		panel.Lines, tightness.Lines = append(panel.Lines, ceiling, proved), append(tightness.Lines, share)
+		panel.Lines, tightness.Lines = append(panel.Lines, ceiling, gaps), append(tightness.Lines, share)
 	}
-	f.Picture.Panels, f.Claims = []chart.Panel{panel, tightness}, []plot.Claim{boundsClaim(&grid)}
+	basis := basisOf(&grid)
+	panel.Notes = []chart.Note{{Text: "solid: " + basis + "\ndashed: ceiling", X: 0.97, Y: 0.97, Relative: true, Side: chart.BelowLeft, Backed: true}}
+	tightness.Y.Label = basis + " gap / ceiling"
+	plot.AddPanel(f, "gap and ceiling", panel)
+	plot.AddPanel(f, "how near they are", tightness)
+	f.Caption = fmt.Sprintf("Each method has its standard tuning, and the history is %d. %s", history, boundsCaption(&grid))
+	f.Claims = []plot.Claim{boundsClaim(&grid)}
 	return f, nil
 }
 

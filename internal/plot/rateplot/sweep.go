@@ -151,20 +151,20 @@ func plotSweeps(grids []*certify.Grid, quantities ...Quantity) *plot.Figure {
 // sweepFigure starts a figure of sweeps: all but its panels.
 func sweepFigure(name, title, caption string, grids []*certify.Grid) *plot.Figure {
 	table := sweepTable(grids)
-	rates, estimated := 0, 0
+	count := map[certify.Status]int{}
 	for _, g := range grids {
 		for _, p := range g.Points {
-			rates += plot.Count([]bool{p.Converges()})
-			estimated += plot.Count([]bool{p.Status == certify.Estimated})
+			count[p.Status]++
 		}
 	}
 	f := &plot.Figure{
 		Name: name, Title: title, Table: table, Source: grids[0].Points[0].Model.Source,
-		Caption: fmt.Sprintf("%s %s Of the %d points, %d have a certified rate.", caption, assumptions(grids), len(table.Rows), rates-estimated),
+		Caption: fmt.Sprintf("%s %s Of the %d points, %d have a certified rate.", caption, assumptions(grids), len(table.Rows), count[certify.Certified]),
 		Picture: chart.Picture{Categories: []string{"unstable", "no certificate", "undecided"}}, // Each status has one look in every figure.
 	}
-	if estimated > 0 {
-		f.Picture.Footnote = fmt.Sprintf("%d of the %d rates are estimated, not proved.", estimated, rates)
+	if n := count[certify.Estimated]; n > 0 {
+		f.Picture.Footnote = fmt.Sprintf("%d of the %d rates are estimated, not proved.", n, n+count[certify.Certified])
+		f.Caption += " " + f.Picture.Footnote
 	}
 	return f
 }

@@ -24,9 +24,9 @@ func UncertaintyAxes(n int) (delta1s, delta2s []float64) {
 
 // UncertaintyMap draws a quantity of the sweeps from [TuneByUncertainty].
 func UncertaintyMap(grids []*certify.Grid, q Quantity) *plot.Figure {
-	name, title, shows := "uncertainty-rates", "Best rate under Jacobian uncertainty", "the largest gap 1 − ρ that is certified at any learning rate"
+	name, title, shows := "uncertainty-rates", "Best rate under Jacobian uncertainty", "the largest gap 1 − ρ that is "+basisOf(grids...)+" at any learning rate"
 	if q == BestLR {
-		name, title, shows = "uncertainty-lrs", "Best learning rate under Jacobian uncertainty", "the learning rate with the largest certified gap (the smallest, of several that tie)"
+		name, title, shows = "uncertainty-lrs", "Best learning rate under Jacobian uncertainty", "the learning rate with the largest "+basisOf(grids...)+" gap (the smallest, of several that tie)"
 	}
 	f := sweepFigure(name, title, fmt.Sprintf("Each cell is %s, for %s and %s. "+
 		"A certificate is a sufficient condition, so a cell with no certificate may still converge.", shows, span(grids[0].Axes[0]), span(grids[0].Axes[1])), grids)
