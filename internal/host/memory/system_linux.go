@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"syscall"
 	"unsafe"
 )
@@ -18,7 +19,8 @@ func unmapped() float64 {
 	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {
 		_, _ = fmt.Sscan(string(statm), &pages) // Failing that, the whole limit counts.
 	}
-	return float64(limit.Cur) - pages*float64(os.Getpagesize())
+	const stack = 8 << 20 // What the C library usually maps for a thread, of which more may start.
+	return float64(limit.Cur) - pages*float64(os.Getpagesize()) - float64(runtime.GOMAXPROCS(0))*stack
 }
 
 // useHugePages saves most of the page faults of filling a large array, which take longer than the copy itself.

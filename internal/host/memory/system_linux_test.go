@@ -19,6 +19,8 @@ func leaveAddressSpace(t *testing.T, bytes uint64) {
 		t.Skip("the race detector, which runs the short tests, maps memory of its own and dies at the cap")
 	}
 	t.Helper()
+	threads := runtime.GOMAXPROCS(2) // Their stacks are kept back.
+	t.Cleanup(func() { runtime.GOMAXPROCS(threads) })
 	var pages uint64
 	var old, now syscall.Rlimit
 	statm, err := os.ReadFile("/proc/self/statm")
