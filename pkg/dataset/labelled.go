@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/pkg/result"
 )
 
@@ -91,6 +92,13 @@ type class struct {
 	value float64
 }
 
+func parseClass(text string) class {
+	if v, ok := parseNumber(text); ok {
+		return class{value: v}
+	}
+	return class{word: norm.NFC.String(strings.ToLower(text))}
+}
+
 func (c class) String() string {
 	return cmp.Or(c.word, strconv.FormatFloat(c.value, 'g', -1, 64))
 }
@@ -108,14 +116,17 @@ func (t *table) classes() (classes []class, members []int, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	spelt := map[string]class{}
 	of := func(i int) class {
 		if t.words == nil {
 			return class{value: values[i]}
 		}
-		if v, ok := parseNumber(t.words[i]); ok {
-			return class{value: v}
+		c, known := spelt[t.words[i]]
+		if !known {
+			c = parseClass(t.words[i])
+			spelt[t.words[i]] = c
 		}
-		return class{word: norm.NFC.String(strings.ToLower(t.words[i]))}
+		return c
 	}
 	// More than any set of images has. Past it, the column is a measurement or a name.
 	const most = 1 << 12
@@ -129,7 +140,9 @@ func (t *table) classes() (classes []class, members []int, err error) {
 	if len(classes) == 1 {
 		return nil, nil, fault.Input("the label is constant: every sample has %q, and there must be two classes or more", classes[0])
 	}
-	members = make([]int, len(values))
+	if members, err = memory.Make[int](len(values), "the classes"); err != nil {
+		return nil, nil, err
+	}
 	for i := range members {
 		members[i], _ = slices.BinarySearchFunc(classes, of(i), class.compare)
 	}

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 )
 
 // maxJSONBytes is the largest file of named matrices.
@@ -50,6 +51,10 @@ func decodeMatrices(r io.Reader, names []string) (map[string]*mat.Dense, error) 
 	}
 	if len(data) > maxJSONBytes {
 		return nil, fault.Input("the file is larger than the limit of %d bytes", maxJSONBytes)
+	}
+	// The decoder copies the text, and holds each number as a string in an interface in a list that grows.
+	if err := memory.Budget(0).Afford(float64(len(data)/2+16*bytes.Count(data, []byte(","))), "the matrices"); err != nil {
+		return nil, err
 	}
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
