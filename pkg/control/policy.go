@@ -41,6 +41,7 @@ type PolicyCost struct {
 	discrete       bool
 	best           *Regulator
 	minimum        float64
+	loop, white    OptimalLoop
 	engines        sync.Pool // For a small plant, an engine's buffers cost as much as a solve.
 }
 
@@ -72,6 +73,9 @@ func (p Plant) PolicyCost(ctx context.Context) (*PolicyCost, error) {
 	dense.Symmetrize(c.q)
 	dense.Symmetrize(c.weight)
 	c.minimum = kernel.Dot(raw(best.P).Data, c.sigma.Data)
+	if err := c.setLoops(ctx, e); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
@@ -100,28 +104,6 @@ func (c *PolicyCost) Optimum() *Regulator {
 		return nil
 	}
 	return c.best
-}
-
-// OptimalLoop is all that the gap depends on. At the gain K* + Δ the closed loop
-// is A − FΔ, and J − J* = tr(ΔᵀWΔY).
-type OptimalLoop struct {
-	// A is the plant's A − FK*. W is R, or R + FᵀP*F if the plant is sampled.
-	A, F, W, Sigma0 *mat.Dense
-	Discrete        bool
-	// Minimum is J*.
-	Minimum float64
-}
-
-// Loop returns a copy of the optimal closed loop.
-func (c *PolicyCost) Loop() OptimalLoop {
-	if c.Optimum() == nil {
-		return OptimalLoop{}
-	}
-	clone := func(g blas64.General) *mat.Dense { return asDense(dense.Clone(g)) }
-	loop := OptimalLoop{A: &mat.Dense{}, F: clone(c.f), W: clone(c.weight), Sigma0: clone(c.sigma), Discrete: c.discrete, Minimum: c.minimum}
-	loop.A.Mul(loop.F, c.best.K)
-	loop.A.Sub(asDense(c.a), loop.A)
-	return loop
 }
 
 // Policy is the cost at one stabilizing gain.
@@ -250,15 +232,17 @@ func (p *Policy) Hessian(ctx context.Context) (*mat.SymDense, error) {
 			return nil, err
 		}
 		i, j := entry/n, entry%n
-		source := dense.New(n, n)
-		kernel.Scale(2, dense.Row(s.residual, i), dense.Row(source, j))
-		dense.Symmetrize(source)
-		change, err := s.op.solve(e, source)
-		if err != nil {
-			return nil, err
-		}
 		row := dense.Of(m, n, dense.Row(hessian, entry))
-		e.Gemm(plain, plain, -4, s.felt(change), p.y, 0, row)
+		if residual := dense.Row(s.residual, i); dense.MaxAbs(residual) != 0 { // At the optimum P′ is 0.
+			source := dense.New(n, n)
+			kernel.Scale(2, residual, dense.Row(source, j))
+			dense.Symmetrize(source)
+			change, err := s.op.solve(e, source)
+			if err != nil {
+				return nil, err
+			}
+			e.Gemm(plain, plain, -4, s.felt(change), p.y, 0, row)
+		}
 		for k := range m {
 			kernel.Axpy(2*weight.Data[k*m+i], dense.Row(p.y, j), dense.Row(row, k))
 		}

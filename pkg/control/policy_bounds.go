@@ -36,14 +36,13 @@ func (c *PolicyCost) Bounds(ctx context.Context) (PolicyBounds, error) {
 	if c.Optimum() == nil || c.discrete || !slices.Equal(c.sigma.Data, dense.Identity(c.a.Rows).Data) {
 		return PolicyBounds{}, fault.Input("the paper's bounds on the policy cost need a plant in continuous time, with standard normal initial states")
 	}
-	best, err := c.At(ctx, c.best.K)
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return PolicyBounds{}, err
 	}
 	e := kernel.New(1)
 	qMin, qMax := symmetricRange(e, c.q)
 	rMin, rMax := symmetricRange(e, c.weight)
-	yMin, yMax := symmetricRange(e, best.y)
+	yMin, yMax := symmetricRange(e, c.loop.Y.RawMatrix())
 	f := spectralNorm(e, c.f)
 	switch rounding := 8 * schur.Eps * float64(c.a.Rows); {
 	case !(qMin > rounding*qMax):
@@ -54,12 +53,12 @@ func (c *PolicyCost) Bounds(ctx context.Context) (PolicyBounds, error) {
 		return PolicyBounds{}, fault.Input("the optimal closed loop is too ill-conditioned for the bounds on the policy cost; rescale the states")
 	}
 	b := PolicyBounds{
-		Minimum: best.Cost,
+		Minimum: c.minimum,
 		A1:      2 * f / rMin,
 		A2:      math.Sqrt(2 * spectralNorm(e, c.a) / rMin),
 		B1:      f * math.Sqrt(2*(yMin+yMax)/yMin) / rMin,
-		B2:      math.Pow(mat.Norm(asDense(best.loop), 2), 2) * math.Sqrt(yMin*(yMin+yMax)/2) / f,
-		Reach:   math.Sqrt(2 * spectralNorm(e, best.loop) / rMin),
+		B2:      math.Pow(mat.Norm(c.loop.A, 2), 2) * math.Sqrt(yMin*(yMin+yMax)/2) / f,
+		Reach:   math.Sqrt(2 * spectralNorm(e, c.loop.A.RawMatrix()) / rMin),
 	}
 	b.Curvature = [3]float64{2 * rMax / qMin, 8 * b.A2 * f * rMax / (qMin * qMin), 8 * f * (b.A1*rMax + f) / (qMin * qMin)}
 	return b, nil

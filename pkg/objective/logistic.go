@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/valid"
 	"github.com/optcert/optcert/pkg/comparison"
@@ -41,8 +42,8 @@ type Logistic struct {
 // columns depend on each other, and [ErrSeparable] if a plane through the
 // origin has no sample on its wrong side.
 func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, error) {
-	if err := checkFinite("the feature matrix", x); err != nil {
-		return nil, err
+	if !valid.Matrix(x) {
+		return nil, fault.Input("the feature matrix is missing or empty")
 	}
 	samples, features := x.Dims()
 	if len(y) != samples {
@@ -57,11 +58,15 @@ func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, err
 	if slices.Min(y) == slices.Max(y) {
 		return nil, fault.Input("every label is %v; labels must be two classes", y[0])
 	}
-	// A copy of the data, three more for Newton's method, and its square matrices.
-	if err := memory.Budget(0).Afford(4*float64(features)*float64(samples+features), "the logistic fit"); err != nil {
+	// A copy of the data and three more for Newton's method, its square matrices, and
+	// six numbers for each sample. Ensembles later need no more than the fit has freed.
+	if err := memory.Budget(0).Afford(4*float64(features)*float64(samples+features)+6*float64(samples), "the logistic fit"); err != nil {
 		return nil, err
 	}
 	l := &Logistic{x: mat.DenseCopyOf(x), y: slices.Clone(y), source: result.SourceOf(x)}
+	if err := checkFinite("the feature matrix", l.x); err != nil {
+		return nil, err
+	}
 	engine := kernel.New(0)
 	defer engine.Close()
 	if err := l.fit(ctx, engine); err != nil {
@@ -152,14 +157,17 @@ func (l *Logistic) Hessian(z []float64) *mat.SymDense {
 		return nil
 	}
 	samples, n := l.x.Dims()
-	weighted := mat.NewDense(samples, n, nil)
-	for i := range samples {
-		row := l.x.RawRowView(i)
-		_, _, curvature := sampleLoss(kernel.Dot(row, z))
-		kernel.Scale(math.Sqrt(curvature), row, weighted.RawRowView(i))
+	const chunk = 512 // Samples that are weighted at once, so that no copy of the data is made.
+	e, weighted, out := kernel.New(1), dense.New(min(chunk, samples), n), dense.New(n, n)
+	for first := 0; first < samples; first += chunk {
+		weighted.Rows = min(chunk, samples-first)
+		for i := range weighted.Rows {
+			row := l.x.RawRowView(first + i)
+			_, _, curvature := sampleLoss(kernel.Dot(row, z))
+			kernel.Scale(math.Sqrt(curvature), row, dense.Row(weighted, i))
+		}
+		e.Syrk(blas.Upper, blas.Trans, 1/float64(samples), weighted, 1, out)
 	}
-	out := mat.NewDense(n, n, nil).RawMatrix()
-	kernel.New(1).Syrk(blas.Upper, blas.Trans, 1/float64(samples), weighted.RawMatrix(), 0, out)
 	return mat.NewSymDense(n, out.Data)
 }
 

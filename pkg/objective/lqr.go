@@ -3,6 +3,7 @@ package objective
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -12,10 +13,8 @@ import (
 // LQR is the cost of a linear feedback as a function of its gain K, whose rows,
 // end to end, are the variables. Its domain is the gains that stabilize the plant.
 type LQR struct {
-	cost           *control.PolicyCost
-	inputs, states int
-	minimum        float64
-	shape          Shape
+	cost  *control.PolicyCost
+	shape Shape
 }
 
 // NewLQR returns the policy cost for dx/dt = Ax + Fu, u = −Kx, with the weights
@@ -31,12 +30,11 @@ func NewPlantLQR(ctx context.Context, plant control.Plant) (*LQR, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &LQR{cost: cost, minimum: cost.Loop().Minimum}
-	l.inputs, l.states = cost.Optimum().K.Dims()
-	if l.shape, err = policyShape(ctx, cost); err != nil {
+	shape, err := policyShape(ctx, cost)
+	if err != nil {
 		return nil, err
 	}
-	return l, nil
+	return &LQR{cost, shape}, nil
 }
 
 // Cost returns the policy cost, which has K* and P*.
@@ -52,14 +50,26 @@ func (l *LQR) Point(ctx context.Context, k mat.Matrix) ([]float64, error) {
 }
 
 // Dim implements [Objective].
-func (l *LQR) Dim() int { return orZero(l).inputs * orZero(l).states }
+func (l *LQR) Dim() int {
+	if l.Cost() == nil {
+		return 0
+	}
+	inputs, states := l.cost.Optimum().K.Dims()
+	return inputs * states
+}
+
+// at evaluates the cost at a point of the right length.
+func (l *LQR) at(z []float64) (*control.Policy, error) {
+	inputs, states := l.cost.Optimum().K.Dims()
+	return l.cost.At(context.Background(), mat.NewDense(inputs, states, z))
+}
 
 // Optimum implements [Objective].
 func (l *LQR) Optimum() (z []float64, value float64) {
 	if l.Dim() == 0 {
 		return nil, 0
 	}
-	return mat.DenseCopyOf(l.cost.Optimum().K).RawMatrix().Data, l.minimum
+	return mat.DenseCopyOf(l.cost.Optimum().K).RawMatrix().Data, l.cost.Loop().Minimum
 }
 
 // Gap implements [Objective].
@@ -67,13 +77,16 @@ func (l *LQR) Gap(z, grad []float64) float64 {
 	if !fits(l.Dim(), z, grad) {
 		return math.NaN()
 	}
-	ctx := context.Background()
-	policy, err := l.cost.At(ctx, mat.NewDense(l.inputs, l.states, z))
+	if slices.Equal(z, l.cost.Loop().Gain.RawMatrix().Data) { // Every verdict asks for this several times.
+		clear(grad)
+		return 0
+	}
+	policy, err := l.at(z)
 	if err != nil {
 		return math.Inf(1)
 	}
 	if grad != nil {
-		gradient, err := policy.Gradient(ctx)
+		gradient, err := policy.Gradient(context.Background())
 		if err != nil {
 			return math.Inf(1)
 		}
@@ -87,12 +100,11 @@ func (l *LQR) Hessian(z []float64) *mat.SymDense {
 	if !fits(l.Dim(), z, nil) {
 		return nil
 	}
-	ctx := context.Background()
-	policy, err := l.cost.At(ctx, mat.NewDense(l.inputs, l.states, z))
+	policy, err := l.at(z)
 	if err != nil {
 		return nil
 	}
-	hessian, _ := policy.Hessian(ctx) // It is nil on an error.
+	hessian, _ := policy.Hessian(context.Background()) // It is nil on an error.
 	return hessian
 }
 

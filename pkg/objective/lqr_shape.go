@@ -42,18 +42,14 @@ func sum(shift float64, powers []float64, coefficients ...float64) (p comparison
 // anyPolicyShape serves a sampled plant, any Σ₀ and a singular Q. The letters and
 // the proofs are those of "Any plant" in docs/internals/errata-nss.md.
 func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error) {
-	best, err := cost.At(ctx, cost.Optimum().K)
-	if err != nil {
-		return Shape{}, err
-	}
 	loop := cost.Loop()
-	y0, y1, err := covarianceGrowth(ctx, loop, best.Poles)
+	y0, y1, err := covarianceGrowth(ctx, loop)
 	if err != nil {
 		return Shape{}, err
 	}
 	sigma, _ := eigenRange(loop.Sigma0)
 	w, wMax := eigenRange(loop.W)
-	yMin, yMax := eigenRange(best.Y)
+	yMin, yMax := eigenRange(loop.Y)
 	if !(sigma > 0 && w > 0) {
 		return Shape{}, fault.Input("Sigma0 or R is singular to within rounding; rescale the states and the inputs")
 	}
@@ -66,7 +62,7 @@ func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error
 		shape.PL = comparison.Power(2*sigma*math.Sqrt(w/yMax), 0.5)
 	} else {
 		r1, r2 = 2*f/(w*sigma), math.Sqrt(2*a/(w*sigma))
-		yMin = max(yMin-float64(8*len(best.Poles))*epsilon*yMax, sigma/(2*a))
+		yMin = max(yMin-float64(8*len(loop.Poles))*epsilon*yMax, sigma/(2*a))
 		near, far := a*math.Sqrt(yMax/w)/sigma, r1*math.Sqrt(yMax/yMin)
 		shape.PL = comparison.Power(1/near, 0.5)
 		if far > 0 {
@@ -84,13 +80,14 @@ func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error
 
 // covarianceGrowth returns y₀ and y₁ with ‖Y‖ ≤ y₀ + y₁h at every stabilizing
 // gain. It gives up half of the optimal loop's rate of decay to the change of gain.
-func covarianceGrowth(ctx context.Context, loop control.OptimalLoop, poles []complex128) (y0, y1 float64, err error) {
+func covarianceGrowth(ctx context.Context, loop control.OptimalLoop) (y0, y1 float64, err error) {
 	var slower, reach, input mat.Dense
 	if err := reach.Solve(loop.W, loop.F.T()); err != nil {
 		return 0, 0, fault.Input("R is singular to within rounding; rescale the inputs")
 	}
 	input.Mul(loop.F, &reach)
 	var share float64
+	poles := loop.Poles
 	solve, measures := control.Lyapunov, make([]float64, len(poles))
 	if loop.Discrete {
 		for i, p := range poles {

@@ -8,9 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/mat"
 
-	"github.com/optcert/optcert/internal/dynamics/batch"
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/internal/numeric/schur"
@@ -33,7 +31,7 @@ type ellipsoids struct {
 	ctx            context.Context
 	e              *kernel.Engine
 	form           schur.Form
-	sigma, input   blas64.General // Σ₀ and FW⁻¹Fᵀ.
+	sigma, input   blas64.General // Σ₀ and FW⁻¹Fᵀ, in the basis of the Schur form.
 	discrete       bool
 	inputs, states float64
 	margin         float64 // The α that would stop the optimal loop's decay.
@@ -60,18 +58,18 @@ const (
 	lowestRung, topUpperRung, topLowerRung = -240, 72, 570
 	// leastPivot, relative to its diagonal entry, leaves a determinant six digits.
 	leastPivot = 1e-10
+	// A plant of more states is large. It takes only every few rungs, which costs it
+	// a few percent of its tolerance, and does without κ, which was not seen to help one.
+	largePlant, largeStride = 24, 5
 	// maxSensitive is the most variables for which κ is found, by a solve for each.
 	maxSensitive = 400
 )
 
 func newEllipsoids(ctx context.Context, cost *control.PolicyCost) *ellipsoids {
-	loop := batch.NewLoop(cost)
-	if loop == nil {
-		return nil
-	}
+	loop := cost.WhiteLoop()
 	n, m := loop.F.Dims()
 	s := &ellipsoids{
-		ctx: ctx, e: kernel.New(1), sigma: loop.Sigma0.RawMatrix(), discrete: loop.Discrete,
+		ctx: ctx, e: kernel.New(1), discrete: loop.Discrete,
 		inputs: float64(m), states: float64(n), pencils: map[choice]*pencil{},
 		margin: math.Inf(1),
 	}
@@ -82,25 +80,32 @@ func newEllipsoids(ctx context.Context, cost *control.PolicyCost) *ellipsoids {
 			s.margin = min(s.margin, -2*real(pole))
 		}
 	}
-	weight, input := loop.W.RawMatrix(), loop.F.RawMatrix()
+	weight := dense.Clone(loop.W.RawMatrix())
 	logWeight, ok := s.factor(weight)
 	var err error
 	if s.form, err = schur.Decompose(ctx, s.e, loop.A.RawMatrix()); err != nil || !ok {
 		return nil
 	}
+	rotated := func(g blas64.General) blas64.General {
+		return dense.Product(s.e, blas.NoTrans, blas.NoTrans, s.form.Zt, g)
+	}
+	input := rotated(loop.F.RawMatrix())
 	s.e.Trsm(blas.Right, blas.Lower, blas.Trans, 1, weight, input)
+	s.sigma = rotated(dense.Transposed(s.e, rotated(loop.Sigma0.RawMatrix())))
 	s.input = dense.Product(s.e, blas.NoTrans, blas.Trans, input, input)
-	logBasis, _ := mat.LogDet(loop.Basis)
-	s.offset = -s.states/2*logWeight - s.inputs*logBasis
-	s.kappa = s.sensitivity(loop.A.RawMatrix(), input)
+	s.offset = -s.states / 2 * logWeight
+	for i := range n {
+		s.offset -= s.inputs * math.Log(loop.Basis.At(i, i))
+	}
+	s.kappa = s.sensitivity(input)
 	return s
 }
 
 // sensitivity returns κ, or +Inf. It is the norm of the map from M to the H that
 // solves the loop's Lyapunov equation for the symmetric part of fM, or of fMaᵀ if sampled.
-func (s *ellipsoids) sensitivity(a, f blas64.General) float64 {
-	n, m := f.Rows, f.Cols
-	if n*m > maxSensitive {
+func (s *ellipsoids) sensitivity(f blas64.General) float64 {
+	a, n, m := s.form.T, f.Rows, f.Cols
+	if n > largePlant || n*m > maxSensitive {
 		return math.Inf(1)
 	}
 	if !s.discrete {
@@ -108,10 +113,10 @@ func (s *ellipsoids) sensitivity(a, f blas64.General) float64 {
 	}
 	responses := dense.New(n*m, n*n)
 	for k := range responses.Rows {
-		source := dense.Product(s.e, blas.NoTrans, blas.Trans, kernel.View(f, 0, k/n, n, 1), kernel.View(a, 0, k%n, n, 1))
-		dense.Symmetrize(source)
-		h, ok := s.form.Lyapunov(s.e, source, s.discrete)
-		if copy(dense.Row(responses, k), h.Data); !ok || s.ctx.Err() != nil {
+		h := dense.Of(n, n, dense.Row(responses, k))
+		s.e.Gemm(blas.NoTrans, blas.Trans, 1, kernel.View(f, 0, k/n, n, 1), kernel.View(a, 0, k%n, n, 1), 0, h)
+		dense.Symmetrize(h)
+		if s.form.Substitute(h, s.discrete); s.ctx.Err() != nil {
 			return math.Inf(1)
 		}
 	}
@@ -140,7 +145,7 @@ func (s *ellipsoids) solve(c choice) *pencil {
 	if c.side > 0 {
 		alpha = s.margin / (1 + s.margin/alpha)
 	}
-	form, share := schur.Form{T: dense.Clone(s.form.T), Zt: s.form.Zt}, 1/alpha
+	form, share := schur.Form{T: dense.Clone(s.form.T)}, 1/alpha
 	if s.discrete {
 		kernel.Scale(math.Pow(1+alpha, float64(c.side)/2), form.T.Data, form.T.Data)
 		share += float64(max(c.side, 0))
@@ -149,10 +154,11 @@ func (s *ellipsoids) solve(c choice) *pencil {
 			dense.Row(form.T, i)[i] += float64(c.side) * alpha / 2
 		}
 	}
-	y, solvedY := form.Lyapunov(s.e, dense.Clone(s.sigma), s.discrete)
-	g, solvedG := form.Lyapunov(s.e, dense.Clone(s.input), s.discrete)
+	y, g := dense.Clone(s.sigma), dense.Clone(s.input)
+	form.Substitute(y, s.discrete)
+	form.Substitute(g, s.discrete)
 	logDet, definite := s.factor(y)
-	if !solvedY || !solvedG || !definite {
+	if !definite {
 		return nil
 	}
 	s.e.Trsm(blas.Left, blas.Lower, blas.NoTrans, share, y, g)
@@ -185,8 +191,12 @@ func (s *ellipsoids) logDet(c choice, x float64) float64 {
 // that of the unit ball. The determinant has one optimum along the ladder.
 func (s *ellipsoids) volume(side, topRung int, x float64) float64 {
 	const flat = 1e-10 // Far up the ladder, rounding is all that changes.
-	badness := func(i int) float64 { return float64(side) * s.logDet(choice{side, lowestRung + i}, x) }
-	best := sort.Search(topRung-lowestRung, func(i int) bool {
+	stride := 1
+	if s.states > largePlant {
+		stride = largeStride
+	}
+	badness := func(i int) float64 { return float64(side) * s.logDet(choice{side, lowestRung + stride*i}, x) }
+	best := sort.Search((topRung-lowestRung)/stride, func(i int) bool {
 		here := badness(i)
 		return here < math.Inf(1) && !(badness(i+1) < here-flat)
 	})

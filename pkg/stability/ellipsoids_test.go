@@ -3,6 +3,7 @@ package stability
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -22,6 +23,7 @@ func TestEllipsoidsHoldTheVolume(t *testing.T) {
 			t.Fatal(err)
 		}
 		optimum, minimum := o.Optimum()
+		nssref.Close(t, "the Hessian's eigenvalues", 1e-9, slices.Sorted(slices.Values(optimalCurvatures(o))), eigenvalues(o.Hessian(optimum)))
 		var hessian mat.Cholesky
 		hessian.Factorize(o.Hessian(optimum))
 		n, x := len(optimum), minimum*math.Pow(10, -1-3*random.Float64())

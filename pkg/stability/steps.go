@@ -2,6 +2,7 @@ package stability
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -41,14 +42,13 @@ type quadraticModel struct {
 
 func newQuadraticModel(o objective.Objective, d Dynamics) quadraticModel {
 	q := quadraticModel{n: float64(o.Dim()), eta: d.rate().At(0), c: d.friction(), underdamped: d.Underdamped(), isotropic: d.NoiseGain == nil}
-	optimum, _ := o.Optimum()
-	values, norm := make([]float64, o.Dim()), math.Inf(1)
-	if hessian := o.Hessian(optimum); hessian != nil && kernel.New(1).SymEigen(mat.DenseCopyOf(hessian).RawMatrix(), values, false) {
-		norm = values[len(values)-1]
+	values, norm := optimalCurvatures(o), math.Inf(1)
+	if values != nil {
+		norm = slices.Max(values)
 	}
 	if curvature := o.Shape().Curvature; d.Tuned && curvature == nil {
 		q.eta = 0
-	} else if d.Tuned { // The bound stands in for a Hessian that is too large to form.
+	} else if d.Tuned { // The bound stands in for a Hessian that is not known.
 		q.eta, q.c = Tuning{curvature}.At(0, min(norm, curvature.At(0)))
 	}
 	if q.eta > 0 && norm > 0 && !math.IsInf(norm, 1) {
@@ -57,6 +57,36 @@ func newQuadraticModel(o objective.Objective, d Dynamics) quadraticModel {
 		}
 	}
 	return q
+}
+
+// optimalCurvatures returns the Hessian's eigenvalues at the optimum, or nil.
+func optimalCurvatures(o objective.Objective) (values []float64) {
+	lqr, ok := o.(*objective.LQR)
+	if !ok {
+		optimum, _ := o.Optimum()
+		if hessian := o.Hessian(optimum); hessian != nil {
+			return eigenvalues(hessian)
+		}
+		return nil
+	}
+	// A plant's is 2·W ⊗ Y, which may be too large to form.
+	loop := lqr.Cost().Loop()
+	spreads := eigenvalues(loop.Y)
+	for _, w := range eigenvalues(loop.W) {
+		for _, y := range spreads {
+			values = append(values, 2*w*y)
+		}
+	}
+	return values
+}
+
+// eigenvalues returns nil unless the symmetric matrix is finite.
+func eigenvalues(symmetric mat.Matrix) []float64 {
+	a := mat.DenseCopyOf(symmetric).RawMatrix()
+	if values := make([]float64, a.Rows); kernel.New(1).SymEigen(a, values, false) {
+		return values
+	}
+	return nil
 }
 
 // covariance solves target = ns/4ηc.

@@ -200,7 +200,7 @@ func (l *Lyapunov) tolerance(s Settings) Tolerance {
 func (s Settings) withDefaults(o objective.Objective) (Settings, error) {
 	optimum, minimum := o.Optimum()
 	scale := math.Abs(minimum)
-	if scale < 1e-12 { // Descent finds a minimum of 0 only to rounding.
+	if scale == 0 || scale < 1e-12 && !o.Shape().Proved { // Descent finds a user's minimum of 0 only to rounding.
 		scale = 1
 	}
 	s.Target, s.Time = cmp.Or(s.Target, short(scale/100)), cmp.Or(s.Time, 100)

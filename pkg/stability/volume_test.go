@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -79,6 +80,45 @@ func TestBenchmarkPlantsAreWithinFourTimes(t *testing.T) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
+}
+
+// For a tiny target the true tolerance is the quadratic model's. Poles this close
+// take a gain whose rounding changes the closed loop.
+func TestNearlyUnstabilizablePlantsGetNoFalseTolerance(t *testing.T) {
+	random, refused, plants := rand.New(rand.NewPCG(3, 5)), 0, 120
+	for trial := range plants {
+		n := 2 + trial%4
+		plant, a := nssref.RandomPlant(random, n, 1, trial%8 > 3), mat.NewDense(n, n, nil)
+		spacing := math.Pow(10, -(4+4*random.Float64())/float64(n-1))
+		for i := range n {
+			a.Set(i, i, 1.1+spacing*float64(i))
+		}
+		plant.A = a
+		o, err := objective.NewPlantLQR(t.Context(), plant)
+		if err != nil {
+			if refused++; !strings.Contains(err.Error(), "nearly unstabilizable") {
+				t.Errorf("plant %d: %v", trial, err)
+			}
+			continue
+		}
+		_, minimum := o.Optimum()
+		got := must(stability.Analyze(t.Context(), o, stability.Dynamics{}, stability.Settings{Target: 1e-10 * minimum})).Tolerance
+		if share := got.Covariance / got.Estimate; !(0.9 < share && share < 1) {
+			t.Errorf("plant %d: %+v", trial, got)
+		}
+	}
+	if 2*refused > plants {
+		t.Errorf("%d of %d plants were refused", refused, plants)
+	}
+}
+
+func TestToleranceFollowsTheUnitsOfTheCost(t *testing.T) {
+	share := func(unit float64) float64 {
+		one, weight := mat.NewDense(1, 1, []float64{1}), mat.NewDense(1, 1, []float64{unit})
+		o := must(objective.NewLQR(t.Context(), one, one, weight, weight))
+		return must(stability.Analyze(t.Context(), o, stability.Dynamics{}, stability.Settings{})).Tolerance.Covariance / unit
+	}
+	nssref.Near(t, "the tolerance in tiny units", 0.01, share(1e-20), share(1))
 }
 
 func TestMeasuredToleranceAgainstQuadrature(t *testing.T) {

@@ -30,9 +30,7 @@ func Compile(o objective.Objective) func(*kernel.Engine) Evaluator {
 	case *objective.Logistic:
 		return logistic(o)
 	case *objective.LQR:
-		if loop := NewLoop(o.Cost()); loop != nil {
-			return policy(o, loop)
-		}
+		return policy(o)
 	}
 	return func(*kernel.Engine) Evaluator { return oneByOne(o.Dim(), o.Gap) }
 }

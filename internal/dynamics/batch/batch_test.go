@@ -71,9 +71,6 @@ func TestLQRMatchesSchurSolves(t *testing.T) {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			for _, discrete := range []bool{false, true} {
 				o := randomLQR(t, random, size[0], size[1], discrete)
-				if NewLoop(o.Cost()) == nil {
-					t.Error("the plant is left to Schur solves")
-				}
 				outside += compare(t, random, o, 1+random.IntN(MaxWidth), 1e-6)
 			}
 		})

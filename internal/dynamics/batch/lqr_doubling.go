@@ -6,10 +6,10 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/pkg/control"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	plain, transposed = blas.NoTrans, blas.Trans
 )
 
-// A doubling solves the equations of [Loop] for one gain with matrix products
+// A doubling solves the equations of [control.OptimalLoop] for one gain with matrix products
 // alone, by Smith's (1968) method. Y = CYCᵀ + S is the sum of all CᵏSCᵏᵀ, and the
 // round Y += CYCᵀ, C = C² doubles the terms that are summed. A sampled loop has
 // C = L. Otherwise, with a shift p > 0 and N = (pI − L)⁻¹, the Cayley transform
@@ -39,11 +39,11 @@ type doubling struct {
 	offset, delta, residual, lever blas64.General // Inputs by states.
 }
 
-func newDoubling(l *Loop, e *kernel.Engine) *doubling {
-	m, n := l.gain.Dims()
+func newDoubling(l control.OptimalLoop, e *kernel.Engine) *doubling {
+	m, n := l.Gain.Dims()
 	s := &doubling{
 		e: e, discrete: l.Discrete, a: l.A.RawMatrix(), f: l.F.RawMatrix(), w: l.W.RawMatrix(), sigma: l.Sigma0.RawMatrix(),
-		basis: mat.DenseCopyOf(l.Basis).RawMatrix(), gain: l.gain.RawMatrix(),
+		basis: l.Basis.RawMatrix(), gain: l.Gain.RawMatrix(),
 	}
 	for _, square := range []*blas64.General{&s.loop, &s.power, &s.y, &s.d, &s.work} {
 		*square = dense.Of(n, n, kernel.Aligned(n*n))

@@ -8,9 +8,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/pkg/control"
 )
 
-// A policyProgram solves the equations of [Loop] across lanes. The first is a
+// A policyProgram solves the equations of [control.OptimalLoop] across lanes. The first is a
 // linear system in the upper triangle of Y, and the second is its transpose, so
 // one LU factorisation serves both. Lanes cannot pivot, and need not: where Y is
 // near I, the system's symmetric part is negative definite.
@@ -62,14 +63,14 @@ func (p *policyProgram) minusProduct(c, a, b grid) grid {
 	return newGrid(len(a), len(b[0]), func(i, j int) kernel.Slot { return p.Reduce(c[i][j], terms(a, b, i, j, len(b)), kernel.One) })
 }
 
-func newPolicyProgram(l *Loop) *policyProgram {
-	m, n := l.gain.Dims()
+func newPolicyProgram(l control.OptimalLoop) *policyProgram {
+	m, n := l.Gain.Dims()
 	var twice mat.Dense
 	twice.Scale(2, l.W)
 	p := &policyProgram{Program: kernel.NewProgram()}
 	offset := newGrid(m, n, func(i, j int) kernel.Slot {
 		p.gain = append(p.gain, p.Input())
-		return p.Reduce(p.gain[i*n+j], []kernel.Term{{p.Constant(l.gain.At(i, j)), kernel.One}}, kernel.One)
+		return p.Reduce(p.gain[i*n+j], []kernel.Term{{p.Constant(l.Gain.At(i, j)), kernel.One}}, kernel.One)
 	})
 	delta := p.product(offset, p.constants(l.Basis))
 	weighted, loop := p.product(p.constants(&twice), delta), p.minusProduct(p.constants(l.A), p.constants(l.F), delta)

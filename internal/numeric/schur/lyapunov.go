@@ -15,7 +15,7 @@ import (
 // result is finite; the caller checks from the eigenvalues that it is unique.
 func (f *Form) Lyapunov(e *kernel.Engine, q blas64.General, discrete bool) (blas64.General, bool) {
 	x := dense.Product(e, blas.NoTrans, blas.Trans, dense.Product(e, blas.NoTrans, blas.NoTrans, f.Zt, q), f.Zt)
-	f.substitute(x, discrete)
+	f.Substitute(x, discrete)
 	e.Gemm(blas.Trans, blas.NoTrans, 1, f.Zt, dense.Product(e, blas.NoTrans, blas.NoTrans, x, f.Zt), 0, x)
 	dense.Symmetrize(x)
 	return x, dense.MaxAbs(x.Data) <= math.MaxFloat64
@@ -29,9 +29,9 @@ func (f *Form) blockBefore(end int) int {
 	return end - 1
 }
 
-// substitute overwrites Q with the solution for T, block by block from the last.
-// X is kept symmetric, so that every sum runs along rows.
-func (f *Form) substitute(x blas64.General, discrete bool) {
+// Substitute is [Form.Lyapunov] for T in place of A, and overwrites Q. It goes block by
+// block from the last, and keeps X symmetric, so that every sum runs along rows.
+func (f *Form) Substitute(x blas64.General, discrete bool) {
 	n, t := f.T.Rows, f.T
 	tx := dense.New(2, n) // The current block row of TX.
 	for iEnd := n; iEnd > 0; iEnd = f.blockBefore(iEnd) {
