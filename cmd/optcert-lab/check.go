@@ -122,7 +122,9 @@ func (l *lab) checkPage(ctx context.Context, path string, _ bool) (pictures int,
 func (l *lab) execute(ctx context.Context, d document, folder string) (fresh document, err error) {
 	var out, log bytes.Buffer
 	cmd := l.jupyter(ctx, "jupyter-nbconvert", os.Interrupt, "--to=notebook", "--execute", "--stdin", "--stdout", "--allow-errors",
-		"--ExecutePreprocessor.kernel_name=gonb", "--ExecutePreprocessor.timeout=900", "--ExecutePreprocessor.record_timing=False")
+		"--ExecutePreprocessor.kernel_name=gonb", "--ExecutePreprocessor.record_timing=False",
+		// These only end a run that hangs. By default, outputs that come 4 s after a cell's end are dropped.
+		"--ExecutePreprocessor.timeout=900", "--ExecutePreprocessor.startup_timeout=900", "--ExecutePreprocessor.iopub_timeout=900")
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder, bytes.NewReader(d.encode()), &out, &log
 	if err := cmd.Run(); err != nil {
 		return fresh, fmt.Errorf("nbconvert: %w\n%s", err, &log)

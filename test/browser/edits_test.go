@@ -68,10 +68,7 @@ func testEdits(t *testing.T, l *lab) {
 			}
 			p := l.open(t, sources...)
 			for _, answer := range answers {
-				index := p.start()
-				if text := p.finish(index); !strings.Contains(text, answer) || p.failed(index) {
-					t.Errorf("want %q, and no failure, in:\n%s", answer, text)
-				}
+				p.passes(p.start(), answer)
 			}
 		})
 	}

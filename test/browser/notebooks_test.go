@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +21,7 @@ func TestJupyterLab(t *testing.T) {
 	for name, end := range map[string]func(*tab){
 		"1-first-certificate":            done,
 		"3-jacobian-uncertainty":         done,
-		"4-control-view":                 func(p *tab) { p.finish(p.start()) },
+		"4-control-view":                 func(p *tab) { p.passes(p.start()) },
 		"6-noise-in-lqr":                 (*tab).interrupt,
 		"7-noise-in-logistic-regression": done,
 	} {
@@ -40,7 +39,7 @@ func TestJupyterLab(t *testing.T) {
 
 // watch times each redraw, from the slider's event to the frame that shows the new output.
 const watch = `(() => {
-	globalThis.redraws = [];
+	globalThis.times = [];
 	let moved = 0;
 	document.addEventListener("input", (event) => { moved = event.timeStamp; }, true);
 	new MutationObserver(async (changes) => {
@@ -49,7 +48,7 @@ const watch = `(() => {
 		const since = moved;
 		moved = 0;
 		await document.querySelector(".jp-OutputArea img")?.decode().catch(() => {});
-		requestAnimationFrame(() => redraws.push(performance.now() - since));
+		requestAnimationFrame(() => times.push(performance.now() - since));
 	}).observe(%s.querySelector(".jp-OutputArea"), {childList: true, subtree: true});
 })()`
 
@@ -76,58 +75,55 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 		declarations += declared + "\n"
 	}
 	p := l.open(t, declarations, cells[sliders], "%%\nnotebook.Show(1)")
-	p.finish(p.start())
+	p.passes(p.start())
 	if name == "3-jacobian-uncertainty" {
-		p.do(chromedp.Evaluate(missHandshake, nil))
-		defer p.await("missed")
+		p.eval(missHandshake)
 	}
 	index := p.start()
-	p.await(slidersAre("current") + ` || ` + cell(index) + `.querySelector(".jp-InputPrompt").textContent.match(/\d/)`)
-	result := func() (html string) { // The card or the picture, without the settings above it.
-		p.do(chromedp.Evaluate(cell(index)+`.querySelector(".jp-OutputArea img, [data-positions] + div")?.outerHTML ?? ""`, &html))
-		return html
-	}
-	changes := func(before string) {
-		p.await(cell(index) + `.querySelector(".jp-OutputArea img, [data-positions] + div").outerHTML !== ` + strconv.Quote(before))
-	}
-	var box *struct{ Left, Top, Width, Height float64 }
-	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders input")?.getBoundingClientRect().toJSON() ?? null`, &box))
-	if box == nil {
+	p.await(slidersAre("current") + " || " + ended(index))
+	if !p.holds(slidersAre("current")) {
 		t.Fatalf("the cell ended without sliders:\n%s", p.output(index))
 	}
-	before := result()
-	p.press(kb.ArrowLeft) // It also waits out the handshake, which is no part of a redraw.
-	changes(before)
-	p.do(chromedp.Evaluate(fmt.Sprintf(watch, cell(index)), nil))
+	p.await("globalThis.missed !== false")
+	// The card or the picture, without the settings above it.
+	result := cell(index) + `.querySelector(".jp-OutputArea img, [data-positions] + div").outerHTML`
+	redraws := func(move func()) {
+		p.await("globalThis.before = " + result)
+		move()
+		p.await(result + " !== before")
+	}
+	redraws(func() { p.press(kb.ArrowLeft) })
+
+	var box struct{ Left, Top, Width, Height float64 }
+	p.do(chromedp.Evaluate(find(".optcert-sliders input")+".getBoundingClientRect().toJSON()", &box))
 	mouse := func(kind input.MouseType, share float64) {
 		p.do(input.DispatchMouseEvent(kind, box.Left+share*box.Width, box.Top+box.Height/2).WithButton(input.Left).WithButtons(1).WithClickCount(1))
 	}
+	p.eval(fmt.Sprintf(watch, cell(index)))
 	const steps = 15
 	for step, kind := 1, input.MousePressed; step <= steps; step, kind = step+1, input.MouseMoved {
-		before := result()
-		mouse(kind, 0.05*float64(step))
-		p.await(fmt.Sprint("redraws.length >= ", step))
-		changes(before)
+		redraws(func() { mouse(kind, 0.05*float64(step)) })
+		p.await(fmt.Sprint("times.length >= ", step))
 	}
 	var times []float64
-	p.do(chromedp.Evaluate("redraws", &times))
+	p.do(chromedp.Evaluate("times", &times))
 	slices.Sort(times)
 	t.Logf("a redraw takes %.0f ms at the median, and %.0f ms at most", times[len(times)/2], times[len(times)-1])
 
-	// After a fast drag out and back, the result must be that of the last position.
-	want := result()
-	for _, share := range []float64{0.7, 0.5, 0.3, 0.1, 0.2, 0.4, 0.6, 0.05 * steps} {
+	// After a fast drag, the result must be that of the last position. The drag
+	// starts elsewhere, so that the sliders are current only once it is drawn.
+	p.await("globalThis.wanted = " + result)
+	redraws(func() { mouse(input.MouseMoved, 0.7) })
+	for _, share := range []float64{0.5, 0.3, 0.1, 0.2, 0.4, 0.6, 0.05 * steps} {
 		mouse(input.MouseMoved, share)
 	}
 	mouse(input.MouseReleased, 0.05*steps)
 	var value string
-	p.do(chromedp.Evaluate(`document.querySelector(".optcert-sliders output").textContent`, &value))
+	p.do(chromedp.Evaluate(find(".optcert-sliders output")+".textContent", &value))
 	p.await(slidersAre("current")) // An interrupt does not wait for the last frame.
 	end(p)
-	text := p.finish(index)
-	if !strings.Contains(text, " = "+value) || p.failed(index) || result() != want {
-		t.Errorf("the slider ended at %s, and the cell shows another result:\n%s", value, text)
-	}
+	p.passes(index, " = "+value)
+	p.await(result + " === wanted")
 }
 
 // testCells covers what only the real kernel shows.
@@ -143,27 +139,30 @@ notebook.Show(fmt.Sprint("computed: ", reports > 0), r)`
 		strings.Replace(plot, "BATCH", "100", 1), strings.Replace(plot, "BATCH", "200", 1),
 		kept, kept+" // Another program.\nprint()",
 		`%%
-notebook.Show(certify.Sweep(ctx, certify.Problem{Optimizer: control.Nesterov(1, 0.99), Batch: 100}, certify.Settings{Progress: notebook.Progress("<b>$a$</b>")}, certify.LogAxis(certify.LR, 1e-3, 1, 500000)))`)
-	p.finish(p.start())
-	p.finish(p.start())
+progress := notebook.Progress("<b>$a$</b>")
+for ctx.Err() == nil {
+	progress(1, 2)
+	time.Sleep(10 * time.Millisecond)
+}
+notebook.Show(certify.Tune(ctx, certify.Problem{Optimizer: control.GD(1)}, certify.Settings{}))`)
+	p.passes(p.start())
+	p.passes(p.start())
 	start := time.Now()
 	index := p.start()
-	p.finish(index)
+	p.passes(index)
 	t.Logf("a warm cell that certifies ten rates and plots them takes %.2f s", time.Since(start).Seconds())
 	p.await(cell(index) + `.querySelector("img")?.naturalWidth`)
 
 	for _, want := range []string{"computed: true", "computed: false"} {
-		if text := p.finish(p.start()); !strings.Contains(text, want) || !strings.Contains(text, "certified") {
-			t.Errorf("want %q in:\n%s", want, text)
-		}
+		p.passes(p.start(), want, "certified")
 	}
 	p.await(cell(p.started-1) + `.querySelector("mjx-container") && !document.querySelector("mjx-merror")`)
 
 	index = p.start()
 	p.await(cell(index) + `.querySelector("progress")`)
 	p.interrupt()
-	if text := p.finish(index); !strings.Contains(text, "optcert: interrupted") || strings.Count(text, "<b>$a$</b>: ") != 1 {
-		t.Errorf("an interrupted sweep shows:\n%s", text)
+	if text := p.fails(index, "optcert: interrupted"); strings.Count(text, "<b>$a$</b>: ") != 1 {
+		t.Errorf("interrupted work shows:\n%s", text)
 	}
 }
 
@@ -176,17 +175,11 @@ func testNewNotebook(t *testing.T, l *lab) {
 notebook.Show(risk.TuneFile(notebook.Context(), "mine.csv", read, certify.Problem{Batch: 8}, risk.Budget{Steps: 500}, certify.Settings{}))`
 	p := l.open(t, "%%\nread := dataset.Options{}"+tune, `%%
 read := dataset.Options{Label: []string{"y"}}`+tune, "%%\nnotebook.Show(mat.NewDense(1, 1, []float64{42}))", "%%\nundeclared()")
-	if text := p.finish(p.start()); !strings.Contains(text, `dataset.Options{Label: []string{"y"}}`) || strings.Contains(text, "--") || !p.failed(0) {
+	if text := p.fails(p.start(), `dataset.Options{Label: []string{"y"}}`); strings.Contains(text, "--") {
 		t.Errorf("without a label, the cell shows:\n%s", text)
 	}
-	if text := p.finish(p.start()); !strings.Contains(text, "x1, x2, x3, x4") || p.failed(1) {
-		t.Fatalf("the cell shows:\n%s", text)
-	}
+	p.passes(p.start(), "x1, x2, x3, x4")
 	p.await(cell(1) + `.querySelector("img").naturalWidth`)
-	if text := p.finish(p.start()); !strings.Contains(text, "[42]") {
-		t.Errorf("a cell that uses Gonum shows:\n%s", text)
-	}
-	if text := p.finish(p.start()); !strings.Contains(text, "undefined: undeclared") || !p.failed(3) {
-		t.Errorf("a cell that does not compile shows:\n%s", text)
-	}
+	p.passes(p.start(), "[42]")
+	p.fails(p.start(), "undefined: undeclared")
 }

@@ -1,15 +1,12 @@
 package browser
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -43,7 +40,7 @@ func (p *tab) press(key string) {
 
 func (p *tab) done() {
 	p.Helper()
-	p.click(".optcert-sliders button")
+	p.eval(find(".optcert-sliders button") + ".click()")
 }
 
 // awaitResult waits for a status below the settings that it is about.
@@ -87,20 +84,19 @@ func testTwoNotebooks(t *testing.T, l *lab) {
 	first.await("!(" + resultIsGrey() + ")")
 	check(t, os.Remove(goOn))
 	first.done()
-	first.finish(0)
+	first.passes(0)
 
 	second.raise()
 	second.press(kb.ArrowRight)
 	second.awaitResult("lr = 3", "unstable")
 	second.done()
-	second.finish(0)
+	second.passes(0)
 }
 
 func testRestart(t *testing.T, l *lab) {
 	p := l.open(t, descent)
 	p.certify()
-	p.click(`[data-command="notebook:restart-kernel"]`)
-	p.do(chromedp.Click(".jp-Dialog .jp-mod-accept", chromedp.ByQuery))
+	p.eval(panel + ".sessionContext.restartKernel()")
 	// The cell may or may not get its last output through before the kernel ends.
 	p.await("!" + find(".optcert-sliders input"))
 	p.await("!" + find(".optcert-sliders") + " || " + resultIsGrey())
@@ -110,23 +106,17 @@ func testRestart(t *testing.T, l *lab) {
 	p.started = 0
 	p.certify()
 	p.done()
-	p.finish(0)
+	p.passes(0)
 }
 
 func testReload(t *testing.T, l *lab) {
 	p := l.open(t, descent, "%%\nfmt.Println(6 * 7)")
 	p.certify()
-	p.do(chromedp.Click(cell(1)+`.querySelector(".jp-InputPrompt")`, chromedp.ByJSPath), chromedp.KeyEvent("s", chromedp.KeyModifiers(input.ModifierCtrl)))
-	within(patience, func() bool {
-		file, _ := os.ReadFile(filepath.Join(l.folder, p.name))
-		return bytes.Contains(file, []byte("lr = 1"))
-	})
+	p.eval(panel + ".context.save()")
 	p.do(chromedp.Reload())
 	p.awaitKernel()
 	p.awaitStopped()
 	start := time.Now()
-	if text := p.finish(p.start()); !strings.Contains(text, "42") {
-		t.Errorf("the next cell shows:\n%s", text)
-	}
+	p.passes(p.start(), "42")
 	t.Logf("after the reload, the next cell takes %.1f s", time.Since(start).Seconds())
 }

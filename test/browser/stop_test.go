@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // stubborn is a cell that ignores its context. It leaves a file to show that it runs.
@@ -19,7 +18,8 @@ os.WriteFile(filepath.Join(os.Getenv("GONB_DIR"), "running"), nil, 0o600)
 time.Sleep(time.Hour)`
 
 func testCtrlC(t *testing.T, l *lab) {
-	l.open(t, stubborn).start()
+	l.visit(t, l.write(t, "")) // An idle kernel must stop too.
+	l.visit(t, l.write(t, stubborn)).start()
 	leavesNothing(t, l, l.server.Process.Pid, func() { l.stop(t) })
 }
 
@@ -37,30 +37,22 @@ func testCtrlCOnCheck(t *testing.T, l *lab) {
 
 // leavesNothing stops a program once stubborn runs in it, and waits for all that it started to end.
 func leavesNothing(t *testing.T, l *lab, pid int, stop func()) {
-	within(patience, func() bool { return os.Remove(filepath.Join(l.folder, "running")) == nil })
+	eventually(func() bool { return os.Remove(filepath.Join(l.folder, "running")) == nil })
+	// They include gopls, unless it was so slow to start that GoNB gave it up.
 	started := descendants(processes(t), pid)
-	for _, want := range []string{"gopls", "gonb_"} { // The second is the cell.
-		if !slices.ContainsFunc(started, func(p process) bool { return strings.HasPrefix(p.name, want) }) {
-			t.Errorf("there is no %s among %v", want, started)
-		}
+	if !slices.ContainsFunc(started, func(p process) bool { return strings.HasPrefix(p.name, "gonb_") }) {
+		t.Errorf("the cell is not among %v", started)
 	}
 	stop()
-	within(time.Minute, func() bool {
+	eventually(func() bool {
 		running := processes(t)
 		started = slices.DeleteFunc(started, func(p process) bool {
-			return !slices.ContainsFunc(running, func(q process) bool { return q.pid == p.pid })
+			return !slices.ContainsFunc(running, func(q process) bool { return q.pid == p.pid && q.name == p.name })
 		})
 		return len(started) == 0
 	})
 	if len(started) > 0 {
 		t.Errorf("these still run: %v", started)
-	}
-}
-
-// within returns once the condition holds, or the time is up.
-func within(limit time.Duration, condition func() bool) {
-	for deadline := time.Now().Add(limit); !condition() && time.Now().Before(deadline); {
-		time.Sleep(100 * time.Millisecond)
 	}
 }
 
