@@ -8,12 +8,14 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/jobs"
-	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certify"
 )
 
 // bisections narrow a factor 2 between batch sizes to 1%.
 const bisections = 7
+
+// sharedBytes is the memory for batch sizes that run at once.
+const sharedBytes = 3e8
 
 // maxBatches limits the batch sizes in one call of [CriticalBatch].
 const maxBatches = 10_000
@@ -59,12 +61,11 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	if advance(); full.Outcome == TooSlow {
 		g.MaxSteps = 1 // Noise only adds to the loss, so no smaller batch gets there either.
 	}
-	err = jobs.Run(ctx, len(batches)-1, r.concurrentRuns(), nil, func(ctx context.Context, i int) (err error) {
+	atOnce, each := r.share(len(batches) - 1)
+	err = jobs.Run(ctx, len(batches)-1, atOnce, nil, func(ctx context.Context, i int) (err error) {
 		defer advance()
 		one := r.withBatch(batches[i])
-		if r.concurrentRuns() > 1 {
-			one.Threads = 1
-		}
+		one.Threads = each
 		scaling.Points[i], err = one.solve(ctx, g)
 		return err
 	})
@@ -79,13 +80,13 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	return scaling, nil
 }
 
-// concurrentRuns is how many batch sizes run at once. A run on data of high rank
-// has threads of its own, and needs much memory.
-func (r *run) concurrentRuns() int {
-	if r.data != nil && len(r.H) > 200 {
-		return 1
+// share divides the threads among so many runs. Few run at once on data of high rank,
+// where each holds about 200·rank² bytes.
+func (r *run) share(runs int) (atOnce, each int) {
+	if rank := float64(len(r.H)); r.data != nil {
+		runs = affordable(sharedBytes, 200*rank*rank, 1, runs)
 	}
-	return kernel.New(r.Threads).Threads()
+	return jobs.Share(r.Threads, runs)
 }
 
 func (r *run) withBatch(batch int) *run {

@@ -17,77 +17,64 @@ func (r *run) withLR(lr float64) *run {
 
 // fastest finds the learning rate that reaches the goal in the fewest steps.
 func (r *run) fastest(ctx context.Context, g Goal) (Point, error) {
-	top, err := r.topLR(ctx, g.Target)
-	switch {
-	case err != nil:
-		return Point{}, err
-	case top == 0:
-		return Point{Batch: r.batch(), Outcome: Diverges, Steady: math.Inf(1)}, nil
-	}
-	p, err := r.fastestBelow(ctx, g, top)
-	if err == nil && p.LR > 0 {
-		p.Steady, err = r.withLR(p.LR).steady(ctx)
-	}
-	return p, err
-}
-
-// fastestBelow lets the closure choose where the exact recursion is costly, provided
-// that the two then agree on the steps.
-func (r *run) fastestBelow(ctx context.Context, g Goal, top float64) (Point, error) {
-	const costly, agreement = 2e4, 0.03
-	if states, product := r.stepCost(); product == 0 || states+product < costly {
-		return r.sprint(ctx, g, top)
-	}
-	closed, lenient := *r, g
-	closed.closed, lenient.MaxSteps = true, g.MaxSteps+int(agreement*float64(g.MaxSteps))+1
-	rough, err := closed.sprint(ctx, lenient, top)
-	if err != nil || rough.Outcome != Reached {
-		return rough, err
-	}
-	slack := 1 + int(agreement*float64(rough.Steps))
-	check := g
-	check.MaxSteps = min(g.MaxSteps, rough.Steps+slack)
-	p, _, err := r.withLR(rough.LR).reach(ctx, check, 0)
-	if err != nil || p.Outcome == Reached && p.Steps >= rough.Steps-slack {
-		return p, err
-	}
-	return r.sprint(ctx, g, top)
-}
-
-// topLR is the largest learning rate that settles below the target, or 0 if none converges.
-func (r *run) topLR(ctx context.Context, target float64) (float64, error) {
 	edge, err := certify.MaxLR(ctx, r.Problem, certify.Settings{Threads: r.Threads})
-	if quiet := r.LabelNoise == 0 && (r.Labels == nil || !r.sampled()); err != nil || edge == 0 || quiet || r.Average.Kind == Uniform {
-		return edge, err
+	if err != nil || edge == 0 {
+		return Point{Batch: r.batch(), Outcome: Diverges, Steady: math.Inf(1)}, err
 	}
-	if top, ok := r.nearTop(ctx, edge, target); ok {
-		return top, nil
+	const costly = 2e4 // Nanoseconds a step.
+	if states, product := r.stepCost(); product > 0 && states+product >= costly {
+		if p, agreed, err := r.fastestByClosure(ctx, g, edge); agreed || err != nil {
+			return p, err
+		}
+	}
+	return r.sprint(ctx, g, edge, g.Target)
+}
+
+// fastestByClosure lets the closure choose, and reports whether the exact recursion
+// then agrees on the steps, and settles below the target.
+func (r *run) fastestByClosure(ctx context.Context, g Goal, edge float64) (p Point, agreed bool, err error) {
+	const agreement = 0.03
+	slack := func(steps int) int { return 1 + int(agreement*float64(steps)) }
+	closed, lenient := *r, g
+	closed.closed, lenient.MaxSteps = true, g.MaxSteps+slack(g.MaxSteps)
+	floor := g.Target
+	for range 2 {
+		rough, err := closed.sprint(ctx, lenient, edge, floor)
+		if err != nil || rough.Outcome != Reached {
+			return rough, true, err
+		}
+		exact := r.withLR(rough.LR)
+		steady, err := exact.steady(ctx)
+		if err != nil || math.IsInf(steady, 1) {
+			return p, false, ctx.Err() // It fails only at the very edge.
+		}
+		if steady >= g.Target { // The closure's noise is too low, so it gets that much less room, and a little more.
+			floor = r.atRest() + 0.997*(g.Target-r.atRest())*(rough.Steady-r.atRest())/(steady-r.atRest())
+			continue
+		}
+		p, _, err = exact.reach(ctx, Goal{Target: g.Target, MaxSteps: rough.Steps + slack(rough.Steps)}, steady)
+		agreed = p.Outcome == Reached && p.Steps >= rough.Steps-slack(rough.Steps)
+		if p.Steps > g.MaxSteps {
+			p = r.tooSlow()
+		}
+		return p, agreed, err
+	}
+	return p, false, nil
+}
+
+// tooSlow is the answer of a search in which no learning rate reaches the goal in time.
+func (r *run) tooSlow() Point { return Point{Batch: r.batch(), Outcome: TooSlow, Steady: math.NaN()} }
+
+// topLR is the largest learning rate, up to the edge, that settles below the floor.
+func (r *run) topLR(ctx context.Context, edge, floor float64) (float64, error) {
+	if r.quiet() || r.Average.Kind == Uniform {
+		return edge, nil
 	}
 	top, _, stopped := search.Bisect(ctx, edge*1e-30, edge, 1e-4, func(lr float64) bool {
-		floor, err := r.withLR(lr).steady(ctx)
-		return err == nil && floor < target // It fails only at the very edge.
+		steady, err := r.withLR(lr).steady(ctx)
+		return err == nil && steady < floor // It fails only at the very edge.
 	})
 	return top, stopped
-}
-
-// nearTop is topLR to a few parts in a thousand of the noise, for data whose steady loss is costly. The
-// noise is nearly proportional to u = lr/(1 − lr/edge), so scaling u comes near in a few steps.
-func (r *run) nearTop(ctx context.Context, edge, target float64) (top float64, ok bool) {
-	const costlyRank, tries, aim, enough = 64, 6, 0.997, 0.994
-	u := edge
-	for i := 0; i < tries && r.data != nil && len(r.H) > costlyRank; i++ {
-		top = u / (1 + u/edge)
-		floor, err := r.withLR(top).steady(ctx)
-		share := (floor - r.atRest()) / (target - r.atRest())
-		if err != nil || !(share > 0) || math.IsInf(share, 0) {
-			break
-		}
-		if enough < share && share < 1 {
-			return top, true
-		}
-		u *= aim / share
-	}
-	return 0, false
 }
 
 // A sprint looks for the fewest steps over x = log(lr/(top − lr)), which resolves both
@@ -118,9 +105,10 @@ func (t *sprint) try(ctx context.Context, x float64) bool {
 	return true
 }
 
-// sprint searches the learning rates below top, which all settle below the target.
-func (r *run) sprint(ctx context.Context, g Goal, top float64) (Point, error) {
-	t := sprint{run: r, goal: g, top: top, score: math.Inf(1), best: Point{Batch: r.batch(), Outcome: TooSlow, Steady: math.NaN()}}
+// sprint searches the learning rates below the edge that settle below the floor.
+func (r *run) sprint(ctx context.Context, g Goal, edge, floor float64) (Point, error) {
+	t := sprint{run: r, goal: g, score: math.Inf(1), best: r.tooSlow()}
+	t.top, t.err = r.topLR(ctx, edge, floor)
 	// Each way, the scan ends after a few strides that bring nothing.
 	const stride, patience, highest, lowest = 1.0, 3, 11, -40
 	t.try(ctx, 0)
@@ -135,6 +123,9 @@ func (r *run) sprint(ctx context.Context, g Goal, top float64) (Point, error) {
 		if !t.try(ctx, t.x+width) {
 			t.try(ctx, t.x-width)
 		}
+	}
+	if t.err == nil && t.best.Outcome == Reached {
+		t.best.Steady, t.err = r.withLR(t.best.LR).steady(ctx)
 	}
 	return t.best, t.err
 }

@@ -20,6 +20,9 @@ const MaxSteps = 1_000_000_000
 // maxRank limits the exact loss of data under minibatches, where every pair of modes has a state.
 const maxRank = 2000
 
+// Above highRank, the exact recursion gives up digits beyond the eighth for speed.
+const highRank = 200
+
 // Settings say how a problem is trained. The zero value works.
 type Settings struct {
 	Start Start
@@ -131,6 +134,9 @@ func Losses(ctx context.Context, p certify.Problem, steps []int, s Settings) (*C
 	}
 	if err := r.checkRank(p.Batch); err != nil {
 		return nil, err
+	}
+	if len(r.H) > highRank {
+		r.held = finalHeld
 	}
 	c := &Curve{Steps: slices.Clone(steps), Setup: r.setup()}
 	if c.Steady, err = r.steady(ctx); err != nil {

@@ -18,6 +18,9 @@ func (r *run) steady(ctx context.Context) (float64, error) {
 	if final.Optimizer.LR, final.Optimizer.Momentum = r.at(&r.Optimizer, r.settled()); final.Optimizer.LR == 0 {
 		return math.NaN(), nil
 	}
+	if r.closed {
+		return r.closedSteady(), nil
+	}
 	if r.data != nil { // Its noise is added below, with that of the labels.
 		final.LabelNoise = 0
 	}
@@ -25,7 +28,7 @@ func (r *run) steady(ctx context.Context) (float64, error) {
 	switch {
 	case err != nil || math.IsInf(last, 1):
 		return last, err
-	case r.LabelNoise == 0 && (r.Labels == nil || !r.sampled()):
+	case r.quiet():
 		return r.atRest(), nil
 	case r.measured():
 		return math.NaN(), nil
@@ -34,6 +37,43 @@ func (r *run) steady(ctx context.Context) (float64, error) {
 	}
 	noise, err := r.steadyNoise(ctx, final, last)
 	return r.atRest() + noise, err
+}
+
+// quiet reports whether no noise is left at the point of rest.
+func (r *run) quiet() bool { return r.LabelNoise == 0 && (r.Labels == nil || !r.sampled()) }
+
+// closedSteady is the closure's steady loss, at a constant learning rate below the edge.
+// The variances obey w = own∘Q(w + least²), and rise to that from 0.
+func (r *run) closedSteady() float64 {
+	if r.quiet() || r.Average.Kind == Uniform {
+		return r.atRest()
+	}
+	rule, _ := steprule.Any(r.Optimizer, false) // It was checked.
+	rule.Set(r.Optimizer.LR*r.largest, r.Optimizer.Momentum)
+	s := r.system(kernel.New(1))
+	n := len(s.H)
+	own, shown, bias, w, q := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
+	for i, h := range s.H {
+		var ok bool
+		if own[i], shown[i], ok = responses(rule, h, s.WeightDecay, r.Average.Decay); !ok {
+			return math.Inf(1)
+		}
+	}
+	if s.Labels != nil {
+		kernel.Mul(s.Labels.Least, s.Labels.Least, bias)
+	}
+	const rounds, settled = 10_000, 1e-8
+	for i, before := 0, 0.0; i < rounds; i++ {
+		kernel.Mul(own, q, w)
+		kernel.Axpy(1, bias, w)
+		s.Closure(q, w)
+		noise := kernel.Dot(shown, q) / 2
+		if math.Abs(noise-before) <= settled*noise {
+			return r.atRest() + noise
+		}
+		before = noise
+	}
+	return math.Inf(1)
 }
 
 // steadyNoise is what noise adds to the loss for good. For a spectrum, last is that of the last iterate.

@@ -42,7 +42,7 @@ func (g *Goal) prepare(p certify.Problem, s Settings) (*run, error) {
 	if err := r.checkRank(p.Batch); err != nil {
 		return nil, err
 	}
-	if len(r.H) > 200 { // That moves the loss by far less than a step does.
+	if len(r.H) > highRank { // That moves the loss by far less than a step does.
 		r.held = searchHeld
 	}
 	if r.Labels != nil && g.Target <= r.Labels.Floor {
