@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/host/safefile"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/figures"
@@ -81,6 +82,12 @@ func readFile[T any](path string, read func(io.Reader) (*T, error)) (*T, error) 
 		return nil, err
 	}
 	defer f.Close()
+	// A decoder's buffer doubles as it grows, and the two bytes of "0," become eight: about a number for each byte.
+	if info, err := f.Stat(); err == nil {
+		if err := memory.Budget(0).Afford(float64(info.Size()), "its contents"); err != nil {
+			return nil, inFile(path, err)
+		}
+	}
 	value, err := read(f)
 	return value, inFile(path, err)
 }

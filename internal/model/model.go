@@ -90,6 +90,14 @@ type Options struct {
 	Prove bool
 	// Threads limits the threads used. Zero means all cores.
 	Threads int
+
+	// Floor, if positive, says that only a larger gap matters, and nothing else of an
+	// [Estimate]. Locate may then return 0 for any other, at about the cost of Reaches.
+	Floor float64
+	// Relax lets a costly model answer with a cheap bound above its gap. Cuts holds
+	// values of [Estimate.Cut], each of which makes that bound tight near its own case.
+	Relax bool
+	Cuts  []any
 }
 
 // Estimate is a gap that was computed but not proved.
@@ -107,6 +115,16 @@ type Estimate struct {
 	Note string
 	// Hint is whatever the model wants back in Propose.
 	Hint any
+	// Cut is for [Options.Cuts]. It is nil if the model has no relaxation.
+	Cut any
+}
+
+// AddNote adds a sentence to the note.
+func (e *Estimate) AddNote(text string) {
+	if e.Note != "" {
+		e.Note += "; "
+	}
+	e.Note += text
 }
 
 // Accept reports whether the checker accepts proof for the claimed value.

@@ -161,14 +161,15 @@ func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choice
 // choose tunes heavy ball and Nesterov, and starts the full search from their winners.
 func (d *designer) choose(maxRisk float64) (*Choice, error) {
 	c := &Choice{MaxRisk: maxRisk}
+	d.maxRisk, d.cuts = maxRisk, nil
 	var err error
-	if c.HeavyBall, err = d.search(control.KindHeavyBall, maxRisk); err != nil {
+	if c.HeavyBall, err = d.search(control.KindHeavyBall); err != nil {
 		return nil, err
 	}
-	if c.Nesterov, err = d.search(control.KindNesterov, maxRisk); err != nil {
+	if c.Nesterov, err = d.search(control.KindNesterov); err != nil {
 		return nil, err
 	}
-	if c.Result, err = d.search(control.KindLookahead, maxRisk, c.HeavyBall, c.Nesterov); err != nil {
+	if c.Result, err = d.search(control.KindLookahead, c.HeavyBall, c.Nesterov); err != nil {
 		return nil, err
 	}
 	for _, rival := range []*Result{c.Nesterov, c.HeavyBall} {

@@ -3,9 +3,11 @@ package certify_test
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/certify"
@@ -38,6 +40,32 @@ func TestDesignBeatsTuning(t *testing.T) {
 				if tuned := tune(t, p, certify.Settings{Tol: 1e-3}); tuned.Gap > c.Gap*(1+2e-4) {
 					t.Errorf("seed %d: tuning gives %s\nbut the design is %s", seed, tuned, c)
 				}
+			}
+		}
+	}
+}
+
+// Such data is searched through a relaxation, which at first misses the long rows that set the edge.
+func TestDesignOnLargeDataBeatsTuning(t *testing.T) {
+	rng, x := rand.New(rand.NewPCG(1, 2)), mat.NewDense(2000, 40, nil)
+	for i := range 2000 {
+		length := math.Exp(rng.NormFloat64())
+		for j := range 40 {
+			x.Set(i, j, length*rng.NormFloat64()/float64(j+1))
+		}
+	}
+	loss, err := certify.Data(t.Context(), x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, s := certify.Problem{Loss: loss, Batch: 8}, certify.Settings{Tol: 1e-3, Method: certify.MethodEstimate}
+	c := design(t, p, 0, s)
+	for _, r := range []*certify.Result{c.HeavyBall, c.Nesterov, c.Result} {
+		for _, change := range []float64{0.3, 0.8, 1, 1.25, 3} {
+			p.Optimizer = r.Model.Optimizer
+			p.Optimizer.Momentum = max(1-change*(1-p.Optimizer.Momentum), 0)
+			if tuned := tune(t, p, s); tuned.Gap > r.Gap*(1+2e-3) {
+				t.Errorf("tuning gives %s\nbut the design is %s", tuned, r)
 			}
 		}
 	}

@@ -1,13 +1,12 @@
 package certify
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
-	"runtime"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/internal/numeric/search"
 	"github.com/optcert/optcert/pkg/control"
@@ -19,6 +18,11 @@ import (
 type designer struct {
 	ctx  context.Context
 	task *task
+	// kind is the family being searched, and maxRisk the cap on its risk, or 0.
+	kind    control.Kind
+	maxRisk float64
+	// cuts tighten the relaxation of a costly loss. They hold for every family.
+	cuts []any
 
 	progress       result.Progress
 	done, searches int
@@ -44,19 +48,28 @@ func lookahead(o control.Optimizer) float64 {
 	return o.Lookahead
 }
 
+// maxCuts is several times what a design needs. After so many, it asks for true gaps only.
+const maxCuts = 200
+
+// options are those for one of many questions that are asked side by side.
+func (d *designer) options(tol float64, relax bool) model.Options {
+	o := d.task.options
+	o.Tol, o.Threads, o.Relax, o.Cuts = tol, 1, relax && len(d.cuts) < maxCuts, d.cuts
+	return o
+}
+
 // allows reports whether o has a gap above floor, within the cap on the risk.
-func (d *designer) allows(o control.Optimizer, floor, maxRisk float64) (bool, error) {
+func (d *designer) allows(o control.Optimizer, floor float64, relax bool) (bool, error) {
 	t := d.task.with(o)
 	if t == nil {
 		return false, nil
 	}
-	options := t.options.Locating()
-	options.Threads = 1
+	options := d.options(t.options.Locating().Tol, relax)
 	ok, err := t.search.Reaches(d.ctx, t.setting, floor, options)
-	if !ok || err != nil || maxRisk == 0 {
+	if !ok || err != nil || d.maxRisk == 0 {
 		return ok, err
 	}
-	bound := maxRisk / t.setting.LabelNoise * (1 - 1e-12)
+	bound := d.maxRisk / t.setting.LabelNoise * (1 - 1e-12)
 	if t.setting.Uncertain() {
 		bound *= 1 - max(t.options.Tol/2, 1e-5) // The proved bound is a little above the least.
 	}
@@ -64,44 +77,64 @@ func (d *designer) allows(o control.Optimizer, floor, maxRisk float64) (bool, er
 	return ok && judge.RiskBelow(d.ctx, t.setting, bound, options), d.ctx.Err()
 }
 
-// above returns the gap of o if [designer.allows] it, and 0 otherwise.
-func (d *designer) above(o control.Optimizer, floor, maxRisk, tol float64) (float64, error) {
-	if ok, err := d.allows(o, floor, maxRisk); !ok || err != nil {
-		return 0, err
-	}
+// above is [search.Evolution.Above] for the relaxed gap, within the cap on the risk.
+func (d *designer) above(at search.Point, floor, tol float64) (float64, error) {
+	o := settingsAt(d.kind, at)
 	t := d.task.with(o)
-	at, err := t.search.Locate(d.ctx, t.setting, model.Options{Tol: tol, Backend: t.options.Backend, Threads: 1})
-	return at.Gap, err
+	if t == nil || floor == 0 || d.maxRisk > 0 {
+		if ok, err := d.allows(o, floor, true); !ok || err != nil {
+			return 0, err
+		}
+	}
+	options := d.options(tol, true)
+	options.Floor = floor
+	estimate, err := t.search.Locate(d.ctx, t.setting, options)
+	return estimate.Gap, err
+}
+
+// settle scores the members afresh. One that is not allowed has its learning
+// rate lowered until it is, by growing steps in the logarithm.
+func (d *designer) settle(members []search.Member, first, growth, tol float64) error {
+	return jobs.Run(d.ctx, len(members), d.task.options.Threads, nil, func(_ context.Context, i int) (err error) {
+		m := &members[i]
+		m.Score, err = d.above(m.At, 0, tol)
+		for step := first; err == nil && m.Score == 0 && step < 10; step *= growth {
+			m.At[0] -= step
+			m.Score, err = d.above(m.At, 0, tol)
+		}
+		return err
+	})
 }
 
 // populate draws momenta and look-aheads over all that can pay, each with about
-// the largest learning rate that it allows.
-func (d *designer) populate(rng *rand.Rand, kind control.Kind, maxRisk float64, size int) ([]search.Member, error) {
-	s := d.task.summary
+// the largest learning rate that it allows. The given starts join them.
+func (d *designer) populate(rng *rand.Rand, starts []*Result) ([]search.Member, error) {
+	s, size := d.task.summary, 16
+	if d.kind == control.KindLookahead {
+		size = 28
+	}
 	longest := 2 + 0.6*math.Log(s.Largest/s.Smallest) // Polyak's 1/(1 − β) is √κ/4.
 	members := make([]search.Member, size)
 	for i := range members {
 		memory := longest * (float64(i) + rng.Float64()) / float64(size)
-		at := search.Point{math.Log(4/s.Largest) - rng.Float64(), memory, rng.Float64() * (1 + memory)}
-		for step := 0.5; members[i].Score == 0 && step < 10; step *= 1.2 {
-			at[0] -= step
-			score, err := d.above(settingsAt(kind, at), 0, maxRisk, 1e-2)
-			if err != nil {
-				return nil, err
-			}
-			members[i] = search.Member{At: at, Score: score}
+		members[i].At = search.Point{math.Log(4/s.Largest) - 0.5 - rng.Float64(), memory, rng.Float64() * (1 + memory)}
+	}
+	for _, r := range starts {
+		if r.Converges() {
+			members = append(members, search.Member{At: pointOf(r.Model.Optimizer)})
 		}
 	}
-	return members, nil
+	return members, d.settle(members, 0.6, 1.2, 1e-2)
 }
 
 // search returns the result of a family's best member.
-func (d *designer) search(kind control.Kind, maxRisk float64, starts ...*Result) (*Result, error) {
+func (d *designer) search(kind control.Kind, starts ...*Result) (*Result, error) {
 	defer func() { d.done++ }()
-	best, err := d.evolve(kind, maxRisk, starts)
+	d.kind = kind
+	best, err := d.evolve(starts)
 	if best.Score == 0 || err != nil {
 		tuning, err := d.task.with(control.Optimizer{Kind: kind, LR: 1}).untunable(d.ctx, err)
-		if maxRisk > 0 && tuning.Status == NoCertificate && d.converges(kind) {
+		if d.maxRisk > 0 && tuning.Status == NoCertificate && d.converges(kind) {
 			tuning.Reason = "no setting that was tried has a certificate within the cap on the risk"
 		}
 		return tuning.Result, err
@@ -112,7 +145,7 @@ func (d *designer) search(kind control.Kind, maxRisk float64, starts ...*Result)
 		short := o
 		short.LR, short.Lookahead = round.Nearest(o.LR, digits), round.Nearest(o.Lookahead, digits)
 		short.Momentum = round.Nearest(o.Momentum, min(digits+int(math.Abs(best.At[1])/math.Ln10), 17))
-		if ok, _ := d.allows(short, best.Score*(1-d.task.options.Tol/4), maxRisk); ok {
+		if ok, _ := d.allows(short, best.Score*(1-d.task.options.Tol/4), false); ok {
 			o = short
 			break
 		}
@@ -125,30 +158,48 @@ func (d *designer) converges(kind control.Kind) bool {
 	return newCurve(d.ctx, d.task.with(control.Optimizer{Kind: kind, LR: 1})).edge() > 0
 }
 
-func (d *designer) evolve(kind control.Kind, maxRisk float64, starts []*Result) (search.Member, error) {
-	rng, size := rand.New(rand.NewPCG(1, 1)), 16
-	if kind == control.KindLookahead {
-		size = 28
-	}
-	members, err := d.populate(rng, kind, maxRisk, size)
-	if err != nil {
-		return search.Member{}, err
-	}
-	for _, r := range starts {
-		if r.Converges() {
-			members = append(members, search.Member{At: pointOf(r.Model.Optimizer), Score: r.Gap})
+// An evolution pauses to test its leader when the spread of its scores is firstSpread, and whenever it has fallen by spreadRatio.
+const firstSpread, spreadRatio = 0.1, 6
+
+// evolve maximises the relaxed gap, which is nowhere below the true one, and tightens
+// the relaxation until the two agree at the leader. So that is the true gap's leader too.
+func (d *designer) evolve(starts []*Result) (search.Member, error) {
+	rng, last := rand.New(rand.NewPCG(1, 1)), d.task.options.Tol/4
+	members, err := d.populate(rng, starts)
+	evolution := search.Evolution{Above: d.above, Tol: max(firstSpread, last), Threads: d.task.options.Threads, Progress: d.report}
+	for err == nil {
+		if err = evolution.Run(d.ctx, rng, members); err != nil || members[0].Score == 0 {
+			break
+		}
+		var tightened bool
+		switch tightened, err = d.tighten(members[0], evolution.Tol); {
+		case tightened:
+			err = d.settle(members, evolution.Tol/4, 2, evolution.Tol/8)
+		case evolution.Tol == last:
+			return members[0], err
+		default:
+			evolution.Tol = max(evolution.Tol/spreadRatio, last)
 		}
 	}
-	err = search.Evolution{
-		Above: func(at search.Point, floor, tol float64) (float64, error) {
-			return d.above(settingsAt(kind, at), floor, maxRisk, tol)
-		},
-		Tol: d.task.options.Tol / 4, Threads: cmp.Or(d.task.options.Threads, runtime.GOMAXPROCS(0)),
-		Progress: func(share float64) {
-			if d.progress != nil {
-				d.progress(100*d.done+int(100*share), 100*d.searches)
-			}
-		},
-	}.Run(d.ctx, rng, members)
 	return members[0], err
+}
+
+// tighten adds a cut if the true gap falls short of a member's score by more than tol.
+func (d *designer) tighten(m search.Member, tol float64) (bool, error) {
+	t := d.task.with(settingsAt(d.kind, m.At))
+	options := t.options
+	options.Tol = tol / 8
+	at, err := t.search.Locate(d.ctx, t.setting, options)
+	if err != nil || at.Cut == nil || len(d.cuts) == maxCuts || at.Gap > m.Score*(1-tol) {
+		return false, err
+	}
+	d.cuts = append(d.cuts, at.Cut)
+	return true, nil
+}
+
+// report tells how far a family's spread has fallen.
+func (d *designer) report(spread float64) {
+	if d.progress != nil {
+		d.progress(100*d.done+int(100*math.Log(spread)/math.Log(d.task.options.Tol/4)), 100*d.searches)
+	}
 }

@@ -42,6 +42,9 @@ func (w *Witness) newMoments(ctx context.Context) (*moments, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := data.AffordCopies(3, "the replay"); err != nil {
+			return nil, err
+		}
 		h = data.Eigenvalues()
 		m.noise = rowNoise(data.Principal(), h, n.Outputs, num/den, mean)
 	}

@@ -85,6 +85,9 @@ func (w *Witness) Attach(ctx context.Context, x mat.Matrix) error {
 	if data.Samples() != w.Noise.Samples || !slices.EqualFunc(data.Eigenvalues(), w.Eigenvalues, same) {
 		return fault.Input("this is not the witness's data: its samples or its eigenvalues differ")
 	}
+	if err := data.AffordCopies(1, "the witness's copy of the data"); err != nil {
+		return err
+	}
 	w.Noise.Rows = data.Principal()
 	return nil
 }

@@ -48,9 +48,9 @@ func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (mode
 	if c.Uncertain() {
 		return newRobust(l, 0).locate()
 	}
-	gap, err := search.Gap(ctx, o.Tol, l.reaches)
-	if err != nil {
-		return model.Estimate{}, err
+	gap, err := search.GapAbove(ctx, o.Floor, o.Tol, l.reaches)
+	if err != nil || o.Floor > 0 {
+		return model.Estimate{Gap: gap}, err
 	}
 	return model.Estimate{Gap: gap, Limit: l.limitingMode(gap, l.weigh)}, nil
 }

@@ -118,6 +118,10 @@ func (r *robust) reaches(gap float64) bool {
 
 func (r *robust) locate() (model.Estimate, error) {
 	reaches := func(gap float64) bool { return r.extremesReach(gap) && r.loop.reaches(gap) && r.reaches(gap) }
+	if r.options.Floor > 0 {
+		gap, err := search.GapAbove(r.ctx, r.options.Floor, r.options.Tol, reaches)
+		return model.Estimate{Gap: gap}, err
+	}
 	if !reaches(search.Tiny) {
 		return model.Estimate{}, r.ctx.Err()
 	}

@@ -42,7 +42,10 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	// Theorem 3 leaves the noise unperturbed, and with a fixed Jacobian the gap is its own ceiling.
 	// A witness of the noise needs every sample.
 	if c.Batch < l.summary.Samples && !l.isPart() && (f.Verdict == model.Diverges && !w.Diverges() || c.Uncertain() && !c.FirstOrder) {
-		w = l.slowerWithNoise(ctx, c, o, w)
+		var err error
+		if w, err = l.slowerWithNoise(ctx, c, o, w); err != nil {
+			f.AddNote("an M that leaves the range of J was not tried: " + err.Error())
+		}
 	}
 	if w != nil && (f.Verdict != model.Diverges || w.Gap <= 0) {
 		f.Witness, f.Ceiling = w, min(f.Ceiling, w.Gap)
@@ -67,29 +70,38 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	}
 }
 
-// slowerWithNoise returns the slowest of best and some constant perturbations with their minibatch noise.
-func (l *Loss) slowerWithNoise(ctx context.Context, c model.Case, o model.Options, best *witness.Witness) *witness.Witness {
+// slowerWithNoise returns the slowest of best and some constant perturbations with their minibatch
+// noise. Most only lower the ceiling, so the error is that of one of the [Loss.focuses].
+func (l *Loss) slowerWithNoise(ctx context.Context, c model.Case, o model.Options, best *witness.Witness) (_ *witness.Witness, missed error) {
 	keep := func(w *witness.Witness, err error) {
 		if err == nil && (best == nil || w.Gap < best.Gap) {
 			best = w
 		}
 	}
-	// Stiffening every direction only scales the gradient, so it suits any size.
 	w := l.noisy(c)
+	var noRows error
+	if l.perturbable() {
+		w.Noise.Rows, noRows = l.principal()
+	}
+	// Stiffening every direction only scales the gradient, so it suits any size.
 	at, err := l.noise.Locate(ctx, stiffest(c), model.Options{Tol: min(o.Tol, 1e-7), Threads: o.Threads})
 	w.Gap = model.Witnessed(at.Gap)
 	if keep(w, err); !c.Uncertain() {
-		return best
+		return best, nil
 	}
-	for _, focus := range append([]float64{0}, l.focuses(c)...) {
-		for _, weaken := range []bool{false, true} {
-			if noise, other := *w.Noise, *w; weaken || focus > 0 {
-				noise.Focus, noise.Weaken, other.Noise = focus, weaken, &noise
-				keep(&other, other.Measure(ctx))
-			}
-		}
+	try := func(focus float64, weaken bool) error {
+		other, noise := *w, *w.Noise
+		noise.Focus, noise.Weaken, other.Noise = focus, weaken, &noise
+		err := cmp.Or(noRows, other.Measure(ctx))
+		keep(&other, err)
+		return err
 	}
-	return best
+	_ = try(0, true)
+	for _, focus := range l.focuses(c) {
+		missed = cmp.Or(missed, try(focus, false))
+		_ = try(focus, true) // It fails where δ leaves the flattest direction no curvature.
+	}
+	return best, missed
 }
 
 // noisy is a witness with the case's noise that stiffens every direction. It has no gap yet.
@@ -98,9 +110,6 @@ func (l *Loss) noisy(c model.Case) *witness.Witness {
 	noise := &witness.Noise{Samples: s.Samples, Batch: c.Batch, Sampling: c.Sampling, Counts: slices.Clone(s.Counts)}
 	if l.Rows != nil {
 		noise.Counts, noise.Outputs = nil, l.Rows.Outputs()
-	}
-	if l.perturbable() {
-		noise.Rows = l.Rows.Principal()
 	}
 	return &witness.Witness{
 		Format: witness.Format, Version: witness.Version, Optimizer: c.Optimizer,

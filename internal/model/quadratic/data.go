@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model/rows"
 	"github.com/optcert/optcert/internal/model/shuffled"
 	"github.com/optcert/optcert/pkg/result"
@@ -25,7 +26,10 @@ func Data(ctx context.Context, x mat.Matrix, labels *mat.Dense, outputs int, s S
 	if err != nil {
 		return nil, err
 	}
-	l := onRows("data", data, labels, s)
+	l, err := onRows("data", data, labels, s)
+	if err != nil {
+		return nil, err
+	}
 	if faint := negligible * l.summary.Largest; data.State().LeftOut > faint {
 		err = l.keepUncut(s, faint, func(s Settings) (*Loss, error) { return Data(ctx, x, nil, outputs, s) })
 	}
@@ -59,7 +63,10 @@ func Gram(ctx context.Context, g mat.Matrix, labels *mat.Dense, outputs int, s S
 		return nil, err
 	}
 	s.Source.Columns = nil // They are samples, and no features.
-	l := onRows("a local Gram matrix", data, labels, s)
+	l, err := onRows("a local Gram matrix", data, labels, s)
+	if err != nil {
+		return nil, err
+	}
 	l.gram = true
 	l.caveats = []result.Fact{
 		{Name: "local", Text: "for a network this is about its linearization at the weights of the Gram matrix, and training moves away from those"},
@@ -78,16 +85,20 @@ func (s Settings) forRows(outputs int) rows.Settings {
 	return rows.Settings{Outputs: outputs, Threads: s.Threads, Rounding: s.Source.Rounding, ZeroBelow: s.ZeroBelow}
 }
 
-func onRows(kind string, data *rows.Model, labels *mat.Dense, s Settings) *Loss {
+func onRows(kind string, data *rows.Model, labels *mat.Dense, s Settings) (*Loss, error) {
 	values := data.Eigenvalues()
 	l := &Loss{Rows: data, noise: data, zeroBelow: s.ZeroBelow, labelled: labels != nil}
 	if labels != nil {
+		samples, columns := labels.Dims()
+		if err := memory.Budget(0).Afford(float64(samples)*float64(columns), "a copy of the labels"); err != nil {
+			return nil, err
+		}
 		l.Labels = mat.DenseCopyOf(labels)
 	}
 	l.summary = summarise(values, slices.Repeat([]float64{1}, len(values)), data.ZeroModes(), data.Samples(), s.Source)
-	l.summary.Costly = data.Samples()*len(values)*len(values) > 3e6 // The products in one pass over the rows.
+	l.summary.Costly = data.Costly()
 	l.summary.Words = fmt.Sprintf("%s of rank %d with eigenvalues from %.4g to %.4g, noise from its own rows", kind, len(values), l.summary.Smallest, l.summary.Largest)
-	return l
+	return l, nil
 }
 
 // PartOf is the loss on so many samples, of which l's are a random part.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
 )
@@ -81,9 +83,16 @@ func (l *Loss) hiddenDivergence(ctx context.Context, c model.Case, o model.Optio
 
 // rivals are the originals, and data with its longest rows loaded.
 func (l *Loss) rivals(ctx context.Context, c model.Case) ([]rival, error) {
-	list := l.originals()
-	for _, focus := range l.focuses(c) {
-		loaded, err := rows.Constant{Delta1: c.Delta1, Delta2: c.Delta2, Focus: focus}.Of(ctx, l.Rows.Principal(), l.Rows.Outputs())
+	list, focuses := l.originals(), l.focuses(c)
+	if focuses == nil {
+		return list, nil
+	}
+	principal, err := l.principal()
+	if err != nil {
+		return nil, err
+	}
+	for _, focus := range focuses {
+		loaded, err := rows.Constant{Delta1: c.Delta1, Delta2: c.Delta2, Focus: focus}.Of(ctx, principal, l.Rows.Outputs())
 		if err != nil {
 			return nil, err
 		}
@@ -106,4 +115,12 @@ func (l *Loss) focuses(c model.Case) []float64 {
 func (l *Loss) perturbable() bool {
 	const mostWork = 2e8 // Rows × rank².
 	return l.Rows != nil && !l.isPart() && float64(l.summary.Samples)*float64(l.Rows.Outputs())*math.Pow(float64(l.summary.Dimension), 2) <= mostWork
+}
+
+// principal returns the data in its eigenbasis, to be perturbed.
+func (l *Loss) principal() (*mat.Dense, error) {
+	if err := l.Rows.AffordCopies(1, "a perturbed copy of the data"); err != nil {
+		return nil, err
+	}
+	return l.Rows.Principal(), nil
 }

@@ -35,6 +35,9 @@
 // a whole search for the gap (locate.go) or for the largest learning rate
 // (edge.go), whose steps need no pass at all.
 //
+// A design changes the optimizer too, thousands of times. It tests only the quotients of
+// a few eigenvectors from earlier cases, which bound every gap from above (relaxed.go).
+//
 // The steady-state risk and a proof both come from one linear system in I − M.
 // Its solution gives the slack R = ρ²P − AᵀPA, and P follows from a small Lyapunov
 // equation for each pair of modes (lyapunov.go).

@@ -30,6 +30,9 @@ const (
 	roundoff = 4e-15
 )
 
+// basisLimit is the most vectors that a subspace keeps, if each takes so many numbers.
+func basisLimit(size int) int { return min(maxBasis, max(6, basisFloats/size)) }
+
 // A basis holds orthonormal vectors t and their images s = Φᵀt, which never change.
 type basis struct{ t, s [][]float64 }
 
@@ -139,7 +142,7 @@ func (v *subspace) step(ctx context.Context) (below bool, err error) {
 	} else if !(norm > roundoff*v.value) {
 		return false, nil // The Ritz pair is exact.
 	}
-	if len(v.t) >= min(maxBasis, max(6, basisFloats/(len(r)+len(v.work)))) {
+	if len(v.t) >= basisLimit(len(r)+len(v.work)) {
 		if err := v.restart(); err != nil {
 			return false, err
 		}

@@ -16,6 +16,17 @@ func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (mode
 	if c.Uncertain() {
 		return m.locateUncertain(ctx, e, c, o)
 	}
+	if ok, err := m.provable(ctx, e, c, o.Floor, o); !ok || err != nil {
+		return model.Estimate{}, err
+	}
+	if m.relaxes(c, o) {
+		return m.locateRelaxed(ctx, e, c, o)
+	}
+	if o.Floor > 0 {
+		if ok, err := m.reachesNominal(ctx, e, c, o.Floor, o); !ok || err != nil {
+			return model.Estimate{}, err
+		}
+	}
 	at, err := m.locateNominal(ctx, e, c, o.Tol)
 	if m.byModes(c) { // P grows as the inverse of the retreat, and the checker's errors with it.
 		at.Retreat = min(1e3*(m.rounding.skew+m.noise(c).gain*m.rounding.onNoise()), mostRetreat/2)
@@ -53,7 +64,7 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c model.Cas
 			}
 		}
 	}
-	return model.Estimate{Gap: gap, Limit: m.h[limit].Hi}, nil
+	return model.Estimate{Gap: gap, Limit: m.h[limit].Hi, Cut: m.cutAt(v)}, nil
 }
 
 // Reaches reports whether the gap exceeds the given one.
@@ -63,15 +74,24 @@ func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 	if c.Uncertain() {
 		return m.reachesUncertain(ctx, e, c, gap, o)
 	}
-	if o.Prove && gap > 0 && m.byModes(c) { // This keeps a tuning far enough from the edge to be proved.
-		if ok, err := m.reachesNominal(ctx, e, c.Scaled(1+mostRetreat), 0); !ok || err != nil {
-			return false, err
-		}
+	if ok, err := m.provable(ctx, e, c, gap, o); !ok || err != nil {
+		return false, err
 	}
-	return m.reachesNominal(ctx, e, c, gap)
+	return m.reachesNominal(ctx, e, c, gap, o)
 }
 
-func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c model.Case, gap float64) (bool, error) {
+// provable keeps a search for a positive gap far enough from the edge for the proof that was asked for.
+func (m *Model) provable(ctx context.Context, e *kernel.Engine, c model.Case, gap float64, o model.Options) (bool, error) {
+	if !o.Prove || gap == 0 || !m.byModes(c) {
+		return true, nil
+	}
+	return m.reachesNominal(ctx, e, c.Scaled(1+mostRetreat), 0, o)
+}
+
+func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c model.Case, gap float64, o model.Options) (bool, error) {
+	if m.relaxes(c, o) {
+		return m.relaxation(e, c, o)(gap), ctx.Err()
+	}
 	r, ok := newLoop(c.Optimizer, m.h).response(gap, 1)
 	if !ok || c.Batch == m.Population() {
 		return ok, ctx.Err()

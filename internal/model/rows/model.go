@@ -70,9 +70,10 @@ func Decompose(ctx context.Context, x mat.Matrix, s Settings) (*Model, error) {
 		return nil, err
 	}
 	rows, cols := x.Dims()
-	// One copy of the data, and the square matrices of the eigenvalue solver.
-	short := float64(min(rows, len(d.used)))
-	if err := memory.Budget(0).Afford(float64(rows)*float64(len(d.used))+5*short*short, "the decomposition of the data"); err != nil {
+	// One copy of the data, the square matrices of the eigenvalue solver, and the vectors over the rows that come later.
+	short := min(rows, len(d.used))
+	numbers := float64(rows)*float64(len(d.used)) + 5*float64(short)*float64(short) + vectorNumbers(rows, short, s.Outputs)
+	if err := memory.Budget(0).Afford(numbers, "the decomposition of the data"); err != nil {
 		return nil, err
 	}
 	m := &Model{samples: rows / s.Outputs, outputs: s.Outputs, cols: cols}
@@ -117,6 +118,11 @@ func (m *Model) ZeroModes() int { return m.cols - len(m.h) }
 // Samples is the number of samples.
 func (m *Model) Samples() int { return m.samples }
 
+// AffordCopies refuses work that holds so many matrices of the size of [Model.Principal], if they do not fit.
+func (m *Model) AffordCopies(copies float64, what string) error {
+	return memory.Budget(0).Afford(copies*float64(m.u.Rows)*float64(m.u.Cols), what)
+}
+
 // A batchNoise is the map W ↦ gain·𝒩(W) + own·W. Own is negative for fixed-size batches.
 type batchNoise struct{ gain, own float64 }
 
@@ -144,9 +150,22 @@ func (n batchNoise) gains(e *kernel.Engine, r response, out []float64, scale flo
 	}
 }
 
+// maxCompressed is the largest rank at which 𝒩 is factored.
+const maxCompressed = 24
+
+// vectorNumbers bounds the storage of the vectors over the rows: their lengths, or a subspace with its work space.
+func vectorNumbers(rows, rank, outputs int) float64 {
+	if rank <= maxCompressed {
+		return float64(rows)
+	}
+	const work = 4
+	size := rows * outputs
+	return float64(size) * float64(basisLimit(size)*4/3+work) // A restart holds a third more.
+}
+
 // factor returns the cheaper factor of 𝒩.
 func (m *Model) factor(e *kernel.Engine) factor {
-	if d := len(m.h); d <= 24 && m.u.Rows > 2*packedLen(d) {
+	if d := len(m.h); d <= maxCompressed && m.u.Rows > 2*packedLen(d) {
 		return &compressed{e: e, phi: m.compressed(), modes: d}
 	}
 	return &bySample{e: e, u: m.u, outputs: m.outputs}

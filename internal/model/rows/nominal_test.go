@@ -336,8 +336,8 @@ func TestSameResultInAnyOrder(t *testing.T) {
 		c := model.Case{Optimizer: scaled(unit, share*edge), Batch: 8}
 		want := locate(t, first, c, 1e-7)
 		wg.Go(func() {
-			if got, err := second.Locate(t.Context(), c, model.Options{Tol: 1e-7, Threads: 1}); err != nil || got != want {
-				t.Errorf("got %v, %v; want %v", got, err, want)
+			if got, err := second.Locate(t.Context(), c, model.Options{Tol: 1e-7, Threads: 1}); err != nil || got.Gap != want.Gap || got.Limit != want.Limit {
+				t.Errorf("got %v, %v; want %v", got.Gap, err, want.Gap)
 			}
 		})
 	}

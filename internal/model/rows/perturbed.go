@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
@@ -29,8 +30,14 @@ type Constant struct {
 // Of returns the model of (I + M)X(I + N)ᵀ = (U + (δ₁/2)·QD)·S·(I + δ₂D), where X is from [Model.Principal].
 func (p Constant) Of(ctx context.Context, principal *mat.Dense, outputs int) (*Model, error) {
 	x := principal.RawMatrix()
-	squares := weighedSquares(x, slices.Repeat([]float64{1}, x.Rows))
-	u := dense.Clone(x)
+	// U, Q, the weighted U and the rows' lengths.
+	if err := memory.Budget(0).Afford(float64(x.Rows)*float64(3*x.Cols+1), "a perturbed copy of the data"); err != nil {
+		return nil, err
+	}
+	u, squares := dense.Clone(x), make([]float64, x.Cols)
+	for i := range x.Rows {
+		addSquares(squares, dense.Row(x, i))
+	}
 	normalizeColumns(u, squares)
 	q, err := p.focused(ctx, x, u)
 	if err != nil {

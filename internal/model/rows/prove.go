@@ -72,10 +72,10 @@ func (m *Model) checkProofSize(c model.Case, o model.Options) error {
 	case work > unasked && !o.Prove:
 		return fmt.Errorf("%w by default; ask for one with --certificate FILE or --method prove", model.ErrOutOfReach)
 	}
-	// The certificate's copy of the data, the whitened rows, the inequality and a few copies of P. The
-	// collector, and the text of the file, can take as much again.
-	const room = 2
-	numbers := float64(rows)*float64(m.cols+rank) + 2*float64(m.cols)*float64(rank) + order*order + 5*math.Pow(float64(k*rank), 2)
+	// The certificate's copy of the data with a slice header for each row, the whitened rows, the
+	// inequality and a few copies of P. The collector, and the text of the file, can take as much again.
+	const room, header = 2, 3
+	numbers := float64(rows)*float64(m.cols+header+rank) + 2*float64(m.cols)*float64(rank) + order*order + 5*math.Pow(float64(k*rank), 2)
 	if err := memory.Budget(0).Afford(room*numbers, "a proof"); err != nil {
 		return fmt.Errorf("%w: %s", model.ErrOutOfReach, err.Error())
 	}

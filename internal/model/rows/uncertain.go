@@ -33,6 +33,8 @@ type task struct {
 	h     []float64
 	noise batchNoise
 	phi   factor
+	// image is scratch space for phi.
+	image []float64
 	// pole is the τ without noise or uncertainty.
 	pole float64
 	// spare is a margin beyond the least.
@@ -50,6 +52,7 @@ func (m *Model) newTask(ctx context.Context, e *kernel.Engine, c model.Case, gap
 	t := &task{system: s, perturbation: m.perturbation(c), e: e, data: m, h: m.Modes(), noise: m.noise(c), pole: math.Inf(1)}
 	if t.noisy() {
 		t.phi = m.factor(e)
+		t.image = make([]float64, t.phi.size())
 	}
 	if c.Uncertain() {
 		pole, _, err := s.loop.pole(ctx)
@@ -70,9 +73,9 @@ func (t *task) floatMargin() float64 {
 
 // apply returns 𝒩(w), packed, for a packed w.
 func (t *task) apply(w []float64) []float64 {
-	image, z := make([]float64, t.phi.size()), make([]float64, len(w))
-	t.phi.gather(image, w)
-	t.phi.spread(z, image)
+	z := make([]float64, len(w))
+	t.phi.gather(t.image, w)
+	t.phi.spread(z, t.image)
 	return z
 }
 
@@ -206,15 +209,15 @@ func (m *Model) survivesScaling(ctx context.Context, e *kernel.Engine, c model.C
 	if !c.FirstOrder { // There the noise is scaled too.
 		c = c.Scaled(most)
 	}
-	return m.reachesNominal(ctx, e, c.Nominal(), gap)
+	return m.reachesNominal(ctx, e, c.Nominal(), gap, model.Options{})
 }
 
 func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c model.Case, o model.Options) (model.Estimate, error) {
-	if ok, err := m.survivesScaling(ctx, e, c, 0); !ok || err != nil {
+	if ok, err := m.survivesScaling(ctx, e, c, o.Floor); !ok || err != nil {
 		return model.Estimate{}, err
 	}
-	end, err := m.search(ctx, e, c, goal{enough: math.Inf(1), slack: gapSlack(o.Tol)}, o)
-	if err != nil || end.tau <= 0 {
+	end, err := m.search(ctx, e, c, goal{needed: tauOf(o.Floor), enough: math.Inf(1), slack: gapSlack(o.Tol)}, o)
+	if err != nil || end.tau <= tauOf(o.Floor) {
 		return model.Estimate{}, ignoreInfeasible(err)
 	}
 	at := model.Estimate{Gap: gapOf(end.tau), Limit: m.h[end.limit].Hi, Hint: end}

@@ -21,6 +21,9 @@ type Model struct {
 // 0 unless one of those two sets the rate.
 func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
 	circle := m.newCircle(c.Optimizer)
+	if o.Floor > 0 && !(circle.margin(ctx, o.Floor) > 0) {
+		return model.Estimate{}, ctx.Err()
+	}
 	top, err := search.Gap(ctx, o.Tol/4, func(gap float64) bool { return within(circle.flat, gap) && within(circle.stiff, gap) })
 	at := model.Estimate{Gap: top, Limit: m.mu, Hint: circle}
 	if within(circle.flat, top+math.Abs(top)*o.Tol) {

@@ -46,3 +46,25 @@ func Gap(ctx context.Context, tol float64, feasible func(gap float64) bool) (flo
 	_, growth, err := Bisect(ctx, Tiny, 1/Tiny, tol, func(growth float64) bool { return !feasible(-growth) })
 	return -growth, err
 }
+
+// GapAbove is [Gap] for a gap that matters only above floor, and is then likely to be
+// near it. It returns 0 for any other. With a floor of 0 it is Gap itself.
+func GapAbove(ctx context.Context, floor, tol float64, feasible func(gap float64) bool) (float64, error) {
+	if floor == 0 {
+		return Gap(ctx, tol, feasible)
+	}
+	if !feasible(floor) {
+		return 0, ctx.Err()
+	}
+	const first, growth = 32, 8 // The first step, in units of tol, and the ratio of each to the last.
+	lo, hi := floor, 1.0
+	for step := first * max(tol, 0x1p-52); lo*(1+step) < hi; step *= growth {
+		if next := lo * (1 + step); feasible(next) {
+			lo = next
+		} else {
+			hi = next
+		}
+	}
+	gap, _, err := Bisect(ctx, lo, hi, tol, feasible)
+	return gap, err
+}

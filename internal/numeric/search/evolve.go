@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -28,7 +27,7 @@ type Evolution struct {
 	// Tol is the spread of the scores, relative to the best, at which to stop.
 	Tol     float64
 	Threads int
-	// Progress hears how far the spread has fallen, from 0 to 1.
+	// Progress hears the spread of each generation.
 	Progress func(float64)
 }
 
@@ -46,7 +45,7 @@ func (e Evolution) Run(ctx context.Context, rng *rand.Rand, members []Member) er
 		if !(spread > e.Tol) || generation == maxGenerations {
 			return ctx.Err()
 		}
-		e.Progress(math.Log(spread) / math.Log(e.Tol))
+		e.Progress(spread)
 		for i, m := range members {
 			// Move toward one of the best, and along the difference of two others.
 			leader, a := members[rng.IntN(n/4)].At, rng.IntN(n)
@@ -57,7 +56,7 @@ func (e Evolution) Run(ctx context.Context, rng *rand.Rand, members []Member) er
 			}
 		}
 		err := jobs.Run(ctx, n, e.Threads, nil, func(_ context.Context, i int) error {
-			score, err := e.Above(trials[i], members[i].Score, max(spread/100, e.Tol/8))
+			score, err := e.Above(trials[i], members[i].Score, spread/100)
 			if err == nil && score > members[i].Score {
 				members[i] = Member{trials[i], score}
 			}

@@ -86,3 +86,15 @@ func TestEvolutionClimbsACuspAtAnyThreadCount(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestGapAbove(t *testing.T) {
+	for _, gap := range []float64{1e-30, 1e-3, 0.999} {
+		for _, share := range []float64{0, 1e-9, 0.5, 1 - 1e-7, 1.0001} {
+			calls := 0
+			got, err := GapAbove(t.Context(), share*gap, 1e-8, func(x float64) bool { calls++; return x < gap })
+			if share > 1 && got != 0 || share < 1 && !(got < gap && got > gap*(1-1e-8)) || err != nil || share > 0.9 && calls > 8 {
+				t.Errorf("above %v of the gap %v, found %v in %d calls (%v)", share, gap, got, calls, err)
+			}
+		}
+	}
+}
