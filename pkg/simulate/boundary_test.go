@@ -40,3 +40,17 @@ func TestAStartBesideTheBoundary(t *testing.T) {
 		}
 	}
 }
+
+// The wall throws an underdamped gain far out, and only that first moment needs short steps.
+func TestAKickFromTheBoundary(t *testing.T) {
+	const start, want = 1e-4, 46.75354547 // Without noise, by SciPy's DOP853.
+	system := simulate.Langevin{Objective: scalarLQR(t, 0, 1, 1, 1), Start: []float64{start}, Damping: 1}
+	if h, _ := check(simulate.Run(t.Context(), system, simulate.Settings{})).Last(); math.Abs(h.Mean/want-1) > 1e-6 {
+		t.Errorf("from %v, h = %v, want %v", start, h.Mean, want)
+	}
+	system.Noise.Covariance = 0.01
+	e := check(simulate.Run(t.Context(), system, simulate.Settings{}))
+	if h, _ := e.Last(); math.Abs(h.Mean-want) > 4*h.StdErr || e.Step < 1e-3 || e.Bias.StdErr == 0 {
+		t.Errorf("from %v with noise, h = %v at the step %v with the bias %v, want %v", start, h, e.Step, e.Bias, want)
+	}
+}

@@ -74,7 +74,7 @@ func (w *worker) tier(depth int) *tier {
 		// a fleeting descent too, whose errors only shift the clock.
 		t.limit = w.tolerance * w.tolerance
 		if fastest*t.dt < 2 && (d < fleeting || w.underdamped()) {
-			t.limit = max(t.limit/(w.tightening*w.tightening), allowedError)
+			t.limit /= w.tightening * w.tightening
 		}
 		// A rough path that nears the boundary makes an error at every scale on its
 		// way, and their sum decides whether it arrives.
@@ -253,8 +253,8 @@ func (w *worker) judge(s, next *swarm, t float64, depth int, ratio []float64) {
 		w.passed[depth] += passed
 		w.left[depth] += left
 		w.probe.exits.Add(int64(left))
-		if depth == fleeting && t == 0 {
-			w.probe.steep.Store(true)
+		if t == 0 {
+			w.opening = max(w.opening, depth)
 		}
 	}
 }

@@ -16,11 +16,15 @@ const (
 	allowedError = 2e-7
 	// windows is the number of stretches of time over which they pool evidence.
 	windows   = 4
-	maxPilots = 10
+	maxPilots = 16
 )
 
 // refine shortens a plan's steps until a pilot finds no bias that matters.
+//
+// After a steep start, the bias may lie in the few steps that get halved or in
+// the many that do not. One kind is shortened for as long as that helps, and then the other.
 func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
+	inHalved, hoped := true, math.Inf(1)
 	for round := range maxPilots {
 		if p.steps > maxSteps {
 			return p, nil, fault.Input("time %g takes over %g steps of this system; shorten the time", j.Time, float64(maxSteps))
@@ -32,14 +36,17 @@ func (j *job) refine(ctx context.Context, p plan) (plan, *Estimate, error) {
 			return p, &bias, err
 		}
 		factor := math.Ceil(min(1.2*math.Pow(excess, 1/j.order(p)), 16))
-		// Past the tightest, the two runs of a pilot would halve alike.
-		if tightest := p.tolerance / (2 * math.Sqrt(allowedError)); p.steep && p.tightening < tightest {
-			p.tightening = min(p.tightening*factor, tightest)
-			continue
+		if excess > hoped {
+			inHalved = !inHalved
 		}
-		// A bias that outlasts a shorter step lies in the steps that get halved.
-		if p.steps *= int(factor); round > 0 {
+		hoped = excess / math.Pow(factor, j.order(p)/2)
+		switch {
+		case p.steep && inHalved:
 			p.tightening *= factor
+		case p.steep || round == 0:
+			p.steps *= int(factor)
+		default: // A bias that outlasts a shorter step lies in the steps that get halved too.
+			p.steps, p.tightening = p.steps*int(factor), p.tightening*factor
 		}
 	}
 	return p, nil, fault.Input("no step down to %.3g makes the bias smaller than the standard error; shorten the time, use fewer paths, or set the step", j.Time/float64(p.steps))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
@@ -20,7 +21,7 @@ type plan struct {
 	forced     int // Halvings that every step gets.
 	// A step is halved while its error ratio exceeds tolerance/tightening.
 	tolerance, tightening float64
-	// steep says that the start needs fleeting steps, so that a bias is sought in the halvings first.
+	// steep says that the start needs far shorter steps than the rest, so that a bias is sought in the halvings first.
 	steep bool
 	probe *probe // Set while a step is being chosen.
 }
@@ -34,6 +35,8 @@ const (
 	// Paths that leave the domain so often, or in so many intervals, are not just
 	// settling from their start.
 	manyExits, manyIntervals = 10_000, 8
+	// steepness is how much shorter the first step of a steep start is.
+	steepness = 16
 	// maxFrame is the most variables for which Auto forms the Hessian.
 	maxFrame = 500
 )
@@ -85,7 +88,7 @@ func (j *job) choosePlan(ctx context.Context) (plan, *Estimate, error) {
 func (j *job) cheapest(ctx context.Context, candidates []plan, budget int64) (best plan, err error) {
 	for _, p := range candidates {
 		p.probe = &probe{budget: budget}
-		p.steps, err = j.runProbe(ctx, p)
+		p.steps, p.steep, err = j.runProbe(ctx, p)
 		// Threads race to name the reason why a later candidate fails, so all count alike.
 		if best.steps > 0 && err != nil && ctx.Err() == nil {
 			continue
@@ -93,7 +96,6 @@ func (j *job) cheapest(ctx context.Context, candidates []plan, budget int64) (be
 		if err != nil {
 			return best, err
 		}
-		p.steep = p.probe.steep.Load()
 		if budget, p.probe = p.probe.tries.Load(), nil; best.steps == 0 || p.steps < best.steps {
 			best = p
 		}
@@ -144,7 +146,6 @@ func (j *job) trial(ctx context.Context, p plan, paths int) (*crowd, error) {
 // A probe counts the work of a small run in which halving alone sets the step.
 type probe struct {
 	tries, exits atomic.Int64
-	steep        atomic.Bool
 	budget       int64
 	canReflect   bool // Whether Metropolis steps may take over.
 }
@@ -165,8 +166,8 @@ func (p *probe) spend() error {
 	return nil
 }
 
-// runProbe returns the fewest steps that seldom need halving.
-func (j *job) runProbe(ctx context.Context, p plan) (int, error) {
+// runProbe returns the fewest steps that seldom need halving, and whether the start is steep.
+func (j *job) runProbe(ctx context.Context, p plan) (steps int, steep bool, err error) {
 	p.steps = j.checkpoints()
 	p.probe.canReflect = j.Integrator == Auto && j.Level == 0 && j.reversible() && j.walledIn()
 	c, err := j.trial(ctx, p, probePaths)
@@ -181,9 +182,12 @@ func (j *job) runProbe(ctx context.Context, p plan) (int, error) {
 		}
 	}
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	return c.stepsNeeded(), nil
+	steps = c.stepsNeeded()
+	return steps, slices.ContainsFunc(c.workers, func(w *worker) bool {
+		return w != nil && math.Ldexp(float64(p.steps), w.opening) >= steepness*float64(steps)
+	}), nil
 }
 
 // stepsNeeded reads a finished probe. Halving must stay rare, because a step that

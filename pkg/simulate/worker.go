@@ -25,6 +25,7 @@ type worker struct {
 
 	tries, work      int               // Tries on this step, and in all.
 	passed, left     [maxDepth + 1]int // Steps at each depth that passed, and that left the domain.
+	opening          int               // The most halvings of a first step.
 	began            float64           // The time at which this step did.
 	final, measuring bool              // Whether this try may not be halved, and whether this step ends at a record.
 	sameNorms        bool              // Whether the field keeps the Hessian norms of the last point.
