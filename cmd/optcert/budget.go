@@ -45,13 +45,17 @@ func (f *problemFlags) hasRows() bool {
 	return (f.data != "" || f.gram.path != "") && !f.flags.Changed("bins")
 }
 
+// plainData reports whether the loss is --data, without the flags that change its decomposition.
+func (f *problemFlags) plainData() bool {
+	return f.hasRows() && f.data != "" && !f.flags.Changed("zero-below") && !f.flags.Changed("samples")
+}
+
 // prepare checks the flags before the data is read.
 func (b *budgetFlags) prepare(q *question, finite bool) error {
 	if !finite {
 		return refuse(b.flags, "needs a budget of steps; for the long-run rate, the command design chooses the momentum", "search")
 	}
-	// A proof needs the decomposition, and so do the flags that change it.
-	q.leaveData = q.hasRows() && q.data != "" && q.output == "" && !b.flags.Changed("zero-below") && !b.flags.Changed("samples")
+	q.leaveData = q.plainData() && q.output == "" // A proof needs the decomposition.
 	_, err := b.budget()
 	return err
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -57,6 +59,14 @@ func (d *dataFlags) read(ctx context.Context, path string) (*dataset.Matrix, err
 	roomy := *d
 	roomy.RoomForCopy = true
 	return readWith(ctx, &roomy, path, dataset.ReadMatrix)
+}
+
+// orLarge adds to a refusal of data as too large the commands that need no dense copy of it.
+func orLarge(err error) error {
+	if !errors.Is(err, fault.ErrSize) {
+		return err
+	}
+	return fmt.Errorf("%w. Large data stays sparse or in float32 only in tune and design, with a budget of steps and no proof, and in risk --steps, with no --start or --average", err)
 }
 
 // readWith calls one of the package's readers. It first refuses the values that

@@ -239,10 +239,10 @@ func (f *problemFlags) readRows(ctx context.Context) (*certify.Loss, error) {
 	}
 	m, err := f.reader.read(ctx, f.data)
 	if err != nil {
-		return nil, err
+		return nil, orLarge(err)
 	}
 	loss, err := certify.Data(ctx, m, f.loss)
-	return loss, inFile(f.data, err)
+	return loss, orLarge(inFile(f.data, err))
 }
 
 func wholeNumber(flag string, value float64) (int, error) {

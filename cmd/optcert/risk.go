@@ -9,6 +9,7 @@ import (
 
 	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/pkg/certify"
+	"github.com/optcert/optcert/pkg/dataset"
 	"github.com/optcert/optcert/pkg/figures"
 	"github.com/optcert/optcert/pkg/risk"
 )
@@ -19,7 +20,8 @@ func newRiskCommand(a *app) *cobra.Command {
 		Short: "Give the expected loss after some steps, or the steps to a target",
 		Long: `Give the expected loss after each of --steps, or the steps until it reaches --target.
 With labels that is the training loss from θ = 0. Without, a run starts at θ = all ones.
-It is exact for Bernoulli and fixed-size batches, and measured for shuffled epochs.
+It is exact for Bernoulli and fixed-size batches, and measured for shuffled epochs
+and on the largest data.
 
 A schedule is a list of knots STEP:VALUE[:SHAPE] from step 0, and keeps its last
 value. The shape leads to its knot: linear (the default), cosine, exponential,
@@ -51,7 +53,15 @@ func (a *app) losses(ctx context.Context, f *riskFlags, list string, plots plotF
 	if len(plots) > 0 {
 		steps = append(steps, risk.Spread(slices.Max(steps), plotted)...)
 	}
-	curve, err := askRisk(ctx, a, f, func(p certify.Problem, s risk.Settings) (*risk.Curve, error) { return risk.Losses(ctx, p, steps, s) })
+	f.leaveData = f.plainData() && !f.flags.Changed("start") && !f.flags.Changed("average") && !f.standard
+	curve, err := askRisk(ctx, a, f, func(p certify.Problem, s risk.Settings) (*risk.Curve, error) {
+		if !f.leaveData {
+			return risk.Losses(ctx, p, steps, s)
+		}
+		return readWith(ctx, f.reader, f.data, func(ctx context.Context, path string, o dataset.Options) (*risk.Curve, error) {
+			return risk.LossesFile(ctx, path, o, p, steps, s)
+		})
+	})
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (f *trainingSetFlags) load(ctx context.Context) (*dataset.Matrix, error) {
 	m, err := f.read(ctx, f.path)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, orLarge(err)
 	case m.Outputs > 1:
 		return nil, fault.Input("%s has three axes; training takes a table with one sample a row", f.path)
 	case m.Y == nil:

@@ -44,7 +44,7 @@ func affordValues[T float](rows float64, cols int) error {
 	values, what := rows*float64(cols), fmt.Sprintf("a dense table of %.0f × %d values", rows, cols)
 	bytes := values * float64(unsafe.Sizeof(T(0)))
 	if values > MaxValues {
-		return fault.Input("the problem needs about %.3g GB of memory for %s; the limit is %d values", bytes/1e9, what, MaxValues)
+		return fault.Size("the problem needs about %.3g GB of memory for %s; the limit is %d values", bytes/1e9, what, MaxValues)
 	}
 	return memory.Budget(0).Afford(bytes/8, what)
 }

@@ -14,9 +14,6 @@ import (
 // bisections narrow a factor 2 between batch sizes to 1%.
 const bisections = 7
 
-// sharedBytes is the memory for batch sizes that run at once.
-const sharedBytes = 3e8
-
 // maxBatches limits the batch sizes in one call of [CriticalBatch].
 const maxBatches = 10_000
 
@@ -33,7 +30,8 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	if batches, err = listBatches(batches, r.Loss.Samples()); err != nil {
 		return nil, err
 	}
-	if err := r.checkRank(1); err != nil {
+	atOnce, each := r.share(len(batches) - 1)
+	if err := r.withBatch(1).checkSize(atOnce); err != nil {
 		return nil, err
 	}
 	done, total := 0, len(batches)+bisections
@@ -61,7 +59,6 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	if advance(); full.Outcome == TooSlow {
 		g.MaxSteps = 1 // Noise only adds to the loss, so no smaller batch gets there either.
 	}
-	atOnce, each := r.share(len(batches) - 1)
 	err = jobs.Run(ctx, len(batches)-1, atOnce, nil, func(ctx context.Context, i int) (err error) {
 		defer advance()
 		one := r.withBatch(batches[i])
@@ -80,13 +77,14 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 	return scaling, nil
 }
 
-// share divides the threads among so many runs. Few run at once on data of high rank,
-// where each holds about 200·rank² bytes.
+// share divides the threads among so many runs. Few run at once on data of high rank.
 func (r *run) share(runs int) (atOnce, each int) {
-	if rank := float64(len(r.H)); r.data != nil {
-		runs = affordable(sharedBytes, 200*rank*rank, 1, runs)
+	const room = 4e7 // Values of float64.
+	if r.data != nil {
+		runs = affordable(room, r.recursionSize(), 1, runs)
 	}
-	return jobs.Share(r.Threads, runs)
+	atOnce, each = jobs.Share(r.Threads, runs)
+	return max(1, min(atOnce, runs)), each
 }
 
 func (r *run) withBatch(batch int) *run {

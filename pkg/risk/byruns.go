@@ -21,7 +21,21 @@ const roughRuns, usualRuns, waryRuns, mostRuns = 2e7, 2e8, 8e8, 2e9
 const fewRuns = 4
 
 // seriesCost is that of one run of a series of learning rates.
-func (t *tuner) seriesCost() float64 { return float64(t.Steps) * t.task.StepCost(minibatch.Width) }
+func (t *tuner) seriesCost() float64 {
+	return float64(t.Steps)*t.task.StepCost(minibatch.Width) + float64(t.task.Population())
+}
+
+// exposed is [Plan.Exposed]. One gradient moves θ by lr/(1 − β) of itself in all, which multiplies the
+// error along a row of curvature h by about 1 − lr·h/(1 − β).
+func (t *tuner) exposed(plan *Plan) bool {
+	if t.task == nil || t.task.LastBatch() == 0 || !t.task.Wary() {
+		return false
+	}
+	const harmful = 10 // That multiplies its loss by about a hundred.
+	most, _ := t.task.Lengths()
+	o, last := plan.Optimizer, t.task.LastBatch()
+	return 2*last < t.task.Batch && o.LR*most/float64(last) > harmful*(1-o.Momentum)
+}
 
 // lastSteps are spread over the last seventh of a run. At a constant learning rate the steepest
 // modes make the loss of one run jump by several percent, which a mean over those steps evens out.

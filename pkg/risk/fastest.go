@@ -48,8 +48,12 @@ func (r *run) fastestByClosure(ctx context.Context, g Goal, edge float64) (p Poi
 		if err != nil || math.IsInf(steady, 1) {
 			return p, false, ctx.Err() // It fails only at the very edge.
 		}
-		if steady >= g.Target { // The closure's noise is too low, so it gets that much less room, and a little more.
-			floor = r.atRest() + 0.997*(g.Target-r.atRest())*(rough.Steady-r.atRest())/(steady-r.atRest())
+		if steady >= g.Target { // The closure's noise is too low. If by little, it gets that much less room, and some to spare.
+			share := (rough.Steady - r.atRest()) / (steady - r.atRest())
+			if share < 1-agreement {
+				break
+			}
+			floor = r.atRest() + (share-agreement/10)*(g.Target-r.atRest())
 			continue
 		}
 		p, _, err = exact.reach(ctx, Goal{Target: g.Target, MaxSteps: rough.Steps + slack(rough.Steps)}, steady)

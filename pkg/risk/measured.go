@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/certify"
 	"github.com/optcert/optcert/pkg/control"
@@ -21,12 +22,16 @@ func trained(t minibatch.Task, p certify.Problem) *minibatch.Task {
 	return &t
 }
 
-func (r *run) task() *minibatch.Task {
-	t := trained(r.data.task(), r.Problem)
+func (r *run) task() (*minibatch.Task, error) {
+	shared, err := r.data.task()
+	if err != nil {
+		return nil, err
+	}
+	t := trained(shared, r.Problem)
 	if r.Average.Kind != "" {
 		t.Average = r.Average.weight
 	}
-	return t
+	return t, nil
 }
 
 // lane is an optimizer under the schedules.
@@ -43,18 +48,22 @@ func affordable(work, cost float64, least, most int) int {
 	return max(least, int(min(work/cost, float64(most))))
 }
 
-// measure returns the mean loss of many runs after each of the steps, which rise.
-func (r *run) measure(ctx context.Context, steps []int) (losses, errors []float64, runs int, err error) {
+// measure sets a curve's losses to the means of many runs.
+func (s *Settings) measure(ctx context.Context, t *minibatch.Task, o control.Optimizer, c *Curve) error {
 	const work, least, most = 1e9, 8, 4096
-	t, last := r.task(), steps[len(steps)-1]
-	runs = affordable(work, float64(last+len(steps))*t.StepCost(1)+float64(t.Population()), least, most)
-	plan := minibatch.Runs{Lanes: []minibatch.Lane{r.lane(r.Optimizer)}, Records: steps, Threads: r.Threads}
+	last, record := c.Steps[len(c.Steps)-1], t.StepCost(1)
+	if t.Loss == nil { // It takes a pass over the data.
+		record *= float64(t.Epoch())
+	}
+	runs := affordable(work, float64(last)*t.StepCost(1)+float64(len(c.Steps))*record+float64(t.Population()), least, most)
+	plan := minibatch.Runs{Lanes: []minibatch.Lane{s.lane(o)}, Records: c.Steps, Threads: s.Threads}
 	plan.Swarm = min(swarmOf(t, runs), 256)
 	runs -= runs % plan.Swarm
-	plan.Tick = minibatch.Ticker(r.Progress, runs, last)
+	plan.Tick = minibatch.Ticker(s.Progress, runs, last)
 	curves := plan.NewCurves()
-	err = t.Measure(ctx, plan, curves, runs/plan.Swarm)
-	return curves[0].Loss, curves[0].StdErr, runs, err
+	err := t.Measure(ctx, plan, curves, runs/plan.Swarm)
+	c.Risk, c.StdErr, c.Runs = curves[0].Loss, curves[0].StdErr, runs
+	return err
 }
 
 // racers is the number of runs whose mean is to reach a target.
@@ -87,9 +96,10 @@ func (r *run) race(ctx context.Context, g Goal) (Point, error) {
 
 // raceAlone runs at the run's own learning rate, until the loss has reached the target or has settled.
 func (r *run) raceAlone(ctx context.Context, g Goal) (Point, error) {
-	p, final := Point{Batch: r.batch(), LR: r.Optimizer.LR, Outcome: TooSlow, Steady: math.NaN()}, r.Problem
+	p, final := r.tooSlow(), r.final(r.Problem)
+	p.LR = r.Optimizer.LR
 	last, outcome := float64(r.settled()), Stopped
-	if final.Optimizer.LR, final.Optimizer.Momentum = r.at(&r.Optimizer, r.settled()); final.Optimizer.LR > 0 {
+	if final.Optimizer.LR > 0 {
 		rate, err := certify.Rate(ctx, final, certify.Settings{Method: certify.MethodEstimate, Threads: r.Threads})
 		if err != nil {
 			return p, err
@@ -119,7 +129,14 @@ func (r *run) raceAlone(ctx context.Context, g Goal) (Point, error) {
 // firstAcross runs the learning rates side by side, until the mean loss of one is below the
 // target by two standard errors. It returns that one or −1, the steps, and the least such loss.
 func (r *run) firstAcross(ctx context.Context, lrs []float64, g Goal) (winner, steps int, loss float64, err error) {
-	t, e := r.task(), kernel.New(1)
+	t, err := r.task()
+	if err != nil {
+		return -1, 0, 0, err
+	}
+	if err := memory.Budget(0).Afford(racers*t.PathSize(len(lrs)), "the runs"); err != nil {
+		return -1, 0, 0, err
+	}
+	e := kernel.New(1)
 	var lanes []minibatch.Lane
 	for _, lr := range lrs {
 		lanes = append(lanes, r.lane(r.withLR(lr).Optimizer))

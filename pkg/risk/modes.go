@@ -12,8 +12,10 @@ import (
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/dynamics/moments"
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/internal/model/rows"
+	"github.com/optcert/optcert/internal/model/shuffled"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 )
 
@@ -32,7 +34,7 @@ type data struct {
 	*rows.Model
 	noise   func() *rows.Noise
 	closure func() (*rows.Closure, moments.System)
-	task    func() minibatch.Task
+	task    func() (minibatch.Task, error)
 }
 
 func newModes(loss *quadratic.Loss, start Start, weightDecay float64) (*modes, error) {
@@ -41,16 +43,12 @@ func newModes(loss *quadratic.Loss, start Start, weightDecay float64) (*modes, e
 		return nil, err
 	}
 	summary := loss.Summary()
-	m := &modes{System: moments.System{H: slices.Clone(summary.Eigenvalues), Counts: summary.Counts, Start: y}, largest: summary.Largest}
-	if loss.Rows != nil {
-		m.H = loss.Rows.Modes()
+	s := moments.System{H: slices.Clone(summary.Eigenvalues), Counts: summary.Counts, Start: y, WeightDecay: weightDecay}
+	if loss.Rows == nil {
+		return scaledModes(s, summary.Largest), nil
 	}
-	for i := range m.H {
-		m.H[i] /= m.largest
-	}
-	if m.WeightDecay = weightDecay / m.largest; loss.Rows == nil {
-		return m, nil
-	}
+	s.H = loss.Rows.Modes()
+	m := scaledModes(s, summary.Largest)
 	var labels blas64.General
 	var fit *rows.Fit
 	if loss.Labels != nil {
@@ -67,15 +65,24 @@ func newModes(loss *quadratic.Loss, start Start, weightDecay float64) (*modes, e
 			c := loss.Rows.Closure(kernel.New(1), fit)
 			return c, m.grouped(c.Group)
 		}),
-		task: sync.OnceValue(func() minibatch.Task {
-			t := rotatedTask(loss.Rows, y, labels, fit)
+		task: sync.OnceValues(func() (minibatch.Task, error) {
+			t, err := rotatedTask(loss.Rows, y, labels, fit)
 			if loss.IsGram() { // Even in float64, it gives the faint directions of the rows only to about float32's precision.
-				return t.Halved()
+				t = t.Halved()
 			}
-			return t
+			return t, err
 		}),
 	}
 	return m, nil
+}
+
+// scaledModes divides the curvatures of s, in place.
+func scaledModes(s moments.System, largest float64) *modes {
+	for i := range s.H {
+		s.H[i] /= largest
+	}
+	s.WeightDecay /= largest
+	return &modes{System: s, largest: largest}
 }
 
 // setLabels measures the start from the point of rest, which weight decay λ shrinks
@@ -139,8 +146,12 @@ func (m *modes) grouped(group []int) moments.System {
 }
 
 // rotatedTask is training in the coordinates of the modes, from the whitened start y.
-func rotatedTask(m *rows.Model, y []float64, labels blas64.General, fit *rows.Fit) minibatch.Task {
-	t := minibatch.Task{X: minibatch.Dense(m.Principal().RawMatrix()), Y: labels, Outputs: m.Outputs(), Unseen: m.Population() - m.Samples()}
+func rotatedTask(m *rows.Model, y []float64, labels blas64.General, fit *rows.Fit) (minibatch.Task, error) {
+	t, err := shuffled.TaskOn(m)
+	if err != nil {
+		return t, err
+	}
+	t.Y = labels
 	roots, optimum, floor := m.Modes(), make([]float64, len(y)), 0.0
 	for i, h := range roots {
 		roots[i] = math.Sqrt(h)
@@ -157,7 +168,7 @@ func rotatedTask(m *rows.Model, y []float64, labels blas64.General, fit *rows.Fi
 		}
 		return floor + sum/2
 	}
-	return t
+	return t, nil
 }
 
 // byRow returns labels with a row for each row of the data. A sample with several rows
@@ -167,6 +178,9 @@ func byRow(y *mat.Dense, samples, outputs int) (blas64.General, error) {
 	if n != samples || outputs > 1 && k != outputs {
 		return blas64.General{}, fault.Input("the labels are %d × %d, for %d samples with %d rows of data each; they need a row for each sample, "+
 			"and if a sample has several rows, a column for each of those", n, k, samples, outputs)
+	}
+	if err := memory.Budget(0).Afford(2*float64(n)*float64(k), "the labels and their fit"); err != nil {
+		return blas64.General{}, err
 	}
 	labels := mat.DenseCopyOf(y).RawMatrix()
 	if i := slices.IndexFunc(labels.Data, func(v float64) bool { return !(math.Abs(v) <= 1e100) }); i >= 0 {

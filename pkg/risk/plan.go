@@ -24,7 +24,11 @@ const (
 	Closure Engine = "closure"
 	// Measured is the mean of runs, with many settings side by side on the same batches.
 	Measured Engine = "runs"
+	// Quadrature is the recursion of full batches, on a few modes that stand in for large data.
+	Quadrature Engine = "quadrature"
 )
+
+const quadratureWords = "a few modes that stand in for the data under full batches; a loss is right to about 0.1%, or to 1e-12 of the first"
 
 // Plan is how to train for a budget of steps, and what to expect. It is plain data.
 type Plan struct {
@@ -39,6 +43,9 @@ type Plan struct {
 	Runs         int
 	// Doubtful says that the engine is Closure, and that long rows make its loss too low.
 	Doubtful bool
+	// Exposed says that the longest row overshoots far if it falls in the short last batch of an epoch.
+	// Loss then misses the rarest runs, which end far higher.
+	Exposed bool
 	// Range holds the learning rates about the choice whose loss is within 5% of Loss.
 	Range [2]float64
 	// MaxLR is the largest stable constant learning rate, computed but not proved.
@@ -134,6 +141,8 @@ func (p *Plan) sayLosses(d *result.Description) {
 	switch {
 	case p.Engine == Exact:
 		d.Say("engine", "the exact recursion of the second moments")
+	case p.Engine == Quadrature:
+		d.Say("engine", "%s", quadratureWords)
 	case p.Doubtful:
 		d.Tone = result.Unproved
 		d.Say("engine", "a closure that misses the few long rows which set the largest lr, so the loss may be 30%% higher, and least at a lower lr; to count them, choose shuffled epochs")
@@ -143,6 +152,9 @@ func (p *Plan) sayLosses(d *result.Description) {
 		d.Say("engine", "the mean of %d runs at each lr, side by side on the same batches, with standard error %.2g", p.Runs, p.StdErr)
 	default:
 		d.Say("engine", "one run at each lr, side by side on the same batches, then the mean of %d at the best, with standard error %.2g", fewRuns, p.StdErr)
+	}
+	if p.Exposed {
+		d.Say("rare runs", "if the longest rows fall in the short last batch, a run can end far above this loss, and the mean misses the rarest such runs; drop that batch to prevent it")
 	}
 	if p.Engine == Measured {
 		d.Set("runs", p.Runs)
@@ -154,8 +166,8 @@ func (p *Plan) sayEdge(d *result.Description, rate result.Description) {
 	switch m := p.Setup.Model; {
 	case m.Sampling.Measured(m.Batch, m.Samples):
 		d.Say("largest lr", "%.3g, where a typical run starts to grow; measured to about 3%%", p.MaxLR)
-	case p.Rate == nil:
-		d.Say("largest lr", "%.3g in mean square; estimated from a few products with the data, usually to 5%%", p.MaxLR)
+	case p.Setup.Large:
+		d.Say("largest lr", "%s in mean square; estimated from a few products with the data, usually to 5%%", round.Down(p.MaxLR, 4))
 	default:
 		d.Say("largest lr", "%s in mean square; computed but not proved", round.Down(p.MaxLR, 5))
 	}

@@ -19,12 +19,18 @@ type Setup struct {
 	Average      Average
 	// Start describes the first θ.
 	Start string
+	// Large says that the data was not decomposed, so that its losses and stability are estimates.
+	Large bool
 }
 
 func (r *run) setup() Setup {
 	model, _ := r.Model() // It was checked.
-	_, model.Optimizer.Momentum = r.at(&r.Optimizer, 0)
-	return Setup{Model: model, LR: slices.Clone(r.LR), Momentum: slices.Clone(r.Momentum), Average: r.Average, Start: r.Start.words(r.Labels != nil, model.Gram)}
+	return r.setupOf(model, r.Labels != nil)
+}
+
+func (s *Settings) setupOf(m certify.Model, labelled bool) Setup {
+	_, m.Optimizer.Momentum = s.at(&m.Optimizer, 0)
+	return Setup{Model: m, LR: slices.Clone(s.LR), Momentum: slices.Clone(s.Momentum), Average: s.Average, Start: s.Start.words(labelled, m.Gram)}
 }
 
 // Describe gives the assumptions, as facts and as the value "model".
@@ -66,6 +72,10 @@ func (s Setup) sayLongRun(d *result.Description, steady float64) {
 	switch {
 	case math.IsNaN(steady) && s.LR.At(s.LR.end()) == 0:
 		d.Say("long run", "training stops, because the learning rate ends at 0")
+	case s.Large && math.IsNaN(steady):
+		d.Say("long run", "stable, going by an estimate of the largest lr; where the loss settles is not computed for data of this size")
+	case s.Large:
+		d.Say("long run", "unstable, going by an estimate of the largest lr: the expected loss does not converge")
 	case math.IsNaN(steady):
 		d.Say("long run", "a typical run is stable; the loss at which shuffled epochs settle has no formula")
 	case math.IsInf(steady, 1):
@@ -131,6 +141,9 @@ func (c *Curve) Describe() (d result.Description) {
 		for i, v := range c.StdErr {
 			d.Table.Rows[i] = append(d.Table.Rows[i], result.Cell{Number: v})
 		}
+	} else if c.Setup.Large {
+		d.Say("estimated", "from %s", quadratureWords)
+		d.Values["status"] = certify.Estimated
 	}
 	if c.Diverges() && !math.IsInf(c.Steady, 1) {
 		d.Say("long run", "the loss overflowed, so the final settings cannot bring it back")

@@ -2,11 +2,10 @@ package risk
 
 import (
 	"cmp"
-	"context"
-	"slices"
 
 	"github.com/optcert/optcert/internal/dynamics/steprule"
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/quadratic"
 	"github.com/optcert/optcert/pkg/certify"
@@ -52,21 +51,14 @@ func newRun(p certify.Problem, s Settings) (*run, error) {
 		p.Loss = certify.PaperSpectrum()
 	}
 	_, err := p.Model()
-	if err := cmp.Or(err, s.LR.validate("learning-rate"), s.Momentum.validate("momentum"), s.Average.validate()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	loss := quadratic.Of((*model.Handle)(p.Loss))
-	switch kind := p.Optimizer.Kind; {
-	case p.Delta1 > 0 || p.Delta2 > 0:
-		return nil, fault.Input("delta1 is %v and delta2 is %v, but an uncertain Jacobian has no exact expected loss; set both to 0, or ask for the rate, which bounds the loss", p.Delta1, p.Delta2)
-	case loss == nil:
+	if loss == nil {
 		return nil, fault.Input("the exact expected loss needs a quadratic loss, from a spectrum or data; for smooth strongly convex functions, ask for the rate and the sensitivity")
-	case s.Momentum != nil && !hasMomentum(kind):
-		return nil, fault.Input("there is a momentum schedule, but optimizer %s takes no momentum; use hb or nag", kind)
-	case s.Threads < 0:
-		return nil, fault.Input("the thread count is %d; it must be positive, or 0 for all cores", s.Threads)
 	}
-	if err := checkRests(p.Optimizer, loss.Labels != nil); err != nil {
+	if err := s.check(p, loss.Labels != nil); err != nil {
 		return nil, err
 	}
 	r := &run{Problem: p, Settings: s}
@@ -74,24 +66,49 @@ func newRun(p certify.Problem, s Settings) (*run, error) {
 	return r, err
 }
 
-func hasMomentum(kind control.Kind) bool { return kind != control.KindGD && kind != control.KindCustom }
-
-// checkRests refuses an optimizer that cannot be stepped, or that would not stay at the labels' optimum.
-func checkRests(o control.Optimizer, labelled bool) error {
-	rule, err := steprule.Any(o, false)
-	if err == nil && labelled && !rule.Rests {
-		return fault.Input("with labels the optimizer needs a state of rest, so A needs the eigenvalue 1; give a weight decay apart from A")
+// check refuses settings that are invalid, or that do not suit the problem.
+func (s *Settings) check(p certify.Problem, labelled bool) error {
+	if err := cmp.Or(s.LR.validate("learning-rate"), s.Momentum.validate("momentum"), s.Average.validate()); err != nil {
+		return err
 	}
-	return err
-}
-
-// checkRank refuses an exact recursion that would be too large.
-func (r *run) checkRank(batch int) error {
-	if r.data != nil && r.Sampling != certify.Shuffled && len(r.H) > maxRank && batch != 0 && batch < r.Loss.Samples() {
-		return fault.Input("the data has rank %d; with minibatches at most %d is allowed, so use fewer samples or columns, its spectrum, or shuffled epochs", len(r.H), maxRank)
+	rule, err := steprule.Any(p.Optimizer, false)
+	switch kind := p.Optimizer.Kind; {
+	case err != nil:
+		return err
+	case p.Delta1 > 0 || p.Delta2 > 0:
+		return fault.Input("delta1 is %v and delta2 is %v, but an uncertain Jacobian has no exact expected loss; set both to 0, or ask for the rate, which bounds the loss", p.Delta1, p.Delta2)
+	case s.Momentum != nil && !hasMomentum(kind):
+		return fault.Input("there is a momentum schedule, but optimizer %s takes no momentum; use hb or nag", kind)
+	case s.Threads < 0:
+		return fault.Input("the thread count is %d; it must be positive, or 0 for all cores", s.Threads)
+	case labelled && !rule.Rests:
+		return fault.Input("with labels the optimizer needs a state of rest, so A needs the eigenvalue 1; give a weight decay apart from A")
 	}
 	return nil
 }
+
+func hasMomentum(kind control.Kind) bool { return kind != control.KindGD && kind != control.KindCustom }
+
+// checkSize refuses so many exact recursions at once, if they would be too large. With none, it is for the closure alone.
+func (r *run) checkSize(recursions int) error {
+	if r.data == nil || !r.sampled() || r.measured() {
+		return nil
+	}
+	rank := float64(len(r.H))
+	if recursions > 0 && rank > maxRank {
+		return fault.Input("the data has rank %d; with minibatches at most %d is allowed, so use fewer samples or columns, its spectrum, or shuffled epochs", len(r.H), maxRank)
+	}
+	// Each row has its squares in the closure's groups, and a few values in each product with the noise.
+	const groups, vectors = 100, 6
+	perRow := min(rank, groups) + vectors*float64(max(1, recursions)*r.data.Outputs())
+	if r.Labels != nil { // The rows are copied, with the misfit.
+		perRow += rank + float64(len(r.Labels.Least))/rank
+	}
+	return memory.Budget(0).Afford(float64(r.data.Samples()*r.data.Outputs())*perRow+float64(recursions)*r.recursionSize(), "the expected loss")
+}
+
+// recursionSize is about the float64 values of an exact recursion on data.
+func (r *run) recursionSize() float64 { return 25 * float64(len(r.H)) * float64(len(r.H)) }
 
 // batch is b, or 0 for a full batch of unstated size.
 func (r *run) batch() int { return cmp.Or(r.Batch, r.Loss.Samples()) }
@@ -117,46 +134,8 @@ func (s *Settings) at(o *control.Optimizer, step int) (lr, momentum float64) {
 	return lr, momentum
 }
 
-// Losses returns the expected loss after each of the given numbers of steps, in
-// their order. A run that diverges is a result, not an error.
-func Losses(ctx context.Context, p certify.Problem, steps []int, s Settings) (*Curve, error) {
-	if len(steps) == 0 {
-		return nil, fault.Input("no steps are listed; give at least one number of steps")
-	}
-	for _, step := range []int{slices.Min(steps), slices.Max(steps)} {
-		if step < 0 || step > MaxSteps {
-			return nil, fault.Input("the number of steps is %d; it cannot be negative, or above %d", step, MaxSteps)
-		}
-	}
-	r, err := newRun(p, s)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.checkRank(p.Batch); err != nil {
-		return nil, err
-	}
-	if len(r.H) > highRank {
-		r.held = finalHeld
-	}
-	c := &Curve{Steps: slices.Clone(steps), Setup: r.setup()}
-	if c.Steady, err = r.steady(ctx); err != nil {
-		return nil, err
-	}
-	rising := slices.Compact(slices.Sorted(slices.Values(steps)))
-	var losses, errors []float64
-	if r.measured() {
-		losses, errors, c.Runs, err = r.measure(ctx, rising)
-	} else {
-		losses, err = r.recurse(ctx, rising)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range steps {
-		i, _ := slices.BinarySearch(rising, step)
-		if c.Risk = append(c.Risk, losses[i]); errors != nil {
-			c.StdErr = append(c.StdErr, errors[i])
-		}
-	}
-	return c, nil
+// final is the problem once the schedules have ended.
+func (s *Settings) final(p certify.Problem) certify.Problem {
+	p.Optimizer.LR, p.Optimizer.Momentum = s.at(&p.Optimizer, s.settled())
+	return p
 }

@@ -14,8 +14,8 @@ import (
 
 // steady is [Curve.Steady].
 func (r *run) steady(ctx context.Context) (float64, error) {
-	final := r.Problem
-	if final.Optimizer.LR, final.Optimizer.Momentum = r.at(&r.Optimizer, r.settled()); final.Optimizer.LR == 0 {
+	final := r.final(r.Problem)
+	if final.Optimizer.LR == 0 {
 		return math.NaN(), nil
 	}
 	if r.closed {

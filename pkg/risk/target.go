@@ -39,7 +39,7 @@ func (g *Goal) prepare(p certify.Problem, s Settings) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkRank(p.Batch); err != nil {
+	if err := r.checkSize(1); err != nil {
 		return nil, err
 	}
 	if len(r.H) > highRank { // That moves the loss by far less than a step does.

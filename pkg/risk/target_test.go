@@ -110,3 +110,31 @@ func TestCriticalBatchIsTheSmallestWithinTwice(t *testing.T) {
 		t.Errorf("one thread gives\n%v\nand all give\n%v", alone, s)
 	}
 }
+
+// The closure chooses here, and its noise is too low where rows are long.
+func TestBestLROnDataIsAsGoodAsAFineGrid(t *testing.T) {
+	for _, outlier := range []float64{1, 8} {
+		p := certify.Problem{Optimizer: control.HeavyBall(1, 0.5), Loss: regressionLoss(t, 600, 12, outlier), Batch: 4}
+		for _, target := range []float64{0.006, 0.05} {
+			best := must(StepsTo(t.Context(), p, Goal{Target: target, BestLR: true}, Settings{}))
+			p.Optimizer.LR = best.LR
+			if again := must(StepsTo(t.Context(), p, Goal{Target: target}, Settings{})); again.Point != best.Point {
+				t.Errorf("%v\nis not repeated by\n%v", best, again)
+			}
+			for p.Optimizer.LR = best.LR / 2; p.Optimizer.LR < 2*best.LR; p.Optimizer.LR *= 1.05 {
+				if other, err := StepsTo(t.Context(), p, Goal{Target: target, MaxSteps: int(0.96 * float64(best.Steps))}, Settings{}); err == nil && other.Outcome == Reached {
+					t.Errorf("%v\nis beaten by\n%v", best, other)
+				}
+			}
+		}
+	}
+}
+
+func TestClosureSettlesAtItsSteadyLoss(t *testing.T) {
+	p := certify.Problem{Optimizer: control.Nesterov(0.05, 0.8), Loss: regressionLoss(t, 100, 6, 3), Batch: 5, Sampling: certify.FixedSize, WeightDecay: 0.02, LabelNoise: 0.01}
+	for _, average := range []Average{{}, {Kind: Moving, Decay: 0.9}} {
+		r := must(newRun(p, Settings{Average: average}))
+		r.closed = true
+		agree(t, average, []float64{must(r.steady(t.Context()))}, must(r.recurse(t.Context(), []int{5000})), 1e-6)
+	}
+}

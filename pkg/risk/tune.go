@@ -41,15 +41,27 @@ func Tune(ctx context.Context, p certify.Problem, b Budget, s certify.Settings) 
 	if err != nil {
 		return nil, err
 	}
-	d := decomposed{r, s, sync.OnceValues(func() (*sketch.Sketch, error) { return sketch.New(ctx, &r.task().X, s.Threads) })}
-	t := &tuner{Budget: b, settings: s, first: p.Optimizer, subject: d, largest: r.largest + p.WeightDecay, start: r.atStart()}
+	if err := r.checkSize(0); err != nil {
+		return nil, err
+	}
+	t := r.tuner(b, s, decomposed{r, s, sync.OnceValues(func() (*sketch.Sketch, error) {
+		task, err := r.task()
+		if err != nil {
+			return nil, err
+		}
+		return sketch.New(ctx, &task.X, s.Threads)
+	})})
 	t.binned = quadratic.Of((*model.Handle)(r.Loss)).IsBinned()
 	if r.measured() {
-		t.task = r.task()
-	} else {
-		t.run = r
+		if t.task, err = r.task(); err != nil {
+			return nil, err
+		}
 	}
 	return t.tune(ctx)
+}
+
+func (r *run) tuner(b Budget, s certify.Settings, of subject) *tuner {
+	return &tuner{Budget: b, settings: s, first: r.Optimizer, subject: of, run: r, largest: r.largest + r.Problem.WeightDecay, start: r.atStart()}
 }
 
 // prepare checks the budget, and fills in its defaults and those of the optimizer.
@@ -149,14 +161,14 @@ func (d decomposed) explain(ctx context.Context, plan *Plan) (err error) {
 	return err
 }
 
-// A tuner searches one problem. Either run or task is set.
+// A tuner searches one problem.
 type tuner struct {
 	Budget
 	subject
 	settings certify.Settings
 	// first is the optimizer that was given.
 	first control.Optimizer
-	// run has a recursion for the loss, and task measures it.
+	// task, if set, measures the loss. Otherwise run has a recursion for it.
 	run  *run
 	task *minibatch.Task
 	// binned says that the losses are those of a coarser spectrum than the edge is.
@@ -195,6 +207,7 @@ func (t *tuner) tune(ctx context.Context) (*Plan, error) {
 	if err := jobs.Run(ctx, len(steps), atOnce, nil, func(ctx context.Context, i int) error { return steps[i](ctx, plan) }); err != nil {
 		return nil, err
 	}
+	plan.Exposed = t.exposed(plan)
 	plan.Setup.Model.Optimizer, plan.Setup.LR = plan.Optimizer, plan.Schedule
 	if plan.Curve != nil {
 		plan.Curve.Setup = plan.Setup

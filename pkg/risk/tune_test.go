@@ -180,44 +180,6 @@ func libsvm(t *testing.T, x, y *mat.Dense) string {
 	return path
 }
 
-func TestLargePathAgreesWithTheExactOne(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 3))
-	x := mat.NewDense(600, 150, nil)
-	x.Apply(func(_, _ int, _ float64) float64 { return float64(rng.IntN(10)/9) * rng.NormFloat64() }, x)
-	y := product(x, mat.NewDense(150, 1, normals(rng, 150)))
-	y.Add(y, mat.NewDense(600, 1, normals(rng, 600)))
-	path := libsvm(t, x, y)
-	stored := must(dataset.ReadStored(t.Context(), path, dataset.Options{}))
-	for _, sampling := range []certify.Sampling{certify.Bernoulli, certify.Shuffled} {
-		p, b := certify.Problem{Optimizer: control.HeavyBall(1, 0.9), Batch: 16, Sampling: sampling, WeightDecay: 1e-3}, Budget{Steps: 150}
-		got := must(tuneLarge(t.Context(), storedTask(stored, p), stored.Source, p, b, estimate))
-		want := must(TuneFile(t.Context(), path, dataset.Options{}, p, b, estimate))
-		agree(t, sampling, []float64{got.MaxLR, got.Loss, got.Start}, []float64{want.MaxLR, want.Loss, want.Start}, 0.05)
-		if lr := got.Optimizer.LR; got.Rate != nil || want.Rate == nil || lr < want.Range[0] || lr > want.Range[1] || !strings.Contains(got.String(), "gap is not computed") {
-			t.Errorf("the large path gives\n%v\nand the other\n%v", got, want)
-		}
-	}
-}
-
-func TestSparseFileTooLargeToBeDense(t *testing.T) {
-	// Each sample has a column of its own, so one step at the learning rate b/4 fits it.
-	const n = 20_000
-	var text strings.Builder
-	for i := range n {
-		fmt.Fprintf(&text, "%d %d:2\n", 2*(i%2)-1, 50*i+1)
-	}
-	path := filepath.Join(t.TempDir(), "data.svm")
-	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	plan := must(TuneFile(t.Context(), path, dataset.Options{}, certify.Problem{Batch: 40}, Budget{Steps: 500}, certify.Settings{}))
-	agree(t, "edge and loss", []float64{plan.MaxLR, plan.Loss}, []float64{20, math.Exp(-1) / 2}, 0.04)
-	agree(t, "the picture's least loss", []float64{(&line{trials: plan.Trials}).best().Loss}, []float64{plan.Loss}, 1e-12)
-	if _, err := TuneFile(t.Context(), path, dataset.Options{}, certify.Problem{Batch: 40}, Budget{}, certify.Settings{Method: certify.MethodProve}); !errors.Is(err, result.ErrInput) {
-		t.Errorf("a proof of data this large gave %v", err)
-	}
-}
-
 func TestTuneNamesBadInput(t *testing.T) {
 	x, y := regression(10, 2, 1)
 	tune := func(p certify.Problem, b Budget) error {
@@ -301,6 +263,15 @@ func TestStepsToATargetWithLabels(t *testing.T) {
 		p.Optimizer.LR = 50
 		if got := must(StepsTo(t.Context(), p, Goal{Target: 0.03}, Settings{})); got.Outcome != Diverges {
 			t.Errorf("got %v", got)
+		}
+	}
+}
+
+func TestALongRowInAShortLastBatchIsNamed(t *testing.T) {
+	for _, dropLast := range []bool{false, true} {
+		p := certify.Problem{Optimizer: control.HeavyBall(1, 0.99), Loss: regressionLoss(t, 514, 4, 30), Batch: 128, Sampling: certify.Shuffled, DropLast: dropLast}
+		if plan := must(Tune(t.Context(), p, Budget{Steps: 40}, estimate)); strings.Contains(plan.String(), "rare runs") == dropLast {
+			t.Error(plan)
 		}
 	}
 }

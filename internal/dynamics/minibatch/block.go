@@ -17,9 +17,10 @@ type block[T kernel.Float] struct {
 	e   *kernel.Engine
 	x   *Matrix
 	all []T
-	// R is view, or if that has no data, the listed rows.
+	// R is view if that has data, and is the listed rows in any case.
 	view     general[T]
 	listed   []int
+	spanned  [blockRows]int
 	gathered []T
 }
 
@@ -32,7 +33,7 @@ func newBlock[T kernel.Float](e *kernel.Engine, x *Matrix) *block[T] {
 	return &block[T]{e: e, x: x, all: all}
 }
 
-// fewVectors is how many vectors do not repay gathering the rows.
+// fewVectors is how many vectors do not repay a matrix product.
 const fewVectors = 2
 
 func (b *block[T]) row(i int) []T { return b.all[i*b.x.Stride:][:b.x.Cols] }
@@ -42,10 +43,13 @@ func (b *block[T]) list(rows []int) { b.listed, b.view = rows, general[T]{Rows: 
 
 // span makes R the n rows from first.
 func (b *block[T]) span(first, n int) {
-	b.view = general[T]{n, b.x.Cols, b.all[first*b.x.Stride:], b.x.Stride}
+	for i := range n {
+		b.spanned[i] = first + i
+	}
+	b.listed, b.view = b.spanned[:n], general[T]{n, b.x.Cols, b.all[first*b.x.Stride:], b.x.Stride}
 }
 
-// gather copies the listed rows together if there are enough vectors, and reports whether R is a view.
+// gather reports whether there are enough vectors for a matrix product, and then makes R a view.
 func (b *block[T]) gather(vectors int) bool {
 	if b.view.Data == nil && vectors > fewVectors {
 		b.gathered = b.gathered[:0]
@@ -54,7 +58,7 @@ func (b *block[T]) gather(vectors int) bool {
 		}
 		b.view = packed(b.gathered, b.x.Cols)
 	}
-	return b.view.Data != nil
+	return vectors > fewVectors
 }
 
 // times sets r = theta·Rᵀ − r.

@@ -98,7 +98,7 @@ func (x *Matrix) LeastLength() float64 {
 	return 1e-50
 }
 
-// Apply sets images to vXᵀ and, unless it is empty, back to vXᵀX, in one pass over x.
+// Apply sets images to vXᵀ − images and, unless it is empty, back to images·X, in one pass over x.
 // All three have contiguous rows.
 func (x *Matrix) Apply(ctx context.Context, e *kernel.Engine, v, images, back blas64.General) error {
 	switch {
@@ -121,7 +121,9 @@ func apply[T kernel.Float](ctx context.Context, e *kernel.Engine, x *Matrix, v, 
 		for first := x.Rows * part / parts; first < end && ctx.Err() == nil; first += blockRows {
 			n := min(blockRows, end-first)
 			r := all[:v.Rows*n]
-			clear(r)
+			for i := range v.Rows {
+				convert(r[i*n:], images.Data[i*images.Stride+first:][:n])
+			}
 			block.span(first, n)
 			block.times(vectors, r)
 			for i := range v.Rows {

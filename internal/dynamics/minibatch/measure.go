@@ -32,6 +32,11 @@ func (t *Task) StepCost(lanes int) float64 {
 	return rows*(15+perRow*(0.3+perProduct*vectors)+vectors) + 40*float64(lanes) + 0.4*vectors*float64(t.X.Cols)
 }
 
+// PathSize is about the float64 values that a path of so many lanes holds, with its order of the samples.
+func (t *Task) PathSize(lanes int) float64 {
+	return 4*float64(lanes*t.labels())*float64(t.X.Cols) + float64(t.Population())
+}
+
 // StartLoss returns the loss at the start.
 func (t *Task) StartLoss() (float64, error) {
 	if t.Start == nil {
@@ -79,8 +84,8 @@ func (t *Task) Measure(ctx context.Context, r Runs, curves []*LossCurve, paths i
 	groups := slices.Collect(slices.Chunk(r.Lanes, Width))
 	// Paths run in waves and are averaged in order, so memory is bounded and threads change nothing.
 	wave := min(paths, e.Threads()*max(1, min(64, 100_000/(1+slices.Max(r.Records)))))
-	states := float64(min(e.Threads(), wave*len(groups))) * 4 * float64(max(1, r.Swarm)*len(groups[0])*t.labels()) * float64(t.X.Cols)
-	if err := memory.Budget(0).Afford(states+float64(wave*len(r.Lanes))*float64(len(r.Records)), "the runs"); err != nil {
+	alive := min(e.Threads(), wave*len(groups)) * max(1, r.Swarm)
+	if err := memory.Budget(0).Afford(float64(alive)*t.PathSize(len(groups[0]))+float64(wave*len(r.Lanes))*float64(len(r.Records)), "the runs"); err != nil {
 		return err
 	}
 	for first := curves[0].Paths; first < paths; first += wave {
@@ -142,16 +147,30 @@ func (t *Task) record(ctx context.Context, e *kernel.Engine, r Runs, lanes []Lan
 	return losses, ctx.Err()
 }
 
+// Lengths returns the largest and the mean of the samples' squared lengths, which are their curvatures.
+func (t *Task) Lengths() (most, mean float64) {
+	squares := t.X.Squares()
+	for sample := range slices.Chunk(squares, t.Outputs) {
+		most = max(most, floats.Sum(sample))
+	}
+	return most, floats.Sum(squares) / float64(t.Samples())
+}
+
+// LastBatch is the size of the short batch that ends each epoch, or 0 if there is none.
+func (t *Task) LastBatch() int {
+	if t.Sampling != sampling.Shuffled || t.DropLast {
+		return 0
+	}
+	return t.Population() % t.Batch
+}
+
 // Wary reports whether some rare batches have far more curvature than the usual ones,
 // through an outlying sample or a short last batch. Few runs can miss them.
 func (t *Task) Wary() bool {
 	const outlying = 10
-	squares, most := t.X.Squares(), 0.0
-	for sample := range slices.Chunk(squares, t.Outputs) {
-		most = max(most, floats.Sum(sample))
-	}
-	if last := t.Population() % t.Batch; last > 0 && t.Sampling == sampling.Shuffled && !t.DropLast {
+	most, mean := t.Lengths()
+	if last := t.LastBatch(); last > 0 {
 		most *= math.Sqrt(float64(t.Batch) / float64(last))
 	}
-	return most > outlying*floats.Sum(squares)/float64(t.Samples())
+	return most > outlying*mean
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/model/sampling"
 )
 
@@ -46,7 +47,10 @@ func NewSampler(kind sampling.Kind, samples, batch int, seed, stream uint64) (*S
 		s.kind, s.meanSkip = sampling.Bernoulli, -1/math.Log1p(-float64(batch)/float64(samples))
 		return s, nil
 	}
-	s.indices = make([]int, samples)
+	var err error
+	if s.indices, err = memory.Make[int](samples, "the order of the samples"); err != nil {
+		return nil, err
+	}
 	for i := range s.indices {
 		s.indices[i] = i
 	}

@@ -18,8 +18,18 @@ func (x *Matrix) sparseRow(i int) (index []int32, value []float64) {
 
 // times sets sum to row i of a sparse x times a, which has a row for each column.
 func (x *Matrix) times(i int, a blas64.General, sum []float64) {
-	clear(sum)
 	index, value := x.sparseRow(i)
+	if len(sum) <= fewVectors { // A call for each nonzero would cost more than its work.
+		for j := range sum {
+			s := 0.0
+			for k, column := range index {
+				s += value[k] * a.Data[int(column)*a.Stride+j]
+			}
+			sum[j] = s
+		}
+		return
+	}
+	clear(sum)
 	for k, column := range index {
 		kernel.Axpy(value[k], dense.Row(a, int(column)), sum)
 	}
@@ -29,7 +39,14 @@ func (x *Matrix) times(i int, a blas64.General, sum []float64) {
 func (x *Matrix) spread(i int, r []float64, a blas64.General) {
 	index, value := x.sparseRow(i)
 	for k, column := range index {
-		kernel.Axpy(value[k], r, dense.Row(a, int(column)))
+		row := dense.Row(a, int(column))
+		if len(r) > fewVectors {
+			kernel.Axpy(value[k], r, row)
+			continue
+		}
+		for j, v := range r {
+			row[j] += value[k] * v
+		}
 	}
 }
 
@@ -38,8 +55,9 @@ func (x *Matrix) applySparse(ctx context.Context, e *kernel.Engine, v, images, b
 	columns, sums, r := dense.Transposed(e, v), dense.New(x.Cols, back.Rows), make([]float64, v.Rows)
 	for i := 0; i < x.Rows && (i%4096 > 0 || ctx.Err() == nil); i++ {
 		x.times(i, columns, r)
-		for j, value := range r {
-			dense.Row(images, j)[i] = value
+		for j := range r {
+			r[j] -= dense.Row(images, j)[i]
+			dense.Row(images, j)[i] = r[j]
 		}
 		if back.Rows > 0 {
 			x.spread(i, r, sums)

@@ -35,7 +35,7 @@ func (b Budget) Afford(numbers float64, what string) error {
 		}
 	}
 	if !(need <= limit) {
-		return fault.Input("the problem needs about %.3g GB of memory for %s; the limit is %.3g GB", need/1e9, what, limit/1e9)
+		return fault.Size("the problem needs about %.3g GB of memory for %s; the limit is %.3g GB", need/1e9, what, limit/1e9)
 	}
 	return nil
 }

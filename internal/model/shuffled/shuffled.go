@@ -32,24 +32,28 @@ const errMeasured = model.OutOfReach("shuffled epochs are measured, not proved; 
 // Model implements [model.Model] and [model.EdgeFinder], for cases with a short batch.
 type Model struct {
 	data *rows.Model
-	task func() minibatch.Task
+	task func() (minibatch.Task, error)
 }
 
 // New returns the model of shuffled epochs on the data. It does no work until it is asked.
 func New(data *rows.Model) *Model {
-	return &Model{data, sync.OnceValue(func() minibatch.Task {
-		return minibatch.Task{X: minibatch.Dense(data.Principal().RawMatrix()), Outputs: data.Outputs(), Unseen: data.Population() - data.Samples(), Sampling: sampling.Shuffled}
-	})}
+	return &Model{data, sync.OnceValues(func() (minibatch.Task, error) { return TaskOn(data) })}
 }
 
-func (m *Model) taskOf(c model.Case) minibatch.Task {
-	t := m.task()
-	t.Batch, t.DropLast, t.WeightDecay = c.Batch, c.DropLast, c.WeightDecay
-	return t
+// TaskOn is training on a copy of the data in the coordinates of its modes.
+func TaskOn(data *rows.Model) (minibatch.Task, error) {
+	// The order of the samples and their lengths take two more columns.
+	if err := data.AffordCopies(1+2/float64(len(data.Modes())), "runs on the data"); err != nil {
+		return minibatch.Task{}, err
+	}
+	return minibatch.Task{X: minibatch.Dense(data.Principal().RawMatrix()), Outputs: data.Outputs(), Unseen: data.Population() - data.Samples()}, nil
 }
 
-// State implements [model.Model]. No certificate states this model.
-func (m *Model) State() certificate.Problem { return certificate.Problem{} }
+func (m *Model) taskOf(c model.Case) (minibatch.Task, error) {
+	t, err := m.task()
+	t.Batch, t.Sampling, t.DropLast, t.WeightDecay = c.Batch, sampling.Shuffled, c.DropLast, c.WeightDecay
+	return t, err
+}
 
 // Propose implements [model.Model]. It always fails.
 func (m *Model) Propose(context.Context, model.Case, model.Estimate, float64, model.Options) (certificate.Proof, error) {
@@ -66,7 +70,11 @@ func (m *Model) Locate(ctx context.Context, c model.Case, _ model.Options) (mode
 	// A run would take 1/gap steps to find the faintest mode by itself, so it starts there.
 	// Any other that falls more slowly emerges from a small part in every direction.
 	const work, others = 5e7, 1e-4
-	t, h := m.taskOf(c), m.data.Modes()
+	t, err := m.taskOf(c)
+	if err != nil {
+		return model.Estimate{}, err
+	}
+	h := m.data.Modes()
 	t.Start = randomStart(len(h), others)
 	t.Start[floats.MinIdx(h)] = 1
 	growth, steps, err := grow(ctx, kernel.New(1), &t, []minibatch.Lane{{Optimizer: c.Plain.Optimizer()}}, work, 16)
@@ -92,8 +100,12 @@ func (m *Model) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 
 // MaxLR implements [model.EdgeFinder].
 func (m *Model) MaxLR(ctx context.Context, c model.Case, o model.Options) (float64, error) {
+	t, err := m.taskOf(c)
+	if err != nil {
+		return 0, err
+	}
 	unit := c.Plain.Optimizer()
-	edge, err := Edge(ctx, m.taskOf(c), unit, unit.LR, o.Threads)
+	edge, err := Edge(ctx, t, unit, unit.LR, o.Threads)
 	return edge / unit.LR, err
 }
 

@@ -1,5 +1,5 @@
-// Package sketch estimates the mean-square edge of least squares from a few products
-// with the data, where a decomposition would cost too much.
+// Package sketch knows least squares from a few products with the data, where a decomposition
+// would cost too much. A [Sketch] estimates the mean-square edge, and a [Quadrature] the loss of full batches.
 //
 // Two things set the edge: the steepest modes, and the longest rows, each of which feeds
 // its own noise. A block Krylov space that starts from those rows holds the modes, and is a
@@ -52,7 +52,7 @@ type Sketch struct {
 
 // New sketches x.
 func New(ctx context.Context, x *minibatch.Matrix, threads int) (*Sketch, error) {
-	if err := memory.Budget(0).Afford(float64(2*width*depth)*float64(x.Rows+x.Cols), "the estimate of the largest learning rate"); err != nil {
+	if err := memory.Budget(0).Afford(float64(2*room(x)+2*width)*float64(x.Rows+x.Cols), "the estimate of the largest learning rate"); err != nil {
 		return nil, err
 	}
 	e := kernel.New(threads)
@@ -62,8 +62,8 @@ func New(ctx context.Context, x *minibatch.Matrix, threads int) (*Sketch, error)
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(squares[b], squares[a]) })
-	if top := math.Sqrt(squares[order[0]]); !(top >= x.LeastLength() && top <= 1/x.LeastLength()) {
-		return nil, fault.Input("the data's longest row has the length %.3g; rescale it to between %.0g and %.0g", top, x.LeastLength(), 1/x.LeastLength())
+	if err := checkLength(x, squares[order[0]]); err != nil {
+		return nil, err
 	}
 	basis, images, err := krylov(ctx, e, x, order)
 	if err != nil {
@@ -76,9 +76,20 @@ func New(ctx context.Context, x *minibatch.Matrix, threads int) (*Sketch, error)
 	return whiten(e, images, squares, rest)
 }
 
+// checkLength refuses data whose longest row, of the given square, would overflow or vanish in products.
+func checkLength(x *minibatch.Matrix, square float64) error {
+	if top := math.Sqrt(square); !(top >= x.LeastLength() && top <= 1/x.LeastLength()) {
+		return fault.Input("the data's longest row has the length %.3g; rescale it to between %.0g and %.0g", top, x.LeastLength(), 1/x.LeastLength())
+	}
+	return nil
+}
+
+// room is the most vectors that the Krylov space can have.
+func room(x *minibatch.Matrix) int { return min(width*depth, x.Cols) }
+
 // krylov returns an orthonormal basis V, one vector a row, and the images VXᵀ.
 func krylov(ctx context.Context, e *kernel.Engine, x *minibatch.Matrix, order []int) (basis, images blas64.General, err error) {
-	basis, images = dense.New(width*depth, x.Cols), dense.New(width*depth, x.Rows)
+	basis, images = dense.New(room(x), x.Cols), dense.New(room(x), x.Rows)
 	next, rng := dense.New(width, x.Cols), rand.New(rand.NewPCG(1, 1))
 	for i := range width {
 		if i < min(probes, x.Rows) {
@@ -124,7 +135,7 @@ func extend(e *kernel.Engine, basis blas64.General, used int, vectors blas64.Gen
 			other := dense.Row(basis, used+j)
 			kernel.Axpy(-kernel.Dot(other, v), other, v)
 		}
-		if length := floats.Norm(v, 2); length > dependent*before {
+		if length := floats.Norm(v, 2); length > dependent*before && used+added < basis.Rows {
 			kernel.Scale(1/length, v, dense.Row(basis, used+added))
 			added++
 		}
