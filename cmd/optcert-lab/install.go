@@ -46,9 +46,10 @@ var (
 // notebook needs no set-up. The path comes from the environment, since checkouts
 // share the installation. One with a comma is left out: GoNB would split it.
 //
+// Cells link without debugging symbols, which would take a quarter of their build.
 // GoNB logs to a file, since a pipe that Ctrl-C has closed would kill it before it stops gopls.
 const kernelSpec = `{
- "argv": ["sh", "-c", "exec gonb --kernel \"$0\" --raw_error --go_work \"${OPTCERT##*,*}\" 2>\"$JUPYTER_DATA_DIR/gonb.log\"", "{connection_file}"],
+ "argv": ["sh", "-c", "GOFLAGS=\"-ldflags=-s $(go env GOFLAGS)\" exec gonb --kernel \"$0\" --raw_error --go_work \"${OPTCERT##*,*}\" 2>\"$JUPYTER_DATA_DIR/gonb.log\"", "{connection_file}"],
  "display_name": "Go (gonb)",
  "language": "go",
  "interrupt_mode": "message"
