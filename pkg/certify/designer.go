@@ -106,13 +106,23 @@ func (d *designer) settle(members []search.Member, first, growth, tol float64) e
 	})
 }
 
+// Below the spread onePeak the members are on one peak, and fewer climb it as surely.
+const onePeak = 0.01
+
+// population returns the number of members at first and at last. On random problems, a
+// quarter fewer at last sometimes stalled on a ridge.
+func (d *designer) population() (most, fewest int) {
+	if d.kind == control.KindLookahead {
+		return 28, 16
+	}
+	return 16, 10
+}
+
 // populate draws momenta and look-aheads over all that can pay, each with about
 // the largest learning rate that it allows. The given starts join them.
 func (d *designer) populate(rng *rand.Rand, starts []*Result) ([]search.Member, error) {
-	s, size := d.task.summary, 16
-	if d.kind == control.KindLookahead {
-		size = 28
-	}
+	s := d.task.summary
+	size, _ := d.population()
 	longest := 2 + 0.6*math.Log(s.Largest/s.Smallest) // Polyak's 1/(1 − β) is √κ/4.
 	members := make([]search.Member, size)
 	for i := range members {
@@ -178,7 +188,10 @@ func (d *designer) evolve(starts []*Result) (search.Member, error) {
 		case evolution.Tol == last:
 			return members[0], err
 		default:
-			evolution.Tol = max(evolution.Tol/spreadRatio, last)
+			if evolution.Tol = max(evolution.Tol/spreadRatio, last); evolution.Tol < onePeak {
+				_, fewest := d.population()
+				members = members[:max(fewest, len(members)*7/10)]
+			}
 		}
 	}
 	return members[0], err

@@ -17,6 +17,8 @@ import (
 type frame struct {
 	e *kernel.Engine
 	p *pencil
+	// value is the pencil at the present point.
+	value value
 	// offsets are where the blocks start in a packed vector, and turns their T.
 	offsets []int
 	turns   []blas64.General
@@ -61,9 +63,10 @@ func (f *frame) congruence(op blas.Transpose, t, a blas64.General) blas64.Genera
 
 // balance moves the frame to a point. It reports false unless S and Y are positive definite.
 func (f *frame) balance(at point) bool {
-	for i, v := range f.p.at(f.e, at.x) {
+	f.value = f.p.at(f.e, at.x)
+	for i, v := range f.value {
 		b := f.p.blocks[i]
-		l := b.square(v.fixed)
+		l := b.square(slices.Clone(v.fixed))
 		kernel.Axpy(-at.tau, v.decay, l.Data)
 		if !f.e.Cholesky(l) {
 			return false
@@ -86,7 +89,7 @@ func (f *frame) balance(at point) bool {
 		f.e.Trsm(blas.Right, blas.Lower, blas.NoTrans, 1, l, turn)
 		f.turns[i] = turn
 	}
-	f.dual, f.decay = slices.Clone(f.lambda), f.scaledDecay(f.p.at(f.e, at.x))
+	f.dual, f.decay = slices.Clone(f.lambda), f.scaledDecay(f.value)
 	return true
 }
 
@@ -206,12 +209,13 @@ func (f *frame) room(packed []float64, limit float64) float64 {
 				dense.Row(a, j)[l] /= math.Sqrt(f.eigenvalue(i, j) * f.eigenvalue(i, l))
 			}
 		}
+		if f.e.Cholesky(dense.Shift(dense.Clone(a), 1/limit)) { // That is far cheaper than the eigenvalues.
+			continue
+		}
 		if !f.e.SymEigen(a, values, false) {
 			return 0
 		}
-		if values[0] < 0 {
-			limit = min(limit, -1/values[0])
-		}
+		limit = min(limit, 1/math.Abs(values[0]))
 	}
 	return limit
 }

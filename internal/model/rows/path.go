@@ -142,6 +142,8 @@ type direction struct {
 	x           []float64
 	tau         float64
 	slack, dual []float64
+	// change is the pencil at x.
+	change value
 }
 
 // direction returns the Newton step with ΔS + ΔY = target − Λ. It makes up for
@@ -151,7 +153,7 @@ func (n *newton) direction(target []float64, earlier *direction) direction {
 	weight, bend := n.weight, make([]float64, len(target))
 	var linear []float64
 	if earlier != nil {
-		bend, linear = f.scaledDecay(f.p.at(f.e, earlier.x)), f.pull(earlier.dual)
+		bend, linear = f.scaledDecay(earlier.change), f.pull(earlier.dual)
 		weight -= kernel.Dot(earlier.dual, bend)
 		kernel.Scale(earlier.tau, bend, bend)
 		kernel.Scale(-earlier.tau, linear, linear)
@@ -163,6 +165,7 @@ func (n *newton) direction(target []float64, earlier *direction) direction {
 	d.tau = max(d.tau, 0) // A step that would give up τ only centres, which is a convex problem.
 	kernel.Axpy(d.tau, n.coupling, y)
 	d.x, d.slack = f.global(y)
+	d.change = f.p.at(f.e, d.x)
 	kernel.Axpy(-d.tau, f.decay, d.slack)
 	kernel.Axpy(-1, bend, d.slack)
 	kernel.Axpy(-1, f.lambda, d.dual)
@@ -197,8 +200,7 @@ func (n *newton) length(from point, d direction) float64 {
 	f := n.f
 	far := f.room(d.dual, f.room(d.slack, 1/boundary))
 	// S is bilinear, so the step must be tried on the pencil itself.
-	x, dx := f.p.at(f.e, from.x), f.p.at(f.e, d.x)
-	inside := func(s float64) bool { return f.p.inside(f.e, x, dx, s, from.tau+s*d.tau) }
+	inside := func(s float64) bool { return f.p.inside(f.e, f.value, d.change, s, from.tau+s*d.tau) }
 	for ; far > 1e-6; far *= 0.9 {
 		if inside(far*(1+boundary)/2) && inside(far*boundary) {
 			return far * boundary
