@@ -40,7 +40,7 @@ func newCurve(ctx context.Context, t *task) *curve {
 }
 
 func (c *curve) ceilingReaches(lr, gap float64) bool {
-	setting := model.Case{Optimizer: c.task.withLR(lr).setting.Optimizer, Batch: 2}
+	setting := model.Case{Optimizer: c.task.settingAt(lr).Optimizer, Batch: 2}
 	ok, err := c.extremes.Reaches(c.ctx, setting, gap, c.task.options)
 	c.err = cmp.Or(c.err, err)
 	return ok && c.err == nil
@@ -51,17 +51,21 @@ func (c *curve) reaches(lr, gap float64) bool {
 		return false
 	}
 	var ok bool
-	ok, c.err = c.task.search.Reaches(c.ctx, c.task.withLR(lr).setting, gap, c.task.options.Locating())
+	ok, c.err = c.task.search.Reaches(c.ctx, c.task.settingAt(lr), gap, c.task.options.Locating())
 	return ok && c.err == nil
 }
 
 // above returns the gap at lr if it exceeds floor, and 0 otherwise.
 func (c *curve) above(lr, floor float64) float64 {
-	if !c.reaches(lr, floor) {
+	if !c.ceilingReaches(lr, floor) || floor == 0 && !c.reaches(lr, 0) {
 		return 0
 	}
+	options := c.task.options.Locating()
+	options.Floor = floor
 	var at model.Estimate
-	at, c.err = c.task.search.Locate(c.ctx, c.task.withLR(lr).setting, c.task.options.Locating())
+	if at, c.err = c.task.search.Locate(c.ctx, c.task.settingAt(lr), options); at.Gap < floor {
+		return 0
+	}
 	return at.Gap
 }
 

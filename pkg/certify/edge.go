@@ -30,7 +30,7 @@ func (c *curve) edge() float64 {
 func (c *curve) edgeBelow(top, bottom, ratio float64) float64 {
 	t := c.task
 	if finder, ok := t.search.(model.EdgeFinder); ok {
-		factor, err := finder.MaxLR(c.ctx, t.withLR(top).setting, t.options.Locating())
+		factor, err := finder.MaxLR(c.ctx, t.settingAt(top), t.options.Locating())
 		if c.err = err; c.err != nil || factor > 0 { // It misses a stable range that does not start at 0.
 			return factor * top
 		}

@@ -14,7 +14,7 @@ type task struct {
 	optimizer control.Optimizer
 	setting   model.Case
 	loss      model.Loss
-	summary   model.Summary
+	summary   *model.Summary
 	search    model.Model
 	options   model.Options
 	method    Method
@@ -24,7 +24,7 @@ func newTask(p Problem, s Settings) (*task, error) {
 	if p.Loss == nil {
 		p.Loss = PaperSpectrum()
 	}
-	t := &task{loss: p.Loss.kind(), summary: p.Loss.summary(), method: s.Method, setting: p.conditions()}
+	t := &task{loss: p.Loss.kind(), summary: new(p.Loss.summary()), method: s.Method, setting: p.conditions()}
 	if t.loss == nil {
 		return nil, fault.Input("the loss is empty; make one with Spectrum, Data or Smooth")
 	}
@@ -62,11 +62,14 @@ func (t *task) with(o control.Optimizer) *task {
 	return &other
 }
 
-// withLR is the task at another learning rate. One so extreme that B overflows leaves the task as it is.
-func (t *task) withLR(lr float64) *task {
+// settingAt is the case at another learning rate. One so extreme that B overflows leaves the case as it is.
+func (t *task) settingAt(lr float64) model.Case {
 	o := t.optimizer
 	o.LR = lr
-	return cmp.Or(t.with(o), t)
+	if plain, err := o.Realize(); err == nil {
+		return t.setting.With(plain)
+	}
+	return t.setting
 }
 
 func (t *task) model() Model {

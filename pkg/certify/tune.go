@@ -1,6 +1,7 @@
 package certify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -100,7 +101,9 @@ func (t *task) tune(ctx context.Context, progress result.Progress) (Tuning, erro
 	if c.err != nil {
 		return t.untunable(ctx, c.err)
 	}
-	r, err := t.withLR(best).rate(ctx)
+	o := t.optimizer
+	o.LR = best
+	r, err := cmp.Or(t.with(o), t).rate(ctx)
 	advance()
 	if err == nil && r.Status == NoCertificate { // All that converged was a rounding error in A.
 		r.Model.Optimizer.LR = 0

@@ -2,6 +2,7 @@ package modal
 
 import (
 	"errors"
+	"math"
 
 	"github.com/optcert/optcert/internal/model/transfer"
 	"github.com/optcert/optcert/internal/numeric/dd"
@@ -48,8 +49,50 @@ func (l *loop) totalGain(gap float64) (dd.Float, bool) {
 
 // reaches reports whether Theorems 1 and 2 hold at the gap: shared·Σ n·r < 1.
 func (l *loop) reaches(gap float64) bool {
+	// A sum of positive terms in float64 is right to this, for the longest spectrum.
+	const doubt = 1e-9
+	if l.transfer.K <= 2 && len(l.values) > 1 {
+		if load := l.roughLoad(gap); math.Abs(load-1) > doubt {
+			return load < 1
+		}
+	}
 	total, ok := l.totalGain(gap)
 	return ok && dd.Of(1).Sub(total.Mul(l.shared)).Hi > 0
+}
+
+// roughLoad is shared·Σ n·r in float64, for one or two states, or +Inf if some r is not finite.
+//
+// A mode's polynomial d is linear in h. So it is a positive mixture of those of the two
+// extreme modes, in which nothing cancels, and it is stable if they are. Routh's table
+// gives the energy (n₁²/d₂ + n₀²/d₀)/d₁, where one state has n₁ = 0.
+func (l *loop) roughLoad(gap float64) float64 {
+	c, stiff, flat := l.transfer.On(gap, 1), l.values[0], l.values[len(l.values)-1]
+	ends := [2][3]float64{{2: 1}, {2: 1}}
+	for end, h := range [2]float64{stiff, flat} {
+		var d transfer.Polynomial
+		c.Closed(l.curvature(h), &d)
+		for j := range c.K + 1 {
+			if ends[end][j] = d[j].Hi; !(d[j].Hi > 0) {
+				return math.Inf(1)
+			}
+		}
+	}
+	if l.shared.Hi == 0 {
+		return 0
+	}
+	a, b, n0, n1 := ends[0], ends[1], c.Reduced[0].Hi, c.Reduced[1].Hi
+	total, inverse, own := 0.0, 1/(stiff-flat), l.own.Hi
+	for i, h := range l.values {
+		up, down := (h-flat)*inverse, (stiff-h)*inverse
+		d0, d1, d2 := up*a[0]+down*b[0], up*a[1]+down*b[1], up*a[2]+down*b[2]
+		top := square(h*n1)*d0 + square(h*n0)*d2
+		room := d0*d1*d2 - own*top
+		if room < 0 {
+			return math.Inf(1)
+		}
+		total += l.counts[i] * top / room
+	}
+	return l.shared.Hi * total
 }
 
 // weigh is the [weigher] for δ = 0.

@@ -93,10 +93,10 @@ func (r *robust) moveTo(gap float64) {
 // find looks for a point on the current circle. The region keeps the cuts of a
 // success, since they also hold for every harder problem.
 func (r *robust) find() bool {
-	trial := r.region
-	ok := trial.find(r.violation)
-	if ok {
-		r.region = trial
+	before := r.region
+	ok := r.region.find(r.violation)
+	if !ok {
+		r.region = before
 	}
 	return ok
 }
