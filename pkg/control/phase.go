@@ -3,6 +3,7 @@ package control
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
 )
@@ -20,18 +21,22 @@ func (s *System) Bode(frequencies []float64) (magnitude, phase []float64, err er
 		return nil, nil, err
 	}
 	for _, w := range frequencies {
-		if w < 0 || w*s.dt > math.Pi*(1+1e-12) {
-			return nil, nil, fault.Input("frequency %v is out of range; it must be from 0 to %v", w, math.Pi/s.dt)
+		if !(w >= 0 && w*s.dt <= math.Pi*(1+1e-12)) { // An infinite one gives NaN in continuous time.
+			return nil, nil, fault.Input("a frequency is %v, which is out of range; each must be finite, and from 0 to %v", w, math.Pi/s.dt)
 		}
-	}
-	values, err := s.Response(frequencies)
-	if err != nil {
-		return nil, nil, err
 	}
 	p := newPhaser(f.onAxis(s.dt > 0))
 	magnitude, phase = make([]float64, len(frequencies)), make([]float64, len(frequencies))
 	for i, w := range frequencies {
-		magnitude[i], phase[i] = cmplx.Abs(values[i]), p.at(w, s.dt)
+		point := w
+		if s.dt > 0 {
+			point = math.Tan(min(w*s.dt, math.Pi) / 2)
+		}
+		var ok bool
+		if magnitude[i], phase[i], ok = p.quickly(math.Abs(point)); ok {
+			continue
+		}
+		magnitude[i], phase[i] = cmplx.Abs(f.at(offset(w, s.dt)+complex(origin(s.dt > 0), 0))), p.slowly(math.Abs(point))
 	}
 	return magnitude, phase, nil
 }
@@ -69,12 +74,12 @@ func (f factored) onAxis(discrete bool) factored {
 // At iω each is positive for ω = 0, and then turns by at most half a turn. It turns
 // the way of b's sign, even where b is zero.
 type phaser struct {
-	start    float64
-	sections []section
+	start, gain  float64
+	zeros, poles []section
 }
 
 func newPhaser(f factored) phaser {
-	p := phaser{sections: append(arcs(f.zeros, 1), arcs(f.poles, -1)...)}
+	p := phaser{gain: math.Abs(f.gain), zeros: arcs(f.zeros, 1), poles: arcs(f.poles, -1)}
 	negative := f.gain < 0
 	for _, roots := range [][]complex128{f.zeros, f.poles} {
 		for _, r := range roots {
@@ -106,25 +111,39 @@ func arcs(roots []complex128, direction float64) (list []section) {
 
 const degrees = 180 / math.Pi
 
-func (p *phaser) at(w, dt float64) float64 {
-	if dt > 0 {
-		w = math.Tan(min(w*dt, math.Pi) / 2)
+// quickly returns the magnitude and the phase from one arc tangent, unless a
+// product is zero or leaves the range of float64.
+func (p *phaser) quickly(w float64) (magnitude, phase float64, ok bool) {
+	top, up := turn(p.zeros, w)
+	bottom, down := turn(p.poles, w)
+	above, below := real(top)*real(top)+imag(top)*imag(top), real(bottom)*real(bottom)+imag(bottom)*imag(bottom)
+	ok = 1e-150 < min(above, below) && max(above, below) < 1e150
+	return p.gain * math.Sqrt(above/below), p.start + up + down + cmplx.Phase(top*bottom)*degrees, ok
+}
+
+// turn multiplies sections at iω. It keeps their product in the right half-plane, by
+// half turns whose degrees it returns.
+func turn(sections []section, w float64) (product complex128, phase float64) {
+	product = 1
+	for _, s := range sections {
+		factor := complex(s.c-s.a*w*w, s.b*w)
+		if real(factor) < 0 {
+			phase, factor = phase+math.Copysign(180, s.b), -factor
+		}
+		side := imag(product)
+		if product *= factor; real(product) < 0 {
+			phase, product = phase+math.Copysign(180, side), -product
+		}
 	}
-	w = min(math.Abs(w), 1e150)
-	// One arc tangent serves all: their product is kept in the right half-plane, by half turns that are counted.
-	phase, product := p.start, complex(1, 0)
-	for _, s := range p.sections {
-		re, im := s.c-s.a*w*w, s.b*w
-		switch size := math.Abs(re) + math.Abs(im); {
-		case 1e-300 < size && size < 1e300:
-			if re < 0 {
-				phase, size = phase+math.Copysign(180, s.b), -size
-			}
-			side, scale := imag(product), 1/size
-			if product *= complex(re*scale, im*scale); real(product) < 0 {
-				phase, product = phase+math.Copysign(180, side), -product
-			}
-		case size != 0:
+	return product, phase
+}
+
+// slowly returns the phase at any frequency, from an arc tangent for each section.
+func (p *phaser) slowly(w float64) float64 {
+	phase, w := p.start, min(w, 1e150)
+	for _, s := range slices.Concat(p.zeros, p.poles) {
+		switch re, im := s.c-s.a*w*w, s.b*w; {
+		case re != 0 || im != 0:
 			phase += math.Copysign(math.Atan2(im, re), s.b) * degrees
 		case s.c != 0: // An undamped root has not turned yet at its own frequency.
 		case s.b != 0: // Roots at the origin have.
@@ -133,5 +152,5 @@ func (p *phaser) at(w, dt float64) float64 {
 			phase += math.Copysign(180, s.b)
 		}
 	}
-	return phase + cmplx.Phase(product)*degrees
+	return phase
 }

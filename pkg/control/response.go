@@ -54,17 +54,22 @@ func (s *System) Response(frequencies []float64) ([]complex128, error) {
 	}
 	p, values := newProduct(f, origin(s.dt > 0)), make([]complex128, len(frequencies))
 	for i := range values {
-		x := complex(0, frequencies[i])
-		if s.dt > 0 { // z − 1, without cancellation.
-			sin, cos := math.Sincos(frequencies[i] * s.dt / 2)
-			x = complex(-2*sin*sin, 2*sin*cos)
-		}
+		x := offset(frequencies[i], s.dt)
 		if !valid.Finite(taxicab(x)) {
 			return nil, fault.Input("a frequency is %v; each must be finite, and so must its product with the sampling time", frequencies[i])
 		}
 		values[i] = p.at(x)
 	}
 	return values, nil
+}
+
+// offset returns iω, or exp(iω·dt) − 1 without cancellation.
+func offset(w, dt float64) complex128 {
+	if dt == 0 {
+		return complex(0, w)
+	}
+	sin, cos := math.Sincos(w * dt / 2)
+	return complex(-2*sin*sin, 2*sin*cos)
 }
 
 // product evaluates a system quickly, at x = s − shift.

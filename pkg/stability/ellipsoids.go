@@ -56,7 +56,7 @@ const (
 	// The rungs run from 10⁻⁸ of the margin, to within 0.4% of it on the upper side
 	// and to 10¹⁹ times it on the lower.
 	lowestRung, topUpperRung, topLowerRung = -240, 72, 570
-	// leastPivot, relative to its diagonal entry, leaves a determinant six digits.
+	// leastPivot, relative to the numbers that it came from, leaves a determinant six digits.
 	leastPivot = 1e-10
 	// A plant of more states is large. It takes only every few rungs, which costs it
 	// a few percent of its tolerance, and does without κ, which was not seen to help one.
@@ -81,7 +81,7 @@ func newEllipsoids(ctx context.Context, cost *control.PolicyCost) *ellipsoids {
 		}
 	}
 	weight := dense.Clone(loop.W.RawMatrix())
-	logWeight, ok := s.factor(weight)
+	logWeight, ok := s.factor(weight, 0)
 	var err error
 	if s.form, err = schur.Decompose(ctx, s.e, loop.A.RawMatrix()); err != nil || !ok {
 		return nil
@@ -128,13 +128,13 @@ func (s *ellipsoids) sensitivity(f blas64.General) float64 {
 }
 
 // factor overwrites a by its Cholesky factor, and returns log det a if a is
-// clearly positive definite.
-func (s *ellipsoids) factor(a blas64.General) (logDet float64, ok bool) {
+// clearly positive definite, both beside its diagonal and beside the given size.
+func (s *ellipsoids) factor(a blas64.General, size float64) (logDet float64, ok bool) {
 	given := dense.Clone(a)
 	ok = s.e.Cholesky(a)
 	for i := 0; ok && i < a.Rows; i++ {
 		pivot := square(dense.Row(a, i)[i])
-		logDet, ok = logDet+math.Log(pivot), pivot > leastPivot*dense.Row(given, i)[i]
+		logDet, ok = logDet+math.Log(pivot), pivot > leastPivot*max(size, dense.Row(given, i)[i])
 	}
 	return logDet, ok
 }
@@ -157,7 +157,7 @@ func (s *ellipsoids) solve(c choice) *pencil {
 	y, g := dense.Clone(s.sigma), dense.Clone(s.input)
 	form.Substitute(y, s.discrete)
 	form.Substitute(g, s.discrete)
-	logDet, definite := s.factor(y)
+	logDet, definite := s.factor(y, dense.MaxAbs(y.Data)) // Rotations have spread its rounding over all entries.
 	if !definite {
 		return nil
 	}
