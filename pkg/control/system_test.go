@@ -270,7 +270,7 @@ func TestBadSystems(t *testing.T) {
 		"matrices overflow":         second(ratio(one, 1, -1).ZeroOrderHold(1e4)),
 		"system is empty":           second(new(control.System).Margins()),
 		"a frequency is +Inf":       second(lag.Response([]float64{math.Inf(1)})),
-		"frequency 7 is out of ran": pastNyquist,
+		"is 7, which is out of ran": pastNyquist,
 	} {
 		wantBadInput(t, err, words)
 	}
