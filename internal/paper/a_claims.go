@@ -101,7 +101,7 @@ func rateClaims(hb, nag *certify.Grid, critical float64) []plot.Claim {
 	if j := slices.Index(batches, moderateBatch); j >= 0 {
 		if gaps := between(nag, j, critical, 1); len(gaps) > 1 {
 			claims = append(claims, plot.PaperA.Claim(fmt.Sprintf("Insight 2. At batch size %d, a learning rate past critical damping does not hurt Nesterov's rate.", moderateBatch), plot.Judge(gaps[0] > 0 && slices.Min(gaps) >= (1-tie)*gaps[0]),
-				"The test is whether from η = %s to 1, the gap never falls %v%% below its first value. It starts at %s, and its least is %s. Heavy ball diverges beyond η = %s.",
+				"The test is whether from η = %s to 1, the gap never falls %v%% below its first value. It starts at %s, and its least is %s. Heavy ball's largest converging η of the grid is %s.",
 				chart.Number(critical), 100*tie, plot.Numbers(gaps[0]), plot.Numbers(slices.Min(gaps)), plot.Numbers(hbEdges[j])))
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // errataFigure takes dz = −z/(1 + z²) dt + √s dB and V = z², for which
 // ℒV = −2V/(1 + V) + s exactly, and 1/(1 + V) is Beta(1/s − 1/2, 1/2) in the long run.
 func errataFigure(context.Context, Options) (*plot.Figure, error) {
-	const c, epsilon = 1.2, 0.1
+	const c, epsilon, meanEnds = 1.2, 0.1, 2.0 / 3
 	q := stability.Inequality{Alpha: comparison.Saturating(0.5, 0.5), Gamma: comparison.Power(1, 1)}
 	above := func(level, s float64) float64 { return mathext.RegIncBeta(1/s-0.5, 0.5, 1/(1+level)) }
 	f := &plot.Figure{
@@ -30,7 +30,7 @@ func errataFigure(context.Context, Options) (*plot.Figure, error) {
 	columns := make([][]float64, 6)
 	for _, s := range covariances {
 		level, mean := q.Level(s, c), math.Inf(1)
-		if s < 2.0/3 {
+		if s < meanEnds {
 			mean = s / (2 - 3*s)
 		}
 		row := []any{s}
@@ -54,18 +54,13 @@ func errataFigure(context.Context, Options) (*plot.Figure, error) {
 			bound.Label, bound.Color, bound.Dash = "proved bound", noiseplot.BoundColor, chart.Solid
 		}
 		plot.AddPanel(f, p.title, chart.Panel{X: chart.Axis{Label: "noise covariance s"}, Y: p.y, Lines: []chart.Line{{Label: "exact", X: covariances, Y: exact, Color: noiseplot.ExactColor}, bound}})
-		var broken []int
-		for k := range covariances {
-			if exact[k] > bound.Y[k] {
-				broken = append(broken, k)
-			}
-		}
-		claim := p.source.Claim(p.statement, plot.Judge(len(broken) == 0), "The exact value exceeds the bound at %d of the %d covariances.", len(broken), len(covariances))
-		if len(broken) > 0 {
-			k := broken[0]
-			claim.Evidence += fmt.Sprintf(" The first is s = %s, where it is %s, against %s.", chart.Number(covariances[k]), chart.Number(exact[k]), chart.Number(bound.Y[k]))
-		}
-		f.Claims = append(f.Claims, claim)
+		ratios := floats.DivTo(make([]float64, len(exact)), exact, bound.Y)
+		broken, worst := floats.Count(func(ratio float64) bool { return ratio > 1 }, ratios), floats.MaxIdx(ratios)
+		f.Claims = append(f.Claims, p.source.Claim(p.statement, plot.Judge(broken == 0),
+			"The exact value exceeds the bound at %d of the %d covariances. At worst, at s = %s, it is %s and the bound is %s.",
+			broken, len(covariances), chart.Number(covariances[worst]), chart.Number(exact[worst]), chart.Number(bound.Y[worst])))
 	}
+	f.Picture.Panels[0].Rules = []chart.Rule{{At: meanEnds, Vertical: true, Dash: chart.Dotted}}
+	f.Picture.Panels[0].Notes = []chart.Note{{Text: "the exact mean\nis infinite here", X: 0.97, Y: 0.03, Relative: true, Side: chart.AboveLeft, Backed: true}}
 	return f, nil
 }

@@ -254,3 +254,17 @@ func TestLongLinesAreThinnedButKeepTheirPeaks(t *testing.T) {
 		t.Errorf("the SVG has %d bytes", n)
 	}
 }
+
+func TestAColumnKeepsItsScalesComparable(t *testing.T) {
+	line := func(label string, top float64) Panel {
+		return Panel{Y: Axis{Label: label}, Lines: []Line{{X: []float64{0, 1}, Y: []float64{0, top}}}}
+	}
+	heat := Panel{Heatmap: &Heatmap{X: []float64{0}, Y: []float64{0}, Z: [][]float64{{1}}}}
+	pg, _ := pixels(t, &Picture{Columns: 1, ShareY: true, Panels: []Panel{line("gap", 1), line("gap", 9), line("loss", 1), heat, heat}})
+	if f := pg.frames; f[0].y.hi != f[1].y.hi || f[2].y.hi >= f[1].y.hi || f[1].Y.Label != "gap" {
+		t.Errorf("the ranges end at %v, %v and %v", f[0].y.hi, f[1].y.hi, f[2].y.hi)
+	}
+	if len(pg.bars) != 2 || pg.bars[0].area.Max.Y != pg.frames[3].outer.Max.Y || pg.bars[1].area.Max.Y != pg.frames[4].outer.Max.Y {
+		t.Errorf("the colour bars are %+v", pg.bars)
+	}
+}

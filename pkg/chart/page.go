@@ -27,7 +27,9 @@ type page struct {
 	// lefts is the margin at the left of each column.
 	lefts   []vg.Length
 	legends []*legend
-	bar     *colorBar
+	// bar is the colour scale, and bars has a copy of it beside each row with a heatmap.
+	bar  *colorBar
+	bars []colorBar
 
 	categories []string
 	// masks lists the categories that occur in each frame.
@@ -69,7 +71,9 @@ func (pg *page) share(x, y bool) {
 					a.X.Label = ""
 				}
 			}
-			if y && i/pg.columns == j/pg.columns {
+			if y && pg.columns == 1 && a.y.Label == b.y.Label {
+				join(a.y, b.y)
+			} else if y && i/pg.columns == j/pg.columns {
 				if join(a.y, b.y); j < i && a.y.Label == b.y.Label {
 					a.Y.Label = ""
 				}
@@ -147,13 +151,23 @@ func (pg *page) arrange(p *Picture, panel vg.Point) {
 		y -= height(pg.footnote, tickSize) + legendGap
 	}
 
-	if b := pg.bar; b != nil {
-		bottom, top := pg.frames[len(pg.frames)-1].outer.Min.Y, pg.frames[0].outer.Max.Y
-		b.place(right, bottom, top)
-		b.Label = pg.wrap(b.Label, labelSize, top-bottom+16)
-		right += b.width(pg.typesetter)
-	}
+	right += pg.arrangeBars(right, panel.Y)
 	pg.size = pt(right+pageMargin/2, pageMargin-rowGap-y)
+}
+
+// arrangeBars places the colour bars at x, so that every heatmap has its key in sight. It returns their width.
+func (pg *page) arrangeBars(x, length vg.Length) vg.Length {
+	if pg.bar == nil {
+		return 0
+	}
+	pg.bar.Label = pg.wrap(pg.bar.Label, labelSize, length+16)
+	for row := range slices.Chunk(pg.frames, pg.columns) {
+		if slices.ContainsFunc(row, func(f *frame) bool { return f.Heatmap != nil }) {
+			pg.bar.place(x, row[0].outer.Min.Y, row[0].outer.Max.Y)
+			pg.bars = append(pg.bars, *pg.bar)
+		}
+	}
+	return pg.bar.width(pg.typesetter)
 }
 
 // arrangeRow places the row that starts with frame from, and its legends, below y. It returns where they end.
@@ -207,7 +221,7 @@ func (pg *page) draw(canvas vg.Canvas, format Format) {
 	for _, l := range pg.legends {
 		l.draw(p)
 	}
-	if pg.bar != nil {
-		pg.bar.draw(p)
+	for _, bar := range pg.bars {
+		bar.draw(p)
 	}
 }

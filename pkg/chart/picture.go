@@ -11,6 +11,7 @@ type Picture struct {
 	// PanelWidth and PanelHeight size each panel's data area. Zero picks a size that suits a page.
 	PanelWidth, PanelHeight float64
 	// ShareX gives the panels of a column one x range, and ShareY those of a row one y range.
+	// In a single column, ShareY joins the panels that have the same y label.
 	ShareX, ShareY bool
 	// ColorBar is the one colour scale of all heatmaps. Values beyond a fixed
 	// range take the colour of its end, and the bar gets a point there.

@@ -24,12 +24,12 @@ func ModelsPlot(ctx context.Context, p certify.Problem, s certify.Settings, delt
 	f := sweepFigure("jacobian-set", "Theorem 3, the proof for the Jacobian set, and its witness",
 		"(a) is Theorem 3 as printed, which claims nothing about the set. The set's true worst-case gap lies between (b) and (c).", grids[1:])
 	f.Table.Columns = append(f.Table.Columns, string(Ceiling), "first_order_status", "first_order_gap")
-	var above, safe []bool
+	var above, tooFast []bool
 	for i, point := range set.Points {
 		first := theorem.Points[i]
 		f.Table.Rows[i] = append(f.Table.Rows[i], result.Cell{Number: point.Ceiling}, result.Cell{Text: string(first.Status)}, result.Cell{Number: first.Gap})
 		if above = append(above, point.Converges() && !first.Converges()); first.Converges() {
-			safe = append(safe, first.Gap <= point.Ceiling)
+			tooFast = append(tooFast, first.Gap > point.Ceiling)
 		}
 	}
 	addMaps(f, grids, Gap)
@@ -41,8 +41,9 @@ func ModelsPlot(ctx context.Context, p certify.Problem, s certify.Settings, delt
 	f.Claims = []plot.Claim{
 		boundsClaim(set),
 		plot.Project.Claim("The inequality for the set proves rates where Theorem 3 has none.", plot.Judge(slices.Contains(above, true)),
-			"It does at %d of the %d points. Of the %d rates that Theorem 3 has, %d are faster than a real Jacobian runs.",
-			plot.Count(above), len(above), len(safe), len(safe)-plot.Count(safe)),
+			"It does at %d of the %d points.", plot.Count(above), len(above)),
+		plot.Project.Claim("Theorem 3, which drops terms of second order, can promise more than a real Jacobian allows.", plot.Judge(slices.Contains(tooFast, true)),
+			"Of its %d rates, %d are faster than the slowest run found in the set.", len(tooFast), plot.Count(tooFast)),
 	}
 	return f, nil
 }
