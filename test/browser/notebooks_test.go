@@ -27,6 +27,7 @@ func TestJupyterLab(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { testSliders(t, l, name, end) })
 	}
+	t.Run("warm cell", func(t *testing.T) { testWarmCell(t, l) })
 	t.Run("cells", func(t *testing.T) { testCells(t, l) })
 	t.Run("new notebook", func(t *testing.T) { testNewNotebook(t, l) })
 	t.Run("two notebooks", func(t *testing.T) { testTwoNotebooks(t, l) })
@@ -126,17 +127,34 @@ func testSliders(t *testing.T, l *lab, name string, end func(*tab)) {
 	p.await(result + " === wanted")
 }
 
+// testWarmCell logs the time of a cell whose imports are compiled. Each is another program, so none is in Go's cache.
+func testWarmCell(t *testing.T, l *lab) {
+	cells := codeCells(t, "1-first-certificate")[:1]
+	for batch := range 5 {
+		cells = append(cells, "%%\n"+fmt.Sprintf(`notebook.Show(certify.Sweep(ctx, certify.Problem{Optimizer: control.Nesterov(1, 0.99), Batch: %d},
+			certify.Settings{}, certify.LogAxis(certify.LR, 1e-3, 1, 10)))`, 200+batch))
+	}
+	p := l.open(t, cells...)
+	p.passes(p.start())
+	var times []time.Duration
+	for range cells[1:] {
+		start := time.Now()
+		p.passes(p.start())
+		times = append(times, time.Since(start))
+	}
+	p.await(cell(p.started-1) + `.querySelector("img").naturalWidth`)
+	slices.Sort(times)
+	t.Logf("a warm cell that certifies ten rates and plots them takes %.2f s at the median", times[len(times)/2].Seconds())
+}
+
 // testCells covers what only the real kernel shows.
 func testCells(t *testing.T, l *lab) {
-	plot := `%%
-notebook.Show(certify.Sweep(ctx, certify.Problem{Optimizer: control.Nesterov(1, 0.99), Batch: BATCH}, certify.Settings{}, certify.LogAxis(certify.LR, 1e-3, 1, 10)))`
 	kept := `%%
 reports := 0
 r := notebook.Must(notebook.Kept(certify.Tune)(ctx, certify.Problem{Optimizer: control.GD(1), LabelNoise: SEED}, certify.Settings{Progress: func(int, int) { reports++ }}))
 notebook.Show(fmt.Sprint("computed: ", reports > 0), r)`
 	kept = strings.Replace(kept, "SEED", fmt.Sprint(time.Now().UnixMicro()), 1)
 	p := l.open(t, codeCells(t, "1-first-certificate")[0],
-		strings.Replace(plot, "BATCH", "100", 1), strings.Replace(plot, "BATCH", "200", 1),
 		kept, kept+" // Another program.\nprint()",
 		`%%
 progress := notebook.Progress("<b>$a$</b>")
@@ -146,19 +164,12 @@ for ctx.Err() == nil {
 }
 notebook.Show(certify.Tune(ctx, certify.Problem{Optimizer: control.GD(1)}, certify.Settings{}))`)
 	p.passes(p.start())
-	p.passes(p.start())
-	start := time.Now()
-	index := p.start()
-	p.passes(index)
-	t.Logf("a warm cell that certifies ten rates and plots them takes %.2f s", time.Since(start).Seconds())
-	p.await(cell(index) + `.querySelector("img")?.naturalWidth`)
-
 	for _, want := range []string{"computed: true", "computed: false"} {
 		p.passes(p.start(), want, "certified")
 	}
 	p.await(cell(p.started-1) + `.querySelector("mjx-container") && !document.querySelector("mjx-merror")`)
 
-	index = p.start()
+	index := p.start()
 	p.await(cell(index) + `.querySelector("progress")`)
 	p.interrupt()
 	if text := p.fails(index, "optcert: interrupted"); strings.Count(text, "<b>$a$</b>: ") != 1 {
