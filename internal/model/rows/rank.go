@@ -38,7 +38,7 @@ func newDesign(x mat.Matrix, s Settings) (*design, error) {
 	case s.Outputs < 1 || rows%s.Outputs != 0:
 		return nil, fault.Input("the data has %d rows for samples of %d outputs; outputs must be at least 1 and divide the rows", rows, s.Outputs)
 	case min(rows, cols) > MaxRank:
-		return nil, fault.Input("the data is %d × %d; it must have at most %d rows or at most %[3]d columns, so use fewer samples", rows, cols, MaxRank)
+		return nil, fault.Size("the data is %d × %d; it must have at most %d rows or at most %[3]d columns, so use fewer samples", rows, cols, MaxRank)
 	case !(s.ZeroBelow >= 0 && valid.Finite(s.ZeroBelow)):
 		return nil, fault.Input("the size up to which eigenvalues count as zero is %v; it must be finite and at least 0", s.ZeroBelow)
 	}
