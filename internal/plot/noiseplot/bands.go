@@ -61,9 +61,9 @@ func DrawBands(ctx context.Context, runs []Run) (*plot.Figure, error) {
 		}
 		plot.AddPanel(f, r.Title, panel)
 		size := map[bool]string{false: "s = ", true: "s(t) ≤ "}[r.Schedule != nil] + chart.Number(r.Covariance)
-		parts = append(parts, plot.Letter(i, fmt.Sprintf("%s; %s: %s", r.Verdict.Dynamics, size, ClassText(r.Verdict))))
+		parts = append(parts, plot.Letter(i, fmt.Sprintf("%s; %s: %s", DynamicsLabel(r.Dynamics), size, ClassText(r.Verdict))))
 	}
-	f.Caption = "The gap h = J − J* over time, under noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + Sampled(runs)
+	f.Caption = "The gap h = J − J* over time, under noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + longRun.source() + Sampled(runs)
 	f.Claims = slices.Concat(
 		tails.claims("At each time, 95% of the paths are below the proved bound, which replaces eq. 36."),
 		longRun.claims("By the end, the mean of h is below the bound on its long-run value."),

@@ -86,7 +86,6 @@ func DrawGains(curves []GainCurve) *plot.Figure {
 		bounds boundTally
 		scores []float64
 		parts  []string
-		all    []Run
 	)
 	for i, c := range curves {
 		var points plot.Table
@@ -103,12 +102,12 @@ func DrawGains(curves []GainCurve) *plot.Figure {
 			points.Add(i+1, r.Covariance, r.Settings.Time, h.Mean, h.StdErr, r.Final(BandRisk), r.Final(0.5), r.Final(1-BandRisk),
 				law.Mean, law.Quantile(BandRisk), law.Quantile(0.5), law.Quantile(1-BandRisk), r.Verdict.Bounds.LongRunGap, lost)
 		}
-		points.Columns, f.Table.Rows, all = f.Table.Columns, append(f.Table.Rows, points.Rows...), append(all, c.Runs...)
+		points.Columns, f.Table.Rows = f.Table.Columns, append(f.Table.Rows, points.Rows...)
 		first := c.Runs[0]
 		plot.AddPanel(f, first.Title, gainPanel(points, first.Verdict))
-		parts = append(parts, plot.Letter(i, first.Verdict.Dynamics)+": "+ClassText(first.Verdict))
+		parts = append(parts, plot.Letter(i, DynamicsLabel(first.Dynamics))+": "+ClassText(first.Verdict))
 	}
-	f.Caption = "The gap h = J − J* at the end of a long run, under constant noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + Sampled(all)
+	f.Caption = "The gap h = J − J* at the end of a long run, under constant noise of covariance s·I. " + strings.Join(parts, ". ") + ". " + bounds.source() + Sampled(runs)
 	f.Claims = bounds.claims("The mean of h is below the bound on its long-run value.")
 	if len(scores) > 0 {
 		f.Claims = append(f.Claims, AgreementClaim("The simulations follow the exact stationary law.", "the mean and the share of paths below the exact median agree with it", scores))

@@ -132,9 +132,14 @@ func RunStudies(ctx context.Context, studies []NoiseStudy) ([]Run, error) {
 	return runs, nil
 }
 
-// DynamicsLabel sets the powers of the learning rate as superscripts.
+// DynamicsLabel sets the learning rate's powers of one digit as superscripts.
 func DynamicsLabel(d stability.Dynamics) string {
-	return strings.NewReplacer("*", "·", "+", " + ").Replace(regexp.MustCompile(`\^([\d.]+)`).ReplaceAllString(d.String(), "^{$1}"))
+	return strings.NewReplacer("*", "·", "e+", "e+", "+", " + ").Replace(regexp.MustCompile(`\^[\d.]+`).ReplaceAllStringFunc(d.String(), func(power string) string {
+		if len(power) > 2 {
+			return power
+		}
+		return string([]rune("⁰¹²³⁴⁵⁶⁷⁸⁹")[power[1]-'0'])
+	}))
 }
 
 // Sampled gives the paths and the losses of runs, for a caption.
@@ -194,15 +199,25 @@ func AgreementClaim(statement, compared string, scores []float64) plot.Claim {
 
 // boundTally collects measured values beside their bounds.
 type boundTally struct {
-	holds []bool
-	slack []float64
+	holds   []bool
+	slack   []float64
+	excused bool // Some value is above its bound, but within its error.
 }
 
 // add records a measurement, unless its bound is infinite.
 func (b *boundTally) add(measured simulate.Estimate, bound float64) {
 	if valid.Finite(bound) && measured.Mean > 0 {
-		b.holds, b.slack = append(b.holds, measured.Mean-Agreement*measured.StdErr <= bound), append(b.slack, bound/measured.Mean)
+		holds := measured.Mean-Agreement*measured.StdErr <= bound
+		b.holds, b.slack, b.excused = append(b.holds, holds), append(b.slack, bound/measured.Mean), b.excused || holds && measured.Mean > bound
 	}
+}
+
+// source explains a bound on the long-run mean, if one was drawn.
+func (b *boundTally) source() string {
+	if len(b.holds) == 0 {
+		return ""
+	}
+	return "The bound on the mean comes from convexity or the stationary law, so it needs no certificate and does not end at d₁. "
 }
 
 // claims returns the claim that the bounds hold, or nothing if there were none.
@@ -210,9 +225,13 @@ func (b *boundTally) claims(statement string) []plot.Claim {
 	if len(b.holds) == 0 {
 		return nil
 	}
+	allowance := ""
+	if b.excused {
+		allowance = fmt.Sprintf(" A sample mean may lie above it by chance, so %d standard errors are allowed.", Agreement)
+	}
 	return []plot.Claim{plot.Project.Claim(statement, plot.Judge(b.holds...),
-		"It holds in %d of %d comparisons. The bound is %s to %s times the measured value.",
-		plot.Count(b.holds), len(b.holds), chart.Number(slices.Min(b.slack)), chart.Number(slices.Max(b.slack)))}
+		"It holds in %d of %d comparisons. The bound is %s to %s times the measured value.%s",
+		plot.Count(b.holds), len(b.holds), chart.Number(slices.Min(b.slack)), chart.Number(slices.Max(b.slack)), allowance)}
 }
 
 // settlingTime estimates how long an ensemble from the optimum takes to reach
