@@ -40,3 +40,13 @@ func refuse(flags *pflag.FlagSet, why string, names ...string) error {
 	}
 	return nil
 }
+
+// refuser returns [refuse] for rules that hold only under a condition.
+func refuser(flags *pflag.FlagSet) func(condition bool, why string, names ...string) error {
+	return func(condition bool, why string, names ...string) error {
+		if !condition {
+			return nil
+		}
+		return refuse(flags, why, names...)
+	}
+}

@@ -124,12 +124,7 @@ func (f *problemFlags) check() error {
 			return fault.Input("--%s is empty; give it a value or leave it out", name)
 		}
 	}
-	when := func(condition bool, why string, names ...string) error {
-		if !condition {
-			return nil
-		}
-		return refuse(f.flags, why, names...)
-	}
+	when := refuser(f.flags)
 	hasRows := f.data != "" || f.gram.path != ""
 	return cmp.Or(
 		f.gram.check(f.flags),

@@ -97,14 +97,7 @@ func (f *riskFlags) takeBatches() (batches []int, err error) {
 	}
 	values := f.given[i].Values
 	f.given[i].Values = []float64{1}
-	for _, value := range values {
-		batch, err := wholeNumber("batch", value)
-		if err != nil {
-			return nil, err
-		}
-		batches = append(batches, batch)
-	}
-	return batches, nil
+	return batchSizes(values)
 }
 
 func (f *riskFlags) readStart(ctx context.Context, a *app, loss *certify.Loss) (start risk.Start, err error) {

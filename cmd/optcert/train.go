@@ -145,12 +145,7 @@ func (f *trainFlags) answer(a *app, table *train.Table) error {
 
 // check refuses flags that make no sense together.
 func (f *trainFlags) check() error {
-	when := func(condition bool, why string, names ...string) error {
-		if !condition {
-			return nil
-		}
-		return refuse(f.flags, why, names...)
-	}
+	when := refuser(f.flags)
 	for _, name := range []string{"data", "mnist", "system", "cache", "shard", "jacobian", "gram", "out"} {
 		if err := when(f.flags.Lookup(name).Value.String() == "", "is empty; give it a value or leave it out", name); err != nil {
 			return err

@@ -43,7 +43,7 @@ func CriticalBatch(ctx context.Context, p certify.Problem, batches []int, g Goal
 			s.Progress(done, total)
 		}
 	}
-	r.Progress = nil
+	r.Progress, r.others = nil, total-1
 	scaling := &Scaling{Goal: g, Points: make([]Point, len(batches)), Setup: r.setup()}
 	m := &scaling.Setup.Model
 	if m.Batches = r.Sampling.Words(0, m.Samples, m.DropLast); g.BestLR {

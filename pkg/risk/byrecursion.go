@@ -41,9 +41,14 @@ func (t *tuner) byRecursion(ctx context.Context, s shape, r *run) func([]Trial) 
 	}
 }
 
-// thorough searches a line whose trials are cheap, and sets the plan's range.
+// thorough searches a line of recursions, and sets the plan's range.
 func (t *tuner) thorough(try func([]Trial) error, plan *Plan, top float64) *line {
 	l := t.scan(try, top, min(top, 2*plan.MaxLR), wideRatio)
+	if t.dear() {
+		l.refine(2, 12, 1e-4)
+		plan.Range = l.goodRange(1, 3)
+		return l
+	}
 	// Modes that still swing at the end give the loss dips, so all that is not far above the best is swept.
 	const farAbove, sweep = 2, 1.1
 	if first, last := l.around(l.bestAt(), farAbove*l.best().Loss); l.err == nil {

@@ -124,12 +124,12 @@ func (t *tuner) repeat(ctx context.Context, s shape, plan *Plan, few *line, path
 	if few.err != nil {
 		return few
 	}
-	l := &line{top: few.top, start: t.start, try: t.byRuns(ctx, s, paths, func(trials []Trial, paths int) bool {
+	l := t.newLine(t.byRuns(ctx, s, paths, func(trials []Trial, paths int) bool {
 		const wanted = 0.005
 		best := (&line{trials: trials}).best()
 		plan.Runs = paths
-		return best.StdErr > wanted*best.Loss && !best.wild() && paths < 4096 && 2*float64(paths)*t.seriesCost() <= mostRuns
-	})}
+		return best.StdErr > wanted*best.Loss+few.floor && !best.wild() && paths < 4096 && 2*float64(paths)*t.seriesCost() <= mostRuns
+	}), few.top)
 	l.add(series(low, ratio, minibatch.Width))
 	l.enclose(max(ratio, 1.15))
 	l.refine(minibatch.Width/2, 1, 1e-2)

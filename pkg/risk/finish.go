@@ -19,15 +19,25 @@ func (t *tuner) rough(ctx context.Context, s shape) func([]Trial) error {
 	return t.byRecursion(ctx, s, &r)
 }
 
-// dear reports whether even rough losses take long.
-func (t *tuner) dear() bool { return t.task != nil && t.seriesCost() > 2*roughRuns }
+// dear reports whether even a series of rough losses takes long.
+func (t *tuner) dear() bool {
+	if t.task != nil {
+		return t.seriesCost() > 2*roughRuns
+	}
+	const longBudget = 20_000 // A step of the closure, or of a spectrum, takes about a microsecond.
+	return t.Steps > longBudget
+}
 
 // refineRoughly comes near enough to the best learning rate to rank it, or to centre further runs on it.
+// Runs try a series for the price of few, and recursions pay for each.
 func (t *tuner) refineRoughly(l *line) {
-	if t.dear() {
-		l.refine(minibatch.Width, 1, 0.03)
-	} else {
+	switch {
+	case !t.dear():
 		l.refine(minibatch.Width, 2, 3e-3)
+	case t.task != nil:
+		l.refine(minibatch.Width, 1, 0.03)
+	default:
+		l.refine(2, 4, 3e-3)
 	}
 }
 

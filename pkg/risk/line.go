@@ -34,8 +34,8 @@ type line struct {
 	try func(trials []Trial) error
 	// No learning rate above top is tried.
 	top float64
-	// start is the loss at learning rate 0.
-	start float64
+	// start is the loss at learning rate 0. Losses below floor are rounding, and count as floor.
+	start, floor float64
 	// trials rise in learning rate.
 	trials []Trial
 	// err is the first failure, after which nothing more is tried.
@@ -70,7 +70,12 @@ func (l *line) add(lrs []float64) bool {
 		return false
 	}
 	l.err = l.try(fresh)
-	l.trials = append(l.trials, fresh...)
+	for _, t := range fresh {
+		if t.Loss < l.floor {
+			t.Loss, t.StdErr = l.floor, 0
+		}
+		l.trials = append(l.trials, t)
+	}
 	slices.SortFunc(l.trials, byLR)
 	return l.err == nil
 }

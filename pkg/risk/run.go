@@ -44,6 +44,8 @@ type run struct {
 	// closed replaces the noise of data by its closure, and held is that of [moments.System].
 	closed bool
 	held   float64
+	// others is about the number of further runs on these modes.
+	others int
 }
 
 func newRun(p certify.Problem, s Settings) (*run, error) {

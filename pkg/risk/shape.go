@@ -182,9 +182,17 @@ func (t *tuner) fullBatchEdge(o control.Optimizer) float64 { return 2 * (1 + o.M
 // With the wide ratio one series spans four decades. With the narrow one it seldom needs refining.
 const wideRatio, narrowRatio = 1.8, 1.3
 
+func (t *tuner) newLine(try func([]Trial) error, top float64) *line {
+	l := &line{try: try, top: top, start: t.start}
+	if t.run == nil || t.run.Labels != nil { // Even labels that fit exactly are rounded, to 1e-16 of themselves.
+		l.floor = 1e-24 * t.start
+	}
+	return l
+}
+
 // scan tries learning rates from the given one down, until they enclose the best.
 func (t *tuner) scan(try func([]Trial) error, top, from, ratio float64) *line {
-	l := &line{try: try, top: top, start: t.start}
+	l := t.newLine(try, top)
 	l.add(series(from, 1/ratio, minibatch.Width))
 	l.enclose(ratio)
 	return l

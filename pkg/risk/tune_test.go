@@ -275,3 +275,25 @@ func TestALongRowInAShortLastBatchIsNamed(t *testing.T) {
 		}
 	}
 }
+
+// Many learning rates fit such labels up to rounding, and that must not choose among them.
+func TestTuneOfLabelsThatFitExactly(t *testing.T) {
+	rng := rand.New(rand.NewPCG(8, 8))
+	x := mat.NewDense(100, 4, normals(rng, 400))
+	p := certify.Problem{Optimizer: control.HeavyBall(1, 0.5), Loss: labelled(t, x, product(x, mat.NewDense(4, 1, normals(rng, 4))), 1), Batch: 8}
+	plan := must(Tune(t.Context(), p, Budget{}, estimate))
+	if lr := plan.Optimizer.LR; lr < 3*plan.Range[0] || lr > plan.Range[1]/3 || lossAt(t, p, plan, 1.1*plan.Range[0]) > 1e-23*plan.Start {
+		t.Error(plan)
+	}
+}
+
+func TestTuneOfALongBudget(t *testing.T) {
+	p := certify.Problem{Optimizer: control.HeavyBall(1, 0.9), Loss: regressionLoss(t, 40, 3, 1), Batch: 2}
+	plan := must(Tune(t.Context(), p, Budget{Steps: 25_000}, estimate))
+	for _, factor := range []float64{0.7, 0.9, 1.1, 1.5} {
+		if lossAt(t, p, plan, factor*plan.Optimizer.LR) < 0.9998*plan.Loss {
+			t.Errorf("%v times the learning rate beats %v", factor, plan)
+		}
+	}
+	agree(t, "the range", []float64{lossAt(t, p, plan, plan.Range[0]), lossAt(t, p, plan, plan.Range[1])}, []float64{1.05 * plan.Loss, 1.05 * plan.Loss}, 2e-3)
+}

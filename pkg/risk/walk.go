@@ -33,7 +33,7 @@ func (r *run) system(e *kernel.Engine) moments.System {
 		s.Closure = closure.Noise(e, gain, own, r.LabelNoise/float64(r.batch()))
 	default:
 		gain, own := r.data.Factors(model.Case{Batch: r.batch(), Sampling: r.Sampling})
-		s.Rows = r.data.noise().Map(e, gain, own)
+		s.Rows = r.data.noise().Map(e, gain, own, r.others)
 	}
 	if r.LabelNoise > 0 && s.Closure == nil {
 		s.Label = r.LabelNoise / float64(r.batch())

@@ -97,8 +97,9 @@ func (m *Model) Noise(f *Fit) *Noise {
 	return n
 }
 
-// Map returns the map for the factors of [Model.Factors]. It serves one goroutine.
-func (n *Noise) Map(e *kernel.Engine, gain, own float64) func(q, w []float64) {
+// Map returns the map for the factors of [Model.Factors]. It serves one goroutine. About so many
+// other maps will be asked of n, and share the cost of setting it up.
+func (n *Noise) Map(e *kernel.Engine, gain, own float64, others int) func(q, w []float64) {
 	d, order := n.u.Cols, packedLen(n.u.Cols)
 	phi := &bySample{e: e, u: n.u, outputs: n.outputs}
 	t, calls := make([]float64, phi.size()), 0
@@ -106,7 +107,7 @@ func (n *Noise) Map(e *kernel.Engine, gain, own float64) func(q, w []float64) {
 	const maxMatrixOrder = 4000
 	matrixPays := order <= maxMatrixOrder && order*order < n.u.Rows*(d*d+400)
 	return func(q, w []float64) {
-		if calls++; matrixPays && calls > order/8 {
+		if calls++; matrixPays && calls*(1+others) > order/8 {
 			e.Symv(gain, n.moment(), w, 0, q)
 		} else {
 			phi.gather(t, w)
