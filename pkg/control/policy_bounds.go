@@ -49,8 +49,8 @@ func (c *PolicyCost) Bounds(ctx context.Context) (PolicyBounds, error) {
 		return PolicyBounds{}, fault.Input("the state weight Q is singular (least eigenvalue %.3g); the bounds on the policy cost need it positive definite", qMin)
 	case f == 0:
 		return PolicyBounds{}, fault.Input("the input matrix is zero; the bounds on the policy cost need an input that moves the state")
-	case !(yMin > rounding*yMax):
-		return PolicyBounds{}, fault.Input("the optimal closed loop is too ill-conditioned for the bounds on the policy cost; rescale the states")
+	case !(yMin > rounding*yMax && rMin > rounding*rMax):
+		return PolicyBounds{}, fault.Input("R or the optimal closed loop is too ill-conditioned for the bounds on the policy cost; rescale the inputs or the states")
 	}
 	b := PolicyBounds{
 		Minimum: c.minimum,

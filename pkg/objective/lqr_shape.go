@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/numeric/dense"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/comparison"
 	"github.com/optcert/optcert/pkg/control"
@@ -43,15 +44,15 @@ func sum(shift float64, powers []float64, coefficients ...float64) (p comparison
 // the proofs are those of "Any plant" in docs/internals/errata-nss.md.
 func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error) {
 	loop := cost.Loop()
+	_, wMax := eigenRange(loop.W)
+	_, yMax := eigenRange(loop.Y)
+	sigma, w, yMin := leastEigenvalue(loop.Sigma0), leastEigenvalue(loop.W), leastEigenvalue(loop.Y)
+	if !(sigma > 0 && w > 0 && yMin > 0) {
+		return Shape{}, fault.Input("Sigma0 or R is singular to within rounding; rescale the states and the inputs")
+	}
 	y0, y1, err := covarianceGrowth(ctx, loop)
 	if err != nil {
 		return Shape{}, err
-	}
-	sigma, _ := eigenRange(loop.Sigma0)
-	w, wMax := eigenRange(loop.W)
-	yMin, yMax := eigenRange(loop.Y)
-	if !(sigma > 0 && w > 0) {
-		return Shape{}, fault.Input("Sigma0 or R is singular to within rounding; rescale the states and the inputs")
 	}
 	a, f := spectralNorm(loop.A), spectralNorm(loop.F)
 
@@ -62,7 +63,6 @@ func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error
 		shape.PL = comparison.Power(2*sigma*math.Sqrt(w/yMax), 0.5)
 	} else {
 		r1, r2 = 2*f/(w*sigma), math.Sqrt(2*a/(w*sigma))
-		yMin = max(yMin-float64(8*len(loop.Poles))*epsilon*yMax, sigma/(2*a))
 		near, far := a*math.Sqrt(yMax/w)/sigma, r1*math.Sqrt(yMax/yMin)
 		shape.PL = comparison.Power(1/near, 0.5)
 		if far > 0 {
@@ -81,11 +81,9 @@ func anyPolicyShape(ctx context.Context, cost *control.PolicyCost) (Shape, error
 // covarianceGrowth returns y₀ and y₁ with ‖Y‖ ≤ y₀ + y₁h at every stabilizing
 // gain. It gives up half of the optimal loop's rate of decay to the change of gain.
 func covarianceGrowth(ctx context.Context, loop control.OptimalLoop) (y0, y1 float64, err error) {
-	var slower, reach, input mat.Dense
-	if err := reach.Solve(loop.W, loop.F.T()); err != nil {
-		return 0, 0, fault.Input("R is singular to within rounding; rescale the inputs")
-	}
-	input.Mul(loop.F, &reach)
+	var slower, input mat.Dense
+	input.Product(loop.F, inverse(loop.W), loop.F.T())
+	dense.Symmetrize(input.RawMatrix())
 	var share float64
 	poles := loop.Poles
 	solve, measures := control.Lyapunov, make([]float64, len(poles))
@@ -115,6 +113,23 @@ func covarianceGrowth(ctx context.Context, loop control.OptimalLoop) (y0, y1 flo
 	_, y0 = eigenRange(free)
 	_, y1 = eigenRange(driven)
 	return y0, share * y1, nil
+}
+
+// inverse returns that of a positive definite matrix, or else NaNs. The units of its rows cost no accuracy.
+func inverse(s *mat.Dense) *mat.Dense {
+	e, result := kernel.New(1), mat.DenseCopyOf(s)
+	if !e.Cholesky(result.RawMatrix()) {
+		result.Scale(math.NaN(), result)
+	}
+	e.CholeskyInverse(result.RawMatrix())
+	return result
+}
+
+// leastEigenvalue is 0 unless s is positive definite. Found directly, it could be
+// all rounding from the greatest, and so make a bound false.
+func leastEigenvalue(s *mat.Dense) float64 {
+	_, greatest := eigenRange(inverse(s))
+	return 1 / greatest
 }
 
 func spectralNorm(a *mat.Dense) float64 { return math.Sqrt(squaredNorm(kernel.New(1), a)) }

@@ -146,3 +146,38 @@ func TestMeasuredToleranceAgainstQuadrature(t *testing.T) {
 		t.Errorf("after cancelling: %v", err)
 	}
 }
+
+// The units of the states and the inputs differ by up to 10¹², and the oracle is that of a tiny target.
+func TestBadlyScaledPlantsGetNoFalseTolerance(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for trial := range 4 * *plants {
+		n, m := 2+trial%5, 1+trial%3
+		p := nssref.RandomPlant(random, n, m, trial%2 == 1)
+		units := func(count int) (to, from *mat.DiagDense) {
+			to, from = mat.NewDiagDense(count, nil), mat.NewDiagDense(count, nil)
+			for i := range count {
+				to.SetDiag(i, math.Ldexp(1, 40*random.IntN(2)))
+				from.SetDiag(i, 1/to.At(i, i))
+			}
+			return to, from
+		}
+		product := func(factors ...mat.Matrix) *mat.Dense {
+			var all mat.Dense
+			all.Product(factors...)
+			return &all
+		}
+		x, perX := units(n)
+		u, _ := units(m)
+		p.A, p.F, p.Q, p.R, p.Sigma0 = product(x, p.A, perX), product(x, p.F, u), product(perX, p.Q, perX), product(u, p.R, u), product(x, p.Sigma0, x)
+		o, err := objective.NewPlantLQR(t.Context(), p)
+		if err != nil {
+			t.Errorf("plant %d: %v", trial, err)
+			continue
+		}
+		_, minimum := o.Optimum()
+		got := must(stability.Analyze(t.Context(), o, stability.Dynamics{}, stability.Settings{Target: 1e-10 * minimum})).Tolerance
+		if share := got.Covariance / got.Estimate; !(0.9 < share && share < 1) {
+			t.Errorf("plant %d: %+v", trial, got)
+		}
+	}
+}
