@@ -22,6 +22,9 @@ JOBS = [
     ("50,000 × 2,000 float32", f"tune --data 2000.npy --labels 2000y.npy {SGD}"),
     ("50,000 × 2,000 float32, shuffled", f"tune --data 2000.npy --labels 2000y.npy {SGD} --sampling shuffled"),
     ("20,000 × 60,000 with 10⁶ nonzeros", f"tune --data sparse.npz --labels sparsey.npy {SGD}"),
+    ("50,000 × 2,000 float32, full batch", "tune --data 2000.npy --labels 2000y.npy --optimizer hb --momentum 0.9"),
+    ("20,000 × 60,000, full batch", "tune --data sparse.npz --labels sparsey.npy --optimizer hb --momentum 0.9"),
+    ("20,000 × 60,000", f"risk --data sparse.npz --labels sparsey.npy {SGD} --lr 0.01 --steps 1000"),
 ]
 
 

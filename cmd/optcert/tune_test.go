@@ -78,3 +78,24 @@ func TestTuneNamesBadInput(t *testing.T) {
 		}
 	}
 }
+
+func TestSparseDataIsAnsweredOrPointedElsewhere(t *testing.T) {
+	var text strings.Builder
+	for i := range 12_000 {
+		fmt.Fprintf(&text, "%d %d:2\n", 2*(i%2)-1, 50*i+1)
+	}
+	path := scratchInput(t, "data.svm", text.String())
+	// Each sample has a column of its own, with the curvature 4/12,000.
+	for _, question := range []string{"tune --steps 5", "risk --lr 3000 --steps 5"} {
+		got := answerTo(t, "%s --data %s", question, path)
+		if loss, ok := got["loss"].(float64); ok && loss > 1e-12 || !ok && got["risk"].([]any)[0].(float64) > 1e-12 || got["status"] != "estimated" {
+			t.Errorf("%s: %v", question, got)
+		}
+	}
+	for _, question := range []string{"rate --lr 1", "sweep --lr 1,2", "tune --steps inf", "risk --lr 1 --target 0.1", "critical-batch --best-lr --target 0.1", "train --lr 1 --no-cache"} {
+		code, _, message := optcert(t, append(strings.Fields(question), "--data", path)...)
+		if code != exitBadInput || !strings.Contains(message, "only in tune and design") {
+			t.Errorf("%s exits with %d: %s", question, code, message)
+		}
+	}
+}

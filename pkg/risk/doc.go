@@ -11,7 +11,8 @@
 //
 // [Tune] surveys the settings other than the learning rate (shape.go), searches the
 // learning rate of the best ones (line.go), and picks the engine for that by size
-// (finish.go, byrecursion.go, byruns.go). [TuneFile] also takes data that is too large to decompose (large.go).
+// (finish.go, byrecursion.go, byruns.go). [TuneFile] and [LossesFile] also take data that is
+// too large to decompose (large.go, fullbatch.go).
 //
 // # Schedules
 //

@@ -61,7 +61,7 @@ func Tune(ctx context.Context, p certify.Problem, b Budget, s certify.Settings) 
 }
 
 func (r *run) tuner(b Budget, s certify.Settings, of subject) *tuner {
-	return &tuner{Budget: b, settings: s, first: r.Optimizer, subject: of, run: r, largest: r.largest + r.Problem.WeightDecay, start: r.atStart()}
+	return &tuner{Budget: b, settings: s, first: r.Optimizer, subject: of, run: r, largest: r.largest + r.WeightDecay, start: r.atStart()}
 }
 
 // prepare checks the budget, and fills in its defaults and those of the optimizer.
