@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -32,30 +31,6 @@ const (
 	marker = "optcert-lab-1"
 )
 
-// toolsMod and toolsSum pin GoNB, goimports and gopls. They are the go.mod and
-// go.sum of a module of their own, which keeps them out of optcert's.
-var (
-	//go:embed tools.mod
-	toolsMod string
-	//go:embed tools.sum
-	toolsSum string
-)
-
-// kernelSpec replaces the one that GoNB installs. It puts the checkout in the Go
-// workspace of each new kernel, where goimports finds its packages, so that a
-// notebook needs no set-up. The path comes from the environment, since checkouts
-// share the installation. One with a comma is left out: GoNB would split it.
-//
-// Cells link without debugging symbols, which would take a quarter of their build.
-// GoNB logs to a file, since a pipe that Ctrl-C has closed would kill it before it stops gopls.
-const kernelSpec = `{
- "argv": ["sh", "-c", "GOFLAGS=\"-ldflags=-s $(go env GOFLAGS)\" exec gonb --kernel \"$0\" --raw_error --go_work \"${OPTCERT##*,*}\" 2>\"$JUPYTER_DATA_DIR/gonb.log\"", "{connection_file}"],
- "display_name": "Go (gonb)",
- "language": "go",
- "interrupt_mode": "message"
-}
-`
-
 // lab is an installation of JupyterLab with the Go kernel.
 type lab struct {
 	stdout, stderr io.Writer
@@ -77,7 +52,7 @@ func (l *lab) install(ctx context.Context) error {
 	if err := l.once(ctx, "python", fmt.Sprintln(l.dir, jupyterLabVersion, nbconvertVersion), "jupyter-lab", l.installJupyter); err != nil {
 		return err
 	}
-	if err := l.once(ctx, "go", l.dir+runtime.Version()+toolsMod+toolsSum, "gonb", l.installKernel); err != nil {
+	if err := l.once(ctx, "go", l.dir+runtime.Version()+toolsMod+toolsSum+kernelScript+goWrapper, "gonb", l.installKernel); err != nil {
 		return err
 	}
 	return safefile.WriteFile(l.path("data", "kernels", "gonb", "kernel.json"), []byte(kernelSpec))
@@ -177,28 +152,6 @@ func jupyterSteps(prefix string, find func(string) (string, error)) ([][]string,
 		{python, "-m", "venv", prefix},
 		{filepath.Join(prefix, "bin", "python"), "-m", "pip", "install", "--quiet", "jupyterlab==" + jupyterLabVersion, "nbconvert==" + nbconvertVersion},
 	}, nil
-}
-
-func (l *lab) installKernel(ctx context.Context) error {
-	fmt.Fprintln(l.stderr, "Compiling GoNB, goimports, gopls and optcert, which takes a few minutes")
-	err := errors.Join(
-		os.MkdirAll(l.path("go"), 0o755),
-		os.WriteFile(l.path("go", "go.mod"), []byte(toolsMod), 0o644),
-		os.WriteFile(l.path("go", "go.sum"), []byte(toolsSum), 0o644))
-	if err != nil {
-		return err
-	}
-	tools := l.command(ctx, "go", "install", "-C", l.path("go"), "-ldflags=-s -w", "tool")
-	tools.Env = append(tools.Env, "GOBIN="+l.path("go", "bin"), "GOWORK=off")
-	// Compiling the library now spares the first cell a long, silent wait.
-	library := l.command(ctx, "go", "build", "-C", l.checkout, "./pkg/...", "./examples")
-	register := l.command(ctx, l.path("go", "bin", "gonb"), "--install")
-	for _, cmd := range []*exec.Cmd{tools, library, register} {
-		if err := cmd.Run(); err != nil {
-			return fmt.Errorf("%s: %w\nSee its message above, then run this command again", cmd, err)
-		}
-	}
-	return nil
 }
 
 // jupyter prepares one of Jupyter's programs. Each stops its kernels on one signal

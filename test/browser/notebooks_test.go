@@ -3,6 +3,7 @@ package browser
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -185,12 +186,17 @@ func testNewNotebook(t *testing.T, l *lab) {
 	const tune = `
 notebook.Show(risk.TuneFile(notebook.Context(), "mine.csv", read, certify.Problem{Batch: 8}, risk.Budget{Steps: 500}, certify.Settings{}))`
 	p := l.open(t, "%%\nread := dataset.Options{}"+tune, `%%
-read := dataset.Options{Label: []string{"y"}}`+tune, "%%\nnotebook.Show(mat.NewDense(1, 1, []float64{42}))", "%%\nundeclared()")
+read := dataset.Options{Label: []string{"y"}}`+tune, `%%
+notebook.Show(mat.NewDense(1, 1, []float64{42}))
+build, _ := debug.ReadBuildInfo()
+fmt.Println(build)`, "%%\nundeclared()")
 	if text := p.fails(p.start(), `dataset.Options{Label: []string{"y"}}`); strings.Contains(text, "--") {
 		t.Errorf("without a label, the cell shows:\n%s", text)
 	}
 	p.passes(p.start(), "x1, x2, x3, x4")
 	p.await(cell(1) + `.querySelector("img").naturalWidth`)
-	p.passes(p.start(), "[42]")
+	gonum, err := exec.Command("go", "list", "-C", checkout, "-m", "-f", "{{.Path}}\t{{.Version}}", "gonum.org/v1/gonum").Output()
+	check(t, err)
+	p.passes(p.start(), "[42]", strings.TrimSpace(string(gonum))) // Importing Gonum must not change its version.
 	p.fails(p.start(), "undefined: undeclared")
 }
