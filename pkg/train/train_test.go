@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -305,7 +304,7 @@ func TestStepsAllocateNothing(t *testing.T) {
 	p := newProblem(200, 130, 3, Model{Hidden: []int{130}})
 	trainer := must(NewTrainer(p.data, Config{Model: p.model, Optimizer: control.Nesterov(0.01, 0.9), Batch: 100, Sampling: simulate.FixedSize}, Settings{}))
 	defer trainer.Close()
-	if n := testing.AllocsPerRun(10, func() { trainer.Step() }); n > 0 {
+	if n := testing.AllocsPerRun(100, func() { trainer.Step() }); n > 0 {
 		t.Errorf("a step allocates %v times", n)
 	}
 }
@@ -323,7 +322,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	one := func(v float64) *mat.Dense { return mat.NewDense(1, 1, []float64{v}) }
 	wide := must(NewNetwork(Model{Hidden: []int{600, 600}}, 1, 1, 0))
 	many := mat.NewDense(2000, 1, nil)
-	many.Apply(func(int, int, float64) float64 { return rand.Float64() }, many)
+	many.Apply(func(i, _ int, _ float64) float64 { return float64(i) }, many)
 	for want, err := range map[string]error{
 		"NaN in row 1, column 1": second(NewData(one(math.NaN()), one(1))),
 		"targets hold 1e+30":     second(NewData(one(1), one(1e30))),
