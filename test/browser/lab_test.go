@@ -61,15 +61,17 @@ func startLab(t *testing.T) *lab {
 			t.Logf("JupyterLab's log:\n%s", &log)
 		}
 	})
-	var response *http.Response
+	var status int
 	eventually(func() bool {
-		response, err = http.Get(l.url + "/api/contents")
+		response, err := http.Get(l.url + "/api/contents")
+		if err == nil {
+			status = response.StatusCode
+			check(t, response.Body.Close())
+		}
 		return err == nil
 	})
-	check(t, err)
-	check(t, response.Body.Close())
-	if response.StatusCode != http.StatusForbidden {
-		t.Fatalf("a request without the token gives %s", response.Status)
+	if status != http.StatusForbidden {
+		t.Fatalf("a request without the token gives status %d", status)
 	}
 	l.browser = startBrowser(t)
 	return l
