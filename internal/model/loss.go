@@ -46,8 +46,6 @@ type Summary struct {
 	Eigenvalues, Counts []float64
 	// Dimension counts the directions of positive curvature, and ZeroModes the others.
 	Dimension, ZeroModes int
-	// Costly is true if a rate takes milliseconds, so that thousands of them are waited for.
-	Costly bool
 	// Samples is the size of the training set, or 0 if there is none.
 	Samples int
 	Source  result.Source
@@ -71,6 +69,8 @@ type Finding struct {
 	Verdict Verdict
 	// Reason explains any verdict but Converges.
 	Reason string
+	// Notes say what the searches gave up or left untried.
+	Notes []string
 	// Ceiling is at least the true gap.
 	Ceiling float64
 	// Witness is the slowest run found, as a *witness.Witness, or nil. That package lies above this one.

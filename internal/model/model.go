@@ -91,6 +91,8 @@ type Options struct {
 	// Threads limits the threads used. Zero means all cores.
 	Threads int
 
+	// Final says that the gap is the answer, and not one of a search's many, so that it may take a second.
+	Final bool
 	// Floor, if positive, says that only a larger gap matters, and nothing else of an
 	// [Estimate]. Locate may then return 0 for any other, at about the cost of Reaches.
 	Floor float64
@@ -111,20 +113,12 @@ type Estimate struct {
 	StdErr float64
 	// Retreat is the least share below Gap at which a proof can succeed.
 	Retreat float64
-	// Note is anything that the answer should say of how the gap was found.
-	Note string
+	// Heuristic says that the search may have missed a larger gap of the same inequality.
+	Heuristic bool
 	// Hint is whatever the model wants back in Propose.
 	Hint any
 	// Cut is for [Options.Cuts]. It is nil if the model has no relaxation.
 	Cut any
-}
-
-// AddNote adds a sentence to the note.
-func (e *Estimate) AddNote(text string) {
-	if e.Note != "" {
-		e.Note += "; "
-	}
-	e.Note += text
 }
 
 // Accept reports whether the checker accepts proof for the claimed value.
@@ -158,6 +152,9 @@ type EdgeFinder interface {
 type RiskJudge interface {
 	RiskBelow(ctx context.Context, c Case, bound float64, o Options) bool
 }
+
+// Costed is a [Model] whose rates can take so long that a search should ask for fewer digits.
+type Costed interface{ Costly(c Case) bool }
 
 // Locating returns the options for locating a gap, which gets a small share of
 // the tolerance. The rest is the slack that a proof needs.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/optcert/optcert/internal/fault"
+	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/control"
 	"github.com/optcert/optcert/pkg/result"
@@ -151,11 +152,15 @@ func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choice
 	if capped && p.LabelNoise == 0 {
 		return nil, fault.Input("the steady-state risk is 0 without label noise; to cap it or trade it against the rate, give a spectrum or data with label noise")
 	}
-	if p.Optimizer = control.GD(1); s.Tol == 0 && p.Loss.summary().Costly {
-		s.Tol = roughTol
-	}
+	p.Optimizer = control.HeavyBall(1, 0.5) // It has as many states as every candidate.
 	t, err := newTask(p, s)
-	return &designer{ctx: ctx, task: t, progress: s.Progress, searches: 3 * choices}, err
+	if err != nil {
+		return nil, err
+	}
+	if costed, ok := t.search.(model.Costed); ok && s.Tol == 0 && costed.Costly(t.setting) {
+		t.options.Tol = roughTol
+	}
+	return &designer{ctx: ctx, task: t, progress: s.Progress, searches: 3 * choices}, nil
 }
 
 // choose tunes heavy ball and Nesterov, and starts the full search from their winners.

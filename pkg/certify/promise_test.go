@@ -1,6 +1,7 @@
 package certify_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -101,5 +102,24 @@ func TestVerifySaysHowMuchIsLeftOut(t *testing.T) {
 		if text := verified.String(); err != nil || strings.Contains(text, "on a part of the data's directions") != partial || strings.Contains(text, "% of the data's curvature") != partial {
 			t.Error(text, err)
 		}
+	}
+}
+
+func TestAHeuristicSearchBoundsWhatItGaveUp(t *testing.T) {
+	rng, x := rand.New(rand.NewPCG(3, 3)), mat.NewDense(100, 20, nil)
+	x.Apply(func(_, j int, _ float64) float64 { return rng.NormFloat64() / math.Sqrt(float64(j+1)) }, x)
+	loss, err := certify.Data(t.Context(), x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := certify.Problem{Optimizer: control.Nesterov(0.03, 0.9), Loss: loss, Batch: 8, Delta1: 0.05, RangeOnly: true}
+	r, err := certify.Rate(t.Context(), p, certify.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var percent float64
+	_, stated, _ := strings.Cut(r.Note, "gives up at most ")
+	if _, err := fmt.Sscanf(stated, "%f", &percent); err != nil || r.Status != certify.Certified || r.Gap < r.Ceiling*(1-percent/100) || percent > 10 {
+		t.Errorf("the share given up is missing or wrong in\n%s", r)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/pkg/certificate"
@@ -64,7 +65,7 @@ func (t *task) result(f model.Finding, p proof) *Result {
 	statuses := [...]Status{model.Unknown: Undecided, model.Converges: Estimated, model.Diverges: Unstable, model.Unproved: NoCertificate}
 	r := &Result{
 		Status: statuses[f.Verdict], Gap: f.Gap, StdErr: f.StdErr, Ceiling: f.Ceiling, Reason: f.Reason,
-		Note: f.Note, Limit: f.Limit, UndecidedProbes: p.failed, Model: t.model(),
+		Note: strings.Join(f.Notes, "; "), Limit: f.Limit, UndecidedProbes: p.failed, Model: t.model(),
 	}
 	r.Witness, _ = f.Witness.(*witness.Witness)
 	if p.accepted != nil {

@@ -3,10 +3,12 @@ package quadratic
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/pkg/witness"
 )
 
@@ -44,7 +46,7 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	if c.Batch < l.summary.Samples && !l.isPart() && (f.Verdict == model.Diverges && !w.Diverges() || c.Uncertain() && !c.FirstOrder) {
 		var err error
 		if w, err = l.slowerWithNoise(ctx, c, o, w); err != nil {
-			f.AddNote("an M that leaves the range of J was not tried: " + err.Error())
+			f.Notes = append(f.Notes, "an M that leaves the range of J was not tried: "+err.Error())
 		}
 	}
 	if w != nil && (f.Verdict != model.Diverges || w.Gap <= 0) {
@@ -67,6 +69,9 @@ func (l *Loss) Challenge(ctx context.Context, c model.Case, o model.Options, f *
 	}
 	if l.Rows != nil {
 		f.Ceiling = min(max(f.Ceiling+dataRounding*math.Abs(f.Ceiling), f.Gap), 1)
+	}
+	if f.Verdict == model.Converges && f.Heuristic {
+		f.Notes = append(f.Notes, fmt.Sprintf("%s, which gives up at most %s%% of the gap: no proof can pass the ceiling", l.heuristicWords(), round.Up(100*(1-f.Gap/f.Ceiling), 2)))
 	}
 }
 

@@ -96,7 +96,6 @@ func onRows(kind string, data *rows.Model, labels *mat.Dense, s Settings) (*Loss
 		l.Labels = mat.DenseCopyOf(labels)
 	}
 	l.summary = summarise(values, slices.Repeat([]float64{1}, len(values)), data.ZeroModes(), data.Samples(), s.Source)
-	l.summary.Costly = data.Costly()
 	l.summary.Words = fmt.Sprintf("%s of rank %d with eigenvalues from %.4g to %.4g, noise from its own rows", kind, len(values), l.summary.Smallest, l.summary.Largest)
 	return l, nil
 }

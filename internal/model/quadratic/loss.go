@@ -133,12 +133,16 @@ func (l *Loss) assess(ctx context.Context, c model.Case, o model.Options) (model
 	if !c.Uncertain() {
 		return f, nil
 	}
+	o.Final = true
 	perturbed, err := l.noise.Locate(ctx, c, o)
-	if err == nil && !(perturbed.Gap > 0) {
-		return unproved("it converges with a fixed Jacobian, but " + theorem(c) + " has no rate below 1 for this much uncertainty")
+	switch {
+	case err != nil || perturbed.Gap > 0:
+		f.Estimate = perturbed
+		return f, err
+	case perturbed.Heuristic:
+		return unproved("it converges with a fixed Jacobian, but the search found no rate below 1 for this much uncertainty; " + l.heuristicWords() + ", so it can miss one")
 	}
-	f.Estimate = perturbed
-	return f, err
+	return unproved("it converges with a fixed Jacobian, but " + theorem(c) + " has no rate below 1 for this much uncertainty")
 }
 
 func (l *Loss) measure(ctx context.Context, c model.Case, o model.Options) (model.Finding, error) {

@@ -91,6 +91,9 @@ func (s search) MaxLR(ctx context.Context, c model.Case, o model.Options) (float
 	return 0, nil
 }
 
+// Costly implements [model.Costed].
+func (s search) Costly(c model.Case) bool { return s.loss.Rows != nil && s.loss.Rows.Costly(c) }
+
 // RiskBelow implements [model.RiskJudge].
 func (s search) RiskBelow(ctx context.Context, c model.Case, bound float64, o model.Options) bool {
 	if judge, ok := s.Model.(model.RiskJudge); ok {

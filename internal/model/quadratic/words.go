@@ -29,6 +29,10 @@ func theorem(c model.Case) string {
 	return "the inequality for the Jacobian set"
 }
 
+func (l *Loss) heuristicWords() string {
+	return fmt.Sprintf("at rank %d the proof's multipliers are tuned on a few of the modes", l.summary.Dimension)
+}
+
 // Word implements [model.Loss].
 func (l *Loss) Word(c model.Case) model.Statement {
 	sum := l.summary

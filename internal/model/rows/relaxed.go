@@ -9,8 +9,14 @@ import (
 	"github.com/optcert/optcert/internal/numeric/search"
 )
 
-// Costly reports whether a pass over the rows takes long enough that thousands are waited for.
-func (m *Model) Costly() bool { return m.samples*len(m.h)*len(m.h) > 3e6 }
+// Costly reports whether a rate of the case takes many milliseconds.
+func (m *Model) Costly(c model.Case) bool {
+	_, work := m.wholeSize(c)
+	return m.large() || c.Uncertain() && c.Batch < m.Population() && work > quickWork
+}
+
+// large reports whether a pass over the rows takes long enough that thousands are waited for.
+func (m *Model) large() bool { return m.samples*len(m.h)*len(m.h) > 3e6 }
 
 // A cut is the Rayleigh quotient of one unit vector t, as a function of the gains: their
 // inner product with the squares of Φᵀt. No stable case of any optimizer has it above 1.
@@ -24,7 +30,7 @@ const testedCuts = 8
 
 // cutAt returns the cut of the leading Ritz vector, or nil if this model is never relaxed.
 func (m *Model) cutAt(v *subspace) any {
-	if !m.Costly() {
+	if !m.large() {
 		return nil
 	}
 	squares := make([]float64, len(v.ritzS))
@@ -34,7 +40,7 @@ func (m *Model) cutAt(v *subspace) any {
 
 // relaxes reports whether a case with a fixed Jacobian is to be judged by cuts alone.
 func (m *Model) relaxes(c model.Case, o model.Options) bool {
-	return o.Relax && m.Costly() && c.Batch < m.Population()
+	return o.Relax && m.large() && c.Batch < m.Population()
 }
 
 // relaxation returns the test of a gap by cuts, which needs no pass over the rows.

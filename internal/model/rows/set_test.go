@@ -223,6 +223,24 @@ func TestRoundsGiveUpLittle(t *testing.T) {
 	}
 }
 
+// The rounds alone lose a tenth of the gap or all of it on these.
+func TestFinalAnswersMendTheRounds(t *testing.T) {
+	for _, seed := range []uint64{81, 138, 196} {
+		_, m, c := setCase(t, seed, 7)
+		o := native(1e-6)
+		o.Final = true
+		at, err := m.Locate(t.Context(), c, o)
+		o.ForceSDP = true
+		whole, _ := m.Locate(t.Context(), c, o)
+		if err != nil || at.Heuristic || !(at.Gap > nearBest*whole.Gap) {
+			t.Fatalf("seed %d: the gap is %v of %v (%v)", seed, at.Gap, whole.Gap, err)
+		}
+		if err := prove(t, m, c, at, at.Gap*(1-1e-6), native(1e-6)); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+	}
+}
+
 var roundsCases = flag.Int("rounds", 8, "the number of problems in TestRoundsGiveUpLittle")
 
 // Each change makes the claim stronger than the tight proof allows.

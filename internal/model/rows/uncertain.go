@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,23 +103,29 @@ func (t *task) roundedNoise(y young) float64 {
 	return t.rounding.onNoise() * (1 + y.m + outer.chi)
 }
 
-// The whole inequality is solved if a Newton step takes up to quickWork multiplications,
-// about a millisecond. If a backend is asked for, its coefficients may hold maxEntries numbers.
-const quickWork, maxEntries = 1e7, 1.7e7
+// The whole inequality is solved if a Newton step takes up to quickWork multiplications, about a
+// millisecond, or for a final answer up to finalWork. For a backend, its coefficients may hold maxEntries numbers.
+const quickWork, finalWork, maxEntries = 1e7, 3e8, 1.7e7
 
-// solvesWhole reports whether the whole inequality is to be solved, or refuses one that is too large for a backend.
-func (m *Model) solvesWhole(c model.Case, o model.Options) (bool, error) {
+// wholeSize returns the entries of the whole inequality's coefficients, and the work of a Newton step.
+func (m *Model) wholeSize(c model.Case) (entries, work float64) {
 	k, d, p := c.Optimizer.Order(), len(m.h), m.perturbation(c)
 	vars, order, blocks := float64(packedLen(k*d)), float64(d*(k+p.inputs)), 1.0
 	if c.Batch == m.Population() {
 		vars, order, blocks = float64(d*packedLen(k)), float64(k+p.inputs), float64(d)
 	}
-	entries := vars * order * order * blocks
+	entries = vars * order * order * blocks
+	return entries, entries * max(order, vars)
+}
+
+// solvesWhole reports whether only the whole inequality is to be solved, or refuses one that is too large for a backend.
+func (m *Model) solvesWhole(c model.Case, o model.Options) (bool, error) {
+	entries, work := m.wholeSize(c)
 	if o.ForceSDP && entries > maxEntries {
 		return false, fmt.Errorf("%w: at rank %d, the semidefinite program for the data's rows would hold %.2g numbers, and the limit is %.2g; "+
-			"method auto needs no such program", model.ErrOutOfReach, d, entries, maxEntries)
+			"method auto needs no such program", model.ErrOutOfReach, len(m.h), entries, maxEntries)
 	}
-	return o.ForceSDP || entries*max(order, vars) <= quickWork, nil
+	return o.ForceSDP || work <= quickWork, nil
 }
 
 // An optimum is where a search ended.
@@ -130,6 +137,8 @@ type optimum struct {
 	x []float64
 	young
 	*solution
+	// heuristic says that other multipliers may reach a larger τ.
+	heuristic bool
 }
 
 // climb maximises τ from a guess.
@@ -184,6 +193,9 @@ func (t *task) spread(a blas64.General) blas64.General {
 	return unpack(t.apply(packed), a.Rows)
 }
 
+// A final answer that is sure to have the share nearBest of the best gap is not worth the whole inequality.
+const nearBest = 0.97
+
 // search maximises τ for a case that is stable with a fixed Jacobian.
 func (m *Model) search(ctx context.Context, e *kernel.Engine, c model.Case, g goal, o model.Options) (optimum, error) {
 	t, err := m.newTask(ctx, e, c, 0)
@@ -193,7 +205,21 @@ func (m *Model) search(ctx context.Context, e *kernel.Engine, c model.Case, g go
 	if whole, _ := m.solvesWhole(c, o); whole { // Propose refuses what is too large for a backend.
 		return t.climbWhole(ctx, g)
 	}
-	return t.climbInRounds(ctx, g, 0)
+	end, err := t.climbInRounds(ctx, g, 0)
+	end.heuristic = t.noisy()
+	if _, work := m.wholeSize(c); !end.heuristic || !o.Final || work > finalWork {
+		return end, err
+	}
+	if mayGain, _ := m.survivesScaling(ctx, e, c, gapOf(max(end.tau, 0))/nearBest); err == nil && !mayGain {
+		return end, ctx.Err()
+	}
+	// The rounds tune the weights of Young's inequality further, so they can still be ahead.
+	whole, failure := t.climbWhole(ctx, g)
+	if failure == nil && (err != nil || whole.tau > end.tau) {
+		return whole, nil
+	}
+	end.heuristic = failure != nil
+	return end, cmp.Or(err, ctx.Err())
 }
 
 // survivesScaling reports whether the gap is reached under the two constant perturbations
@@ -218,14 +244,9 @@ func (m *Model) locateUncertain(ctx context.Context, e *kernel.Engine, c model.C
 	}
 	end, err := m.search(ctx, e, c, goal{needed: tauOf(o.Floor), enough: math.Inf(1), slack: gapSlack(o.Tol)}, o)
 	if err != nil || end.tau <= tauOf(o.Floor) {
-		return model.Estimate{}, ignoreInfeasible(err)
+		return model.Estimate{Heuristic: end.heuristic}, ignoreInfeasible(err)
 	}
-	at := model.Estimate{Gap: gapOf(end.tau), Limit: m.h[end.limit].Hi, Hint: end}
-	if end.solution != nil && c.Batch < m.Population() {
-		at.Note = fmt.Sprintf("at rank %d the proof's multipliers are tuned on a few of the modes, so a slightly larger gap may be provable, "+
-			"though none above the ceiling", len(m.h))
-	}
-	return at, nil
+	return model.Estimate{Gap: gapOf(end.tau), Limit: m.h[end.limit].Hi, Heuristic: end.heuristic, Hint: end}, nil
 }
 
 func (m *Model) reachesUncertain(ctx context.Context, e *kernel.Engine, c model.Case, gap float64, o model.Options) (bool, error) {
