@@ -96,8 +96,8 @@ type Options struct {
 	// Floor, if positive, says that only a larger gap matters, and nothing else of an
 	// [Estimate]. Locate may then return 0 for any other, at about the cost of Reaches.
 	Floor float64
-	// Relax lets a costly model answer with a cheap bound above its gap. Cuts holds
-	// values of [Estimate.Cut], each of which makes that bound tight near its own case.
+	// Relax lets a costly model answer with a cheap bound above its gap, or below its risk.
+	// Cuts holds values of [Estimate.Cut], each of which makes those bounds tight near its own case.
 	Relax bool
 	Cuts  []any
 }
@@ -150,7 +150,8 @@ type EdgeFinder interface {
 
 // RiskJudge is a [Model] that can compare its risk with a bound more cheaply than it computes it.
 type RiskJudge interface {
-	RiskBelow(ctx context.Context, c Case, bound float64, o Options) bool
+	// RiskBelow may also return a cut, as [Estimate.Cut] is for a gap.
+	RiskBelow(ctx context.Context, c Case, bound float64, o Options) (below bool, cut any)
 }
 
 // Costed is a [Model] whose rates can take so long that a search should ask for fewer digits.

@@ -166,7 +166,7 @@ func newDesigner(ctx context.Context, p Problem, s Settings, capped bool, choice
 // choose tunes heavy ball and Nesterov, and starts the full search from their winners.
 func (d *designer) choose(maxRisk float64) (*Choice, error) {
 	c := &Choice{MaxRisk: maxRisk}
-	d.maxRisk, d.cuts = maxRisk, nil
+	d.maxRisk, d.cutCount = maxRisk, 0
 	var err error
 	if c.HeavyBall, err = d.search(control.KindHeavyBall); err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/internal/numeric/round"
 	"github.com/optcert/optcert/internal/numeric/search"
@@ -22,7 +21,8 @@ type designer struct {
 	kind    control.Kind
 	maxRisk float64
 	// cuts tighten the relaxation of a costly loss. They hold for every family.
-	cuts []any
+	cuts     []any
+	cutCount int
 
 	progress       result.Progress
 	done, searches int
@@ -46,50 +46,6 @@ func lookahead(o control.Optimizer) float64 {
 		return o.Momentum
 	}
 	return o.Lookahead
-}
-
-// maxCuts is several times what a design needs. After so many, it asks for true gaps only.
-const maxCuts = 200
-
-// options are those for one of many questions that are asked side by side.
-func (d *designer) options(tol float64, relax bool) model.Options {
-	o := d.task.options
-	o.Tol, o.Threads, o.Relax, o.Cuts = tol, 1, relax && len(d.cuts) < maxCuts, d.cuts
-	return o
-}
-
-// allows reports whether o has a gap above floor, within the cap on the risk.
-func (d *designer) allows(o control.Optimizer, floor float64, relax bool) (bool, error) {
-	t := d.task.with(o)
-	if t == nil {
-		return false, nil
-	}
-	options := d.options(t.options.Locating().Tol, relax)
-	ok, err := t.search.Reaches(d.ctx, t.setting, floor, options)
-	if !ok || err != nil || d.maxRisk == 0 {
-		return ok, err
-	}
-	bound := d.maxRisk / t.setting.LabelNoise * (1 - 1e-12)
-	if t.setting.Uncertain() {
-		bound *= 1 - max(t.options.Tol/2, 1e-5) // The proved bound is a little above the least.
-	}
-	judge, ok := t.search.(model.RiskJudge)
-	return ok && judge.RiskBelow(d.ctx, t.setting, bound, options), d.ctx.Err()
-}
-
-// above is [search.Evolution.Above] for the relaxed gap, within the cap on the risk.
-func (d *designer) above(at search.Point, floor, tol float64) (float64, error) {
-	o := settingsAt(d.kind, at)
-	t := d.task.with(o)
-	if t == nil || floor == 0 || d.maxRisk > 0 {
-		if ok, err := d.allows(o, floor, true); !ok || err != nil {
-			return 0, err
-		}
-	}
-	options := d.options(tol, true)
-	options.Floor = floor
-	estimate, err := t.search.Locate(d.ctx, t.setting, options)
-	return estimate.Gap, err
 }
 
 // settle scores the members afresh. One that is not allowed has its learning
@@ -195,19 +151,6 @@ func (d *designer) evolve(starts []*Result) (search.Member, error) {
 		}
 	}
 	return members[0], err
-}
-
-// tighten adds a cut if the true gap falls short of a member's score by more than tol.
-func (d *designer) tighten(m search.Member, tol float64) (bool, error) {
-	t := d.task.with(settingsAt(d.kind, m.At))
-	options := t.options
-	options.Tol = tol / 8
-	at, err := t.search.Locate(d.ctx, t.setting, options)
-	if err != nil || at.Cut == nil || len(d.cuts) == maxCuts || at.Gap > m.Score*(1-tol) {
-		return false, err
-	}
-	d.cuts = append(d.cuts, at.Cut)
-	return true, nil
 }
 
 // report tells how far a family's spread has fallen.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/optcert/optcert/internal/model"
+	"github.com/optcert/optcert/internal/model/modal"
 	"github.com/optcert/optcert/pkg/certificate"
 )
 
@@ -95,12 +96,11 @@ func (s search) MaxLR(ctx context.Context, c model.Case, o model.Options) (float
 func (s search) Costly(c model.Case) bool { return s.loss.Rows != nil && s.loss.Rows.Costly(c) }
 
 // RiskBelow implements [model.RiskJudge].
-func (s search) RiskBelow(ctx context.Context, c model.Case, bound float64, o model.Options) bool {
-	if judge, ok := s.Model.(model.RiskJudge); ok {
-		return judge.RiskBelow(ctx, c, bound, o)
+func (s search) RiskBelow(ctx context.Context, c model.Case, bound float64, o model.Options) (below bool, cut any) {
+	if spectrum, ok := s.Model.(*modal.Model); ok {
+		return spectrum.RiskBelow(ctx, c, bound, o), nil
 	}
-	risk, err := s.Risk(ctx, c, o, func(float64, certificate.Proof) bool { return true })
-	return err == nil && risk < bound
+	return s.loss.Rows.RiskBelow(ctx, c, bound, o)
 }
 
 // stiffest is the case under the constant perturbation that raises every curvature most.

@@ -20,7 +20,8 @@ func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (mode
 		return model.Estimate{}, err
 	}
 	if m.relaxes(c, o) {
-		return m.locateRelaxed(ctx, e, c, o)
+		gap, err := search.GapAbove(ctx, o.Floor, o.Tol, m.relax(e, c, o).reaches)
+		return model.Estimate{Gap: gap}, err
 	}
 	if o.Floor > 0 {
 		if ok, err := m.reachesNominal(ctx, e, c, o.Floor, o); !ok || err != nil {
@@ -64,7 +65,7 @@ func (m *Model) locateNominal(ctx context.Context, e *kernel.Engine, c model.Cas
 			}
 		}
 	}
-	return model.Estimate{Gap: gap, Limit: m.h[limit].Hi, Cut: m.cutAt(v)}, nil
+	return model.Estimate{Gap: gap, Limit: m.h[limit].Hi, Cut: m.newCut(v.ritzS)}, nil
 }
 
 // Reaches reports whether the gap exceeds the given one.
@@ -90,7 +91,7 @@ func (m *Model) provable(ctx context.Context, e *kernel.Engine, c model.Case, ga
 
 func (m *Model) reachesNominal(ctx context.Context, e *kernel.Engine, c model.Case, gap float64, o model.Options) (bool, error) {
 	if m.relaxes(c, o) {
-		return m.relaxation(e, c, o)(gap), ctx.Err()
+		return m.relax(e, c, o).reaches(gap), ctx.Err()
 	}
 	r, ok := newLoop(c.Optimizer, m.h).response(gap, 1)
 	if !ok || c.Batch == m.Population() {

@@ -40,3 +40,22 @@ func TestAFloorHidesOnlySmallerGaps(t *testing.T) {
 		}
 	}
 }
+
+func TestRelaxedRiskIsBelowTheTrueOneAndMeetsItAtACut(t *testing.T) {
+	m := mustNew(t, randomData(rand.New(rand.NewPCG(22, 22)), 2400, 52, 100, 1), 2)
+	for _, kind := range []sampling.Kind{"", sampling.Fixed} {
+		c := model.Case{Optimizer: realize(t, control.Nesterov(1, 0.9)), Batch: 4, Sampling: kind}
+		c = c.Scaled(0.8 * maxLR(t, m, c))
+		risk, err := m.Risk(t.Context(), c, model.Options{}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, cut := m.RiskBelow(t.Context(), c, 2*risk, model.Options{})
+		for name, o := range map[string]model.Options{"exact": {}, "loose": {Relax: true}, "tight": {Relax: true, Cuts: []any{cut}}} {
+			above, _ := m.RiskBelow(t.Context(), c, risk*(1+1e-11), o)
+			if below, _ := m.RiskBelow(t.Context(), c, risk*(1-1e-11), o); !above || below != (name == "loose") {
+				t.Errorf("%s, %s: under a cap just above the risk: %v; just below it: %v", kind, name, above, below)
+			}
+		}
+	}
+}
