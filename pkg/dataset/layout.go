@@ -17,6 +17,7 @@ type layout struct {
 	width           int      // Cells in a row of data.
 	start           int      // The first row of data, among the lines.
 	names           []string // Of all columns, or nil.
+	guessedNames    string   // Their line, if it is of numbers and the user did not say so.
 	features, label []int    // The columns to read.
 	empty           []int    // The columns that hold nothing.
 	notes           []string

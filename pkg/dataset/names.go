@@ -110,7 +110,9 @@ func (s *survey) findNames() (header int, err error) {
 	}
 	first := s.cells[s.start]
 	s.names = append(make([]string, s.width-len(first)), first...)
-	s.note("line %d was read as column names", s.lines[s.start].number)
+	if s.note("line %d was read as column names", s.lines[s.start].number); s.Header == HeaderAuto && s.width > 1 {
+		s.guessedNames = s.lines[s.start].text
+	}
 	if s.start++; s.start == len(s.lines) {
 		return -1, fault.Input("line %d: no row of numbers follows", s.lines[s.start-1].number)
 	}
@@ -152,7 +154,7 @@ func (s *survey) startsWithNames() (bool, error) {
 		return false, unsure
 	case len(first) != s.width || rows == 0:
 		return false, nil
-	case slices.ContainsFunc(first, s.isAskedFor):
+	case slices.ContainsFunc(first, s.isAskedFor), s.quotesOnlyFirstRow():
 		return true, nil
 	}
 	var heads []float64            // The first row's numbers.
@@ -192,10 +194,35 @@ func (s *survey) startsWithNames() (bool, error) {
 		_, alike := progression(numbers(cells[max(0, len(cells)-k):]))
 		return alike
 	})
-	if count([]bool{ordered, regular, overFloats, slices.Min(heads) > 2*largest}, func(sign bool) bool { return sign }) >= 2 {
+	if count([]bool{ordered, regular, overFloats, slices.Min(heads) > 2*largest}, func(sign bool) bool { return sign }) >= 2 || s.startsRounder() {
 		return false, unsure
 	}
 	return false, nil
+}
+
+// quotesOnlyFirstRow reports whether all of the first row is in quotes above bare numbers, as R writes names.
+func (s *survey) quotesOnlyFirstRow() bool {
+	allQuoted := func(l line) bool { return strings.Count(l.text, `"`) == 2*s.width }
+	hasComma := func(cell string) bool { return strings.Contains(cell, ",") } // Which is another reason for quotes.
+	return allQuoted(s.lines[s.start]) && !slices.ContainsFunc(s.lines[s.start+1:], allQuoted) && !slices.ContainsFunc(s.cells[s.start], hasComma)
+}
+
+// startsRounder reports whether the first row's cells all differ, as names do, and most have
+// two decimals fewer than most cells below. A measurement is so round once in a hundred times.
+func (s *survey) startsRounder() bool {
+	decimals := func(cell string) int {
+		v, _ := parseNumber(cell)
+		_, fraction, _ := strings.Cut(strconv.FormatFloat(v, 'f', -1, 64), ".")
+		return len(fraction)
+	}
+	first, rounder := s.cells[s.start], 0
+	for j, head := range first {
+		below, own := s.column(j, s.start+1), decimals(head)
+		if own <= 3 && 4*count(below, func(cell string) bool { return decimals(cell) >= own+2 }) > 3*len(below) {
+			rounder++
+		}
+	}
+	return 2*rounder > len(first) && len(slices.Compact(slices.Sorted(slices.Values(first)))) == len(first)
 }
 
 // numbers returns the cells' values, with 0 for what is no number.

@@ -10,7 +10,7 @@ import (
 func TestHeaderOfNumbersNeedsAChoice(t *testing.T) {
 	const floats, counts = "0.16,0.85,0.78\n0.72,0.66,0.64\n0.13,0.15,0.34\n", "5200,17,80\n3,9000,41\n700,12,6500\n"
 	for _, text := range []string{
-		"900,925,950\n" + floats, "400.5,410.7,433.1\n" + floats, "7157,672,5290\n" + floats, `"1","2","3"` + "\n" + floats,
+		"900,925,950\n" + floats, "400.5,410.7,433.1\n" + floats, "7157,672,5290\n" + floats, "1,2,3\n" + floats,
 		"2001,2002,2003\n" + counts, "id,900,925\n" + counts, "900,925,class\n" + counts,
 		"900 925\n1 0.16 0.85\n2 0.72 0.66\n3 0.13 0.15\n",
 	} {
@@ -51,5 +51,20 @@ func TestSparselyFilledLastColumn(t *testing.T) {
 	wantRefusal(t, text, err, "--drop remark")
 	if m, err := ReadMatrix(t.Context(), file(t, text), Options{Drop: []string{"remark"}}); err != nil || m.RawMatrix().Rows != 5 {
 		t.Errorf("got %+v, %v", m, err)
+	}
+}
+
+func TestNamesThatAreNumbers(t *testing.T) {
+	const body = "0.8019,-1.324,0.2484\n1.136,0.1097,-0.5526\n-0.7487,1.634,0.2728\n0.9583,1.6,0.2029\n0.0837,-1.163,0.6293\n"
+	for _, names := range []string{"0.5,1.5,1.0", "-10,0,10", "2,0,1", "5,3,0.25"} {
+		_, err := ReadMatrix(t.Context(), file(t, names+"\n"+body), Options{})
+		wantRefusal(t, names, err, "line 1", "--header")
+	}
+	_, err := ReadMatrix(t.Context(), file(t, strings.Repeat("0,1,2\n"+body, 2)), Options{})
+	wantRefusal(t, "two files joined", err, "line 7 repeats")
+	for text, rows := range map[string]int{"0,0,0\n" + body: 6, "1,0,0\n" + body: 6, `"7","3","9"` + "\n1,5,2\n8,8,4\n": 2} {
+		if m, err := ReadMatrix(t.Context(), file(t, text), Options{}); err != nil || m.RawMatrix().Rows != rows {
+			t.Errorf("%q: want %d rows, got %d, %v", text, rows, m.RawMatrix().Rows, err)
+		}
 	}
 }

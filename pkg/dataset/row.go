@@ -23,6 +23,8 @@ func (p *rowParser) parse(row int, l line) error {
 	p.lines[row] = int32(l.number)
 	p.cells = split(p.cells[:0], l.text, p.sep)
 	switch n := len(p.cells); {
+	case l.text == p.guessedNames && n > 0:
+		return fault.Input("line %d repeats the names of the columns, as when files are joined; remove it, or add --header yes if it is data", l.number)
 	case n > p.width:
 		return fault.Input("line %d has %d values, but other rows have %d", l.number, n, p.width)
 	case n < p.width && p.sep == blanks: // Any cell may be the one that is missing.
