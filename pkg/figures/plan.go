@@ -46,8 +46,12 @@ func engineWords(p *risk.Plan) string {
 		return fmt.Sprintf("The losses are measured: the runs number up to %d in (a), and %d in (b).", p.Runs, p.Curve.Runs)
 	case risk.Closure:
 		return "The losses come from a closure of the second moments."
+	case risk.Quadrature:
+		return "The losses come from a few modes that stand in for the data."
+	case risk.Exact:
+		return "The loss curve is exact. Away from the best learning rate, (a) may come from a closure of the second moments."
 	}
-	return "The loss curve is exact. Away from the best learning rate, (a) may come from a closure of the second moments."
+	return "The losses are estimated, not exact."
 }
 
 func finalLosses(p *risk.Plan) chart.Panel {

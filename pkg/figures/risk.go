@@ -26,6 +26,9 @@ func RiskPlot(curves ...*risk.Curve) (*Figure, error) {
 		setups = append(setups, c.Setup.Describe().Facts)
 	}
 	labels, caption := contrast(setups)
+	if slices.ContainsFunc(curves, func(c *risk.Curve) bool { return c.Runs > 0 || c.Setup.Large }) {
+		caption += " The losses are estimated, not exact."
+	}
 	f := &Figure{Name: "risk", Title: "Expected loss", Caption: caption, Table: Table{Columns: []string{"curve", "steps", "risk"}}}
 	panel := chart.Panel{X: chart.Axis{Label: "steps"}, Y: chart.Axis{Label: "expected loss", Log: true}}
 	first, last := math.Inf(1), 0.0

@@ -54,3 +54,12 @@ func TestCriticalBatchPlotMarksIt(t *testing.T) {
 		t.Error("a nil scaling was drawn")
 	}
 }
+
+func TestRiskPlotSaysWhenItEstimates(t *testing.T) {
+	exact := must(risk.Losses(t.Context(), certify.Problem{Optimizer: control.GD(0.5)}, []int{1, 10}, risk.Settings{}))
+	measured := *exact
+	measured.Runs = 8
+	if one, both := must(RiskPlot(exact)), must(RiskPlot(exact, &measured)); strings.Contains(one.Caption, "estimated") || !strings.Contains(both.Picture.Footnote, "estimated") {
+		t.Errorf("the captions are %q and %q", one.Caption, both.Caption)
+	}
+}
