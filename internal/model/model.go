@@ -96,7 +96,7 @@ type Options struct {
 	// Floor, if positive, says that only a larger gap matters, and nothing else of an
 	// [Estimate]. Locate may then return 0 for any other, at about the cost of Reaches.
 	Floor float64
-	// Relax lets a costly model answer with a cheap bound above its gap, or below its risk.
+	// Relax lets a costly model answer with a cheap bound above its gap or below its risk, or with a rougher measurement.
 	// Cuts holds values of [Estimate.Cut], each of which makes those bounds tight near its own case.
 	Relax bool
 	Cuts  []any

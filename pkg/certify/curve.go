@@ -57,11 +57,11 @@ func (c *curve) reaches(lr, gap float64) bool {
 
 // above returns the gap at lr if it exceeds floor, and 0 otherwise.
 func (c *curve) above(lr, floor float64) float64 {
-	if !c.ceilingReaches(lr, floor) || floor == 0 && !c.reaches(lr, 0) {
+	if !c.ceilingReaches(lr, floor) {
 		return 0
 	}
 	options := c.task.options.Locating()
-	options.Floor = floor
+	options.Floor = max(floor, search.Tiny)
 	var at model.Estimate
 	if at, c.err = c.task.search.Locate(c.ctx, c.task.settingAt(lr), options); at.Gap < floor {
 		return 0

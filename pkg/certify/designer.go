@@ -137,12 +137,13 @@ func (d *designer) evolve(starts []*Result) (search.Member, error) {
 		if err = evolution.Run(d.ctx, rng, members); err != nil || members[0].Score == 0 {
 			break
 		}
+		var gap float64
 		var tightened bool
-		switch tightened, err = d.tighten(members[0], evolution.Tol); {
+		switch gap, tightened, err = d.tighten(members[0], evolution.Tol); {
 		case tightened:
 			err = d.settle(members, evolution.Tol/4, 2, evolution.Tol/8)
 		case evolution.Tol == last:
-			return members[0], err
+			return search.Member{At: members[0].At, Score: max(gap, search.Tiny)}, err
 		default:
 			if evolution.Tol = max(evolution.Tol/spreadRatio, last); evolution.Tol < onePeak {
 				_, fewest := d.population()
@@ -150,7 +151,7 @@ func (d *designer) evolve(starts []*Result) (search.Member, error) {
 			}
 		}
 	}
-	return members[0], err
+	return search.Member{}, err
 }
 
 // report tells how far a family's spread has fallen.

@@ -51,19 +51,20 @@ func (d *designer) withinCap(t *task, options model.Options) (ok bool, cut any) 
 func (d *designer) above(at search.Point, floor, tol float64) (float64, error) {
 	o := settingsAt(d.kind, at)
 	t := d.task.with(o)
-	if t == nil || floor == 0 || d.maxRisk > 0 {
+	if t == nil || d.maxRisk > 0 {
 		if ok, err := d.allows(o, floor, true); !ok || err != nil {
 			return 0, err
 		}
 	}
 	options := d.options(tol, true)
-	options.Floor = floor
+	options.Floor = max(floor, search.Tiny)
 	estimate, err := t.search.Locate(d.ctx, t.setting, options)
-	return estimate.Gap, err
+	return max(estimate.Gap, 0), err
 }
 
 // tighten adds a cut if a member's true gap falls short of its score by more than tol, or its true risk is over the cap.
-func (d *designer) tighten(m search.Member, tol float64) (bool, error) {
+// It returns the true gap.
+func (d *designer) tighten(m search.Member, tol float64) (gap float64, added bool, err error) {
 	t := d.task.with(settingsAt(d.kind, m.At))
 	options := t.options
 	options.Tol = tol / 8
@@ -73,9 +74,9 @@ func (d *designer) tighten(m search.Member, tol float64) (bool, error) {
 		ok, cut = d.withinCap(t, options)
 	}
 	if ok || err != nil || cut == nil || d.cutCount == maxCuts {
-		return false, err
+		return at.Gap, false, err
 	}
 	d.cuts = append(d.cuts[max(len(d.cuts)+1-keptCuts, 0):], cut)
 	d.cutCount++
-	return true, nil
+	return at.Gap, true, nil
 }

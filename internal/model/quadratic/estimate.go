@@ -67,13 +67,19 @@ type faintGap struct {
 
 func (f faintGap) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
 	const resolution = 1e-14 // A step rounds the state by about a hundredth of this.
+	whole := c
+	whole.Batch = f.data.Population()
+	if o.Floor > 0 { // A search loses little by taking it that noise does not speed a run up, and saves most of its runs.
+		if ok, err := f.data.Reaches(ctx, whole, o.Floor, model.Options{Threads: 1}); !ok || err != nil {
+			return model.Estimate{}, err
+		}
+	}
 	at, err := f.edgeModel.Locate(ctx, c, o)
 	blur := resolution + 3*at.StdErr
 	if err != nil || !(math.Abs(at.Gap) < blur) {
 		return at, err
 	}
-	c.Batch = f.data.Population()
-	full, err := f.data.Locate(ctx, c, o)
+	full, err := f.data.Locate(ctx, whole, o)
 	if full.Gap > 0 && full.Gap < resolution {
 		return model.Estimate{Gap: full.Gap}, err
 	}

@@ -50,6 +50,9 @@ func (s search) Reaches(ctx context.Context, c model.Case, gap float64, o model.
 }
 
 func (s search) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
+	if s.loss.couplesZeroModes(c) {
+		return model.Estimate{}, nil
+	}
 	at, err := s.Model.Locate(ctx, c, o)
 	if err != nil {
 		return at, err
