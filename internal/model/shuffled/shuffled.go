@@ -66,10 +66,14 @@ func (m *Model) Risk(context.Context, model.Case, model.Options, model.Accept) (
 }
 
 // Locate measures the gap, with its standard error.
-func (m *Model) Locate(ctx context.Context, c model.Case, _ model.Options) (model.Estimate, error) {
+func (m *Model) Locate(ctx context.Context, c model.Case, o model.Options) (model.Estimate, error) {
+	work := 5e7
+	if o.Relax { // A design has thousands of trials, and measures its winner in full.
+		work /= 10
+	}
 	// A run would take 1/gap steps to find the faintest mode by itself, so it starts there.
 	// Any other that falls more slowly emerges from a small part in every direction.
-	const work, others = 5e7, 1e-4
+	const others = 1e-4
 	t, err := m.taskOf(c)
 	if err != nil {
 		return model.Estimate{}, err
