@@ -61,7 +61,7 @@
 // and the rest by an iteration whose steps cost rank³ and one pass over the data
 // (coupled.go). So larger ranks take the multipliers from the same path on a few of
 // the modes, which each solution of the Riccati equation corrects (reduction.go, rounds.go).
-// Where the whole inequality takes under a second, it gives a final answer a second opinion.
+// That can miss the best multipliers, so a final answer may get a second search (uncertain.go).
 //
 // # Proofs
 //

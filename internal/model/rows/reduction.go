@@ -212,7 +212,9 @@ func (r *reduction) update(retune bool) {
 	}
 	y := r.calibrate(retune)
 
-	r.secondOrder = 0
+	if r.secondOrder = 0; r.linear {
+		return
+	}
 	for i := range r.h {
 		r.secondOrder += r.shares[i] * r.couplings[i] * k[pairIndex(i, i)]
 		for l, w := range dense.Row(r.w, i)[:i] {

@@ -241,6 +241,20 @@ func TestFinalAnswersMendTheRounds(t *testing.T) {
 	}
 }
 
+func TestASecondSearchMendsLargerRanks(t *testing.T) {
+	_, m, c := setCase(t, 62, 20)
+	o := native(1e-6)
+	first, _ := m.Locate(t.Context(), c, o)
+	o.Final = true
+	at, err := m.Locate(t.Context(), c, o)
+	if err != nil || !at.Heuristic || !(at.Gap > 1.1*first.Gap) {
+		t.Fatalf("the gap is %v after %v (%v)", at.Gap, first.Gap, err)
+	}
+	if err := prove(t, m, c, at, at.Gap*(1-1e-6), native(1e-6)); err != nil {
+		t.Error(err)
+	}
+}
+
 var roundsCases = flag.Int("rounds", 8, "the number of problems in TestRoundsGiveUpLittle")
 
 // Each change makes the claim stronger than the tight proof allows.

@@ -42,6 +42,8 @@ type task struct {
 	spare float64
 	// risk says that the inequality is for the steady-state risk.
 	risk bool
+	// linear leaves the term of second order out of a reduction.
+	linear bool
 }
 
 // newTask describes P about the given gap, at which every mode's mean must contract.
@@ -193,8 +195,9 @@ func (t *task) spread(a blas64.General) blas64.General {
 	return unpack(t.apply(packed), a.Rows)
 }
 
-// A final answer that is sure to have the share nearBest of the best gap is not worth the whole inequality.
-const nearBest = 0.97
+// A final answer gets a second search, unless it is sure to have the share nearBest
+// of the best gap, or its rank is above maxSecondRank, where one takes over a second.
+const nearBest, maxSecondRank = 0.97, 200
 
 // search maximises τ for a case that is stable with a fixed Jacobian.
 func (m *Model) search(ctx context.Context, e *kernel.Engine, c model.Case, g goal, o model.Options) (optimum, error) {
@@ -207,18 +210,25 @@ func (m *Model) search(ctx context.Context, e *kernel.Engine, c model.Case, g go
 	}
 	end, err := t.climbInRounds(ctx, g, 0)
 	end.heuristic = t.noisy()
-	if _, work := m.wholeSize(c); !end.heuristic || !o.Final || work > finalWork {
+	if !end.heuristic || !o.Final || len(m.h) > maxSecondRank {
 		return end, err
 	}
 	if mayGain, _ := m.survivesScaling(ctx, e, c, gapOf(max(end.tau, 0))/nearBest); err == nil && !mayGain {
 		return end, ctx.Err()
 	}
-	// The rounds tune the weights of Young's inequality further, so they can still be ahead.
-	whole, failure := t.climbWhole(ctx, g)
-	if failure == nil && (err != nil || whole.tau > end.tau) {
-		return whole, nil
+	// A second search is the whole inequality, or else rounds of another kind, which go wrong on other problems.
+	var second optimum
+	var failure error
+	if _, work := m.wholeSize(c); work <= finalWork {
+		second, failure = t.climbWhole(ctx, g)
+	} else {
+		t.linear = true
+		second, failure = t.climbInRounds(ctx, g, 0)
 	}
-	end.heuristic = failure != nil
+	if failure == nil && (err != nil || second.tau > end.tau) {
+		end, err = second, nil
+	}
+	end.heuristic = t.linear || failure != nil
 	return end, cmp.Or(err, ctx.Err())
 }
 
