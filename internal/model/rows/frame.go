@@ -203,15 +203,16 @@ func (f *frame) eigenvalue(block, j int) float64 { return f.lambda[f.offsets[blo
 // room returns the largest step, up to limit, that keeps Λ + step·packed semidefinite.
 func (f *frame) room(packed []float64, limit float64) float64 {
 	for i, b := range f.p.blocks {
-		a, values := f.unpack(packed, i), make([]float64, b.size)
+		a, shifted := b.square(f.scratch[0]), b.square(f.scratch[0][b.size*b.size:])
 		for j := range b.size {
 			for l := range j + 1 {
-				dense.Row(a, j)[l] /= math.Sqrt(f.eigenvalue(i, j) * f.eigenvalue(i, l))
+				dense.Row(a, j)[l] = packed[f.offsets[i]+pairIndex(j, l)] / pairWeight(j, l) / math.Sqrt(f.eigenvalue(i, j)*f.eigenvalue(i, l))
 			}
 		}
-		if f.e.Cholesky(dense.Shift(dense.Clone(a), 1/limit)) { // That is far cheaper than the eigenvalues.
+		if copy(shifted.Data, a.Data); f.e.Cholesky(dense.Shift(shifted, 1/limit)) { // That is far cheaper than the eigenvalues.
 			continue
 		}
+		values := make([]float64, b.size)
 		if !f.e.SymEigen(a, values, false) {
 			return 0
 		}

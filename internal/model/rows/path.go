@@ -200,7 +200,7 @@ func (n *newton) length(from point, d direction) float64 {
 	f := n.f
 	far := f.room(d.dual, f.room(d.slack, 1/boundary))
 	// S is bilinear, so the step must be tried on the pencil itself.
-	inside := func(s float64) bool { return f.p.inside(f.e, f.value, d.change, s, from.tau+s*d.tau) }
+	inside := func(s float64) bool { return f.p.inside(f.e, f.value, d.change, s, from.tau+s*d.tau, f.scratch[0]) }
 	for ; far > 1e-6; far *= 0.9 {
 		if inside(far*(1+boundary)/2) && inside(far*boundary) {
 			return far * boundary

@@ -92,10 +92,10 @@ func (p *pencil) at(e *kernel.Engine, x []float64) value {
 	return v
 }
 
-// inside reports whether S(x + s·dx, τ) ≻ 0, given the values at x and dx.
-func (p *pencil) inside(e *kernel.Engine, x, dx value, s, tau float64) bool {
+// inside reports whether S(x + s·dx, τ) ≻ 0, given the values at x and dx. Scratch has room for any block.
+func (p *pencil) inside(e *kernel.Engine, x, dx value, s, tau float64, scratch []float64) bool {
 	for i, b := range p.blocks {
-		l := b.square(make([]float64, b.size*b.size))
+		l := b.square(scratch)
 		for j := range l.Data {
 			l.Data[j] = (x[i].fixed[j] - tau*x[i].decay[j]) + s*(dx[i].fixed[j]-tau*dx[i].decay[j])
 		}
@@ -109,7 +109,8 @@ func (p *pencil) inside(e *kernel.Engine, x, dx value, s, tau float64) bool {
 // holds reports whether a point satisfies the pencil strictly.
 func (p *pencil) holds(e *kernel.Engine, at point) bool {
 	v := p.at(e, at.x)
-	return p.inside(e, v, v, 0, at.tau)
+	largest := slices.MaxFunc(p.blocks, func(a, b block) int { return a.size - b.size }).size
+	return p.inside(e, v, v, 0, at.tau, make([]float64, largest*largest))
 }
 
 // solve has the backend find an x with S(x, τ) ≻ 0. It maximises the margin t in
