@@ -70,6 +70,9 @@ func (d *designer) tighten(m search.Member, tol float64) (gap float64, added boo
 	options.Tol = tol / 8
 	at, err := t.search.Locate(d.ctx, t.setting, options)
 	ok, cut := at.Gap > m.Score*(1-tol), at.Cut
+	if ok && options.Prove { // A model may also keep a distance from the edge, for the proof's sake.
+		ok, err = t.search.Reaches(d.ctx, t.setting, search.Tiny, options)
+	}
 	if ok {
 		ok, cut = d.withinCap(t, options)
 	}
