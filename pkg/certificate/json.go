@@ -250,11 +250,14 @@ func (p *parser) list(v reflect.Value) error {
 	if !p.take("[") {
 		return errors.New("expected a list")
 	}
-	n := 0
+	n, room := 0, 4
+	if v.Type().Elem().Kind() == reflect.Float64 { // Growing a long list would leave several times its size as garbage.
+		room = 1 + bytes.Count(p.rest[:bytes.IndexByte(p.rest, ']')], []byte(","))
+	}
 	for ; !p.take("]"); n++ {
 		if v.Kind() == reflect.Slice {
 			if n == v.Cap() {
-				v.Grow(4)
+				v.Grow(room)
 			}
 			v.SetLen(n + 1)
 		} else if n == v.Len() {
