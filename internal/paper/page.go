@@ -58,20 +58,25 @@ func newSection(out Outcome, preset Preset, backend string) section {
 	if out.png == nil {
 		return s
 	}
-	p := out.Figure.Picture
-	width, _, _ := p.Size() // It has been drawn already.
+	width, _, _ := out.Figure.Picture.Size() // It has been drawn already.
 	s.Width, s.Image, s.Digest = int(pixelsPerPoint*width), dataURL(out.png), digest(out.png)
-	if p.Panels[0].Bare { // A diagram cannot be rearranged, so a phone scrolls it.
-		return s
+	if out.narrow != nil {
+		s.Narrow = dataURL(out.narrow)
+	}
+	return s
+}
+
+// narrow draws a picture in one column, for a phone. Without that, as for a diagram, a phone scrolls the wide one.
+func narrow(p chart.Picture) []byte {
+	if len(p.Panels) == 0 || p.Panels[0].Bare {
+		return nil
 	}
 	p.Columns, p.PanelWidth, p.PanelHeight, p.ShareX = 1, narrowPanel, min(cmp.Or(p.PanelHeight, 150), narrowPanel), false
 	if p.Panels[0].Heatmap != nil {
 		p.PanelWidth -= colorBarRoom
 	}
-	if png, err := p.Render(chart.PNG); err == nil {
-		s.Narrow = dataURL(png)
-	}
-	return s
+	png, _ := p.Render(chart.PNG) // A fault in the picture is reported for the wide one.
+	return png
 }
 
 // restore finds the images of an earlier section: its PNG in the folder, and the narrow one in the earlier page.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/optcert/optcert/internal/plot"
 	"github.com/optcert/optcert/pkg/chart"
@@ -37,8 +38,8 @@ type Outcome struct {
 	Files []string
 	Err   error
 
-	// png is the picture for the page.
-	png []byte
+	// png and narrow are the pictures for the page.
+	png, narrow []byte
 }
 
 // Report is a folder of figures.
@@ -122,6 +123,9 @@ func parseFormats(names []chart.Format) ([]chart.Format, error) {
 
 // write saves the figure's files, up to the first that fails.
 func (out *Outcome) write(dir folder, formats []chart.Format) (err error) {
+	var drawing sync.WaitGroup
+	defer drawing.Wait()
+	drawing.Go(func() { out.narrow = narrow(out.Figure.Picture) })
 	if out.png, err = out.Figure.Render(chart.PNG); err != nil {
 		return err
 	}
