@@ -89,7 +89,12 @@ func room(x *minibatch.Matrix) int { return min(width*depth, x.Cols) }
 
 // krylov returns an orthonormal basis V, one vector a row, and the images VXᵀ.
 func krylov(ctx context.Context, e *kernel.Engine, x *minibatch.Matrix, order []int) (basis, images blas64.General, err error) {
-	basis, images = dense.New(room(x), x.Cols), dense.New(room(x), x.Rows)
+	// Apply reads the images before it writes them, which makes each small page fault twice.
+	storage, err := memory.Make[float64](room(x)*x.Rows, "the estimate of the largest learning rate")
+	if err != nil {
+		return basis, images, err
+	}
+	basis, images = dense.New(room(x), x.Cols), dense.Of(room(x), x.Rows, storage)
 	next, rng := dense.New(width, x.Cols), rand.New(rand.NewPCG(1, 1))
 	for i := range width {
 		if i < min(probes, x.Rows) {
