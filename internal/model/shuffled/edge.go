@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/optcert/optcert/internal/dynamics/minibatch"
+	"github.com/optcert/optcert/internal/numeric/jobs"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/control"
 )
@@ -24,12 +25,10 @@ type pass struct {
 // stable again, and the search comes from below.
 func Edge(ctx context.Context, t minibatch.Task, o control.Optimizer, near float64, threads int) (float64, error) {
 	t.Y, t.Start = blas64.General{}, randomStart(t.X.Cols, 1)
-	e := kernel.New(threads)
-	defer e.Close()
 	edge := near
 	for _, p := range []pass{{2, 5e6, 0.5}, {1.12, 3e7, 1}, {1.03, 1.5e8, 3}} {
 		var err error
-		if edge, err = p.locate(ctx, e, &t, o, edge); edge == 0 || err != nil {
+		if edge, err = p.locate(ctx, threads, &t, o, edge); edge == 0 || err != nil {
 			return 0, err
 		}
 	}
@@ -37,7 +36,7 @@ func Edge(ctx context.Context, t minibatch.Task, o control.Optimizer, near float
 }
 
 // locate moves the series until its first growing rate follows some that do not grow.
-func (p pass) locate(ctx context.Context, e *kernel.Engine, t *minibatch.Task, o control.Optimizer, near float64) (float64, error) {
+func (p pass) locate(ctx context.Context, threads int, t *minibatch.Task, o control.Optimizer, near float64) (float64, error) {
 	// A longer run can only reveal slower growth, so most of the series is below the guess.
 	const below, moves = 11, 12
 	first := near / math.Pow(p.ratio, below)
@@ -47,7 +46,7 @@ func (p pass) locate(ctx context.Context, e *kernel.Engine, t *minibatch.Task, o
 			lanes[i].Optimizer = o
 			lanes[i].Optimizer.LR = first * math.Pow(p.ratio, float64(i))
 		}
-		growth, _, err := grow(ctx, e, t, lanes, p.work, p.epochs)
+		growth, err := p.run(ctx, threads, t, lanes)
 		if err != nil {
 			return 0, err
 		}
@@ -61,6 +60,25 @@ func (p pass) locate(ctx context.Context, e *kernel.Engine, t *minibatch.Task, o
 		}
 	}
 	return 0, nil
+}
+
+// run returns the growth of each lane. Threads that share one step spend most of it waiting for
+// each other, so on large batches two halves of the series run apart, on the same samples.
+func (p pass) run(ctx context.Context, threads int, t *minibatch.Task, lanes []minibatch.Lane) ([][]float64, error) {
+	const largeBatch = 1 << 14 // Entries. Below that the lanes share one vector, and half of them take as long.
+	parts := 1
+	if t.X.Start == nil && t.Batch*t.Outputs*t.X.Cols >= largeBatch {
+		parts = 2
+	}
+	growth, size := make([][]float64, len(lanes)), len(lanes)/parts
+	atOnce, each := jobs.Share(threads, parts)
+	return growth, jobs.Run(ctx, parts, atOnce, nil, func(ctx context.Context, i int) error {
+		e := kernel.New(each)
+		defer e.Close()
+		part, _, err := grow(ctx, e, t, lanes[i*size:][:size], p.work*t.StepCost(size)/t.StepCost(len(lanes)), p.epochs)
+		copy(growth[i*size:], part)
+		return err
+	})
 }
 
 // grows tells growth from the bursts of a run that a faint mode keeps from falling.

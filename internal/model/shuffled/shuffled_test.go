@@ -10,8 +10,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/dynamics/minibatch"
 	"github.com/optcert/optcert/internal/model"
 	"github.com/optcert/optcert/internal/model/rows"
+	"github.com/optcert/optcert/internal/model/sampling"
 	"github.com/optcert/optcert/pkg/control"
 )
 
@@ -82,5 +84,21 @@ func TestGapOfAFaintMode(t *testing.T) {
 		if !(math.Abs(got.Gap/want-1) < 1e-4) && !(math.IsInf(want, -1) && got.Gap < -1e6) {
 			t.Errorf("lr %v: gap %v, want %v", lr, got.Gap, want)
 		}
+	}
+}
+
+// Batches this large have their series split between threads.
+func TestEdgeOfLargeBatchesIsThatOfTheirMean(t *testing.T) {
+	const samples, columns = 512, 64
+	x := mat.NewDense(samples, columns, nil)
+	for i := range samples { // Every batch of half the rows has nearly the Hessian's largest eigenvalue, 4.
+		x.Set(i, 0, 2)
+		x.Set(i, 1+i%(columns-1), 1)
+	}
+	task := minibatch.Task{X: minibatch.Dense(x.RawMatrix()), Outputs: 1, Batch: samples / 2, Sampling: sampling.Shuffled}
+	one, err1 := Edge(t.Context(), task, control.GD(1), 3, 1)
+	three, err3 := Edge(t.Context(), task, control.GD(1), 3, 3)
+	if err1 != nil || err3 != nil || one != three || math.Abs(one/0.5-1) > 0.03 {
+		t.Errorf("the edge is %v on one thread and %v on three (%v, %v); want 0.5", one, three, err1, err3)
 	}
 }
