@@ -59,7 +59,7 @@ func NewLogistic(ctx context.Context, x mat.Matrix, y []float64) (*Logistic, err
 		return nil, fault.Input("every label is %v; labels must be two classes", y[0])
 	}
 	// A copy of the data and three more for Newton's method, its square matrices, and
-	// six numbers for each sample. Ensembles later need no more than the fit has freed.
+	// six numbers for each sample.
 	if err := memory.Budget(0).Afford(4*float64(features)*float64(samples+features)+6*float64(samples), "the logistic fit"); err != nil {
 		return nil, err
 	}

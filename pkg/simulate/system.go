@@ -142,7 +142,7 @@ func (l Langevin) compile() (*model, error) {
 	case l.Velocity != nil:
 		return nil, fault.Input("overdamped dynamics have no velocity; set a damping too")
 	}
-	if err := m.setNoise(l.Noise); err != nil {
+	if err := cmp.Or(m.setNoise(l.Noise), batch.Afford(l.Objective)); err != nil {
 		return nil, err
 	}
 	m.evaluator, m.extent = batch.Compile(l.Objective), floats.Dot(l.Start, l.Start)

@@ -105,6 +105,9 @@ func newSampler(o objective.Objective, d Dynamics, s Settings) (*sampler, error)
 		axis := c.axes.Data[i*n:][:n]
 		kernel.Scale(math.Sqrt(2*s.Target/(float64(n)*value)), axis, axis)
 	}
+	if err := batch.Afford(o); err != nil {
+		return nil, err
+	}
 	c.engine = kernel.New(s.Threads)
 	evaluator, seeds := batch.Compile(o), rand.New(rand.NewPCG(s.Seed, 0x6d656173757265))
 	for i := range c.groups {

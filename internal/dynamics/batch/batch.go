@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/host/memory"
 	"github.com/optcert/optcert/internal/numeric/kernel"
 	"github.com/optcert/optcert/pkg/objective"
 )
@@ -20,6 +21,18 @@ const MaxWidth = 128
 // finite. The width of z is its stride, and a multiple of kernel.Unit; outputs
 // past count may be overwritten. An Evaluator serves one goroutine.
 type Evaluator func(z blas64.General, count int, grad, h []float64)
+
+// Afford refuses an objective whose copies for [Compile] would not fit in memory.
+func Afford(o objective.Objective) error {
+	l, ok := o.(*objective.Logistic)
+	if !ok {
+		return nil
+	}
+	const copies = 3.1 // With signs, and laid out for each of the two products, with a little padding.
+	x, _ := l.Data()
+	samples, n := x.Dims()
+	return memory.Budget(0).Afford(copies*float64(samples)*float64(n), "runs on the logistic data")
+}
 
 // Compile prepares an objective, and returns a function that makes evaluators.
 func Compile(o objective.Objective) func(*kernel.Engine) Evaluator {

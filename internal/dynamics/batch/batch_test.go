@@ -1,17 +1,19 @@
 package batch
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"testing"
-
-	"github.com/optcert/optcert/internal/testkit/nssref"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/optcert/optcert/internal/fault"
 	"github.com/optcert/optcert/internal/numeric/kernel"
+	"github.com/optcert/optcert/internal/testkit/nssref"
 	"github.com/optcert/optcert/pkg/objective"
 )
 
@@ -117,5 +119,22 @@ func TestLogisticGapKeepsItsDigitsNearTheOptimum(t *testing.T) {
 		if want := o.Hessian(optimum).At(0, 0) * offset * offset / 2; math.Abs(gap/want-1) > 1e-3 {
 			t.Errorf("h = %v, want %v", gap, want)
 		}
+	}
+}
+
+func TestCopiesOfLargeDataAreRefused(t *testing.T) {
+	const samples, features = 150_000, 20
+	r, x, y := rand.New(rand.NewPCG(1, 2)), mat.NewDense(samples, features, nil), make([]float64, samples)
+	x.Apply(func(int, int, float64) float64 { return r.NormFloat64() }, x)
+	for i := range y {
+		y[i] = float64(i % 2)
+	}
+	o, err := objective.NewLogistic(t.Context(), x, y)
+	if err != nil || Afford(o) != nil {
+		t.Fatal(err, Afford(o))
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(60 << 20))
+	if err := Afford(o); !errors.Is(err, fault.ErrSize) {
+		t.Errorf("three copies of 24 MB, in 60 MB: got %v", err)
 	}
 }

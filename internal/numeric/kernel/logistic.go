@@ -51,6 +51,7 @@ func NewLogistic(s blas64.General) *Logistic {
 			panel[k*panelRows] = -math.Log2E * x
 		}
 	}
+	l.passes = make([]float64, 0, (s.Cols-1)/passColumns*(s.Rows/stretch+1)*passLength(min(stretch, s.Rows)))
 	for first := 0; first < s.Rows; first += stretch {
 		for k := l.firstColumns(); k < s.Cols; k += passColumns {
 			l.passes = appendPass(l.passes, View(s, first, k, min(stretch, s.Rows-first), passColumns), 1/float64(s.Rows))
