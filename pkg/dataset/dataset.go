@@ -33,13 +33,11 @@ type Matrix struct {
 func (m *Matrix) Dims() (rows, cols int) { return m.RawMatrix().Rows, m.RawMatrix().Cols }
 
 // At returns an entry of X, or NaN if it has no such entry.
-func (m *Matrix) At(i, j int) float64 { return entryOf(m.RawMatrix(), i, j) }
-
-func entryOf(x blas64.General, i, j int) float64 {
-	if min(i, j) < 0 || i >= x.Rows || j >= x.Cols {
+func (m *Matrix) At(i, j int) float64 {
+	if !inside(m, i, j) {
 		return math.NaN()
 	}
-	return x.Data[i*x.Stride+j]
+	return m.X.At(i, j)
 }
 
 // T returns the transpose of X.

@@ -48,20 +48,23 @@ func (r request) checkTotals(t *table, values []float64) error {
 	if r.role != asSamples || cols < 2 || rows < 4 || rows == cols+1 { // Not the unit vectors and their sum.
 		return nil
 	}
-	sums, last := make([]float64, cols), values[(rows-1)*cols:]
-	for row := range slices.Chunk(values[:(rows-1)*cols], cols) {
-		for j, v := range row {
-			if !math.IsNaN(v) {
-				sums[j] += v
+	const shown = 1e-3 // A sheet saves the digits that it shows.
+	above, last := values[:(rows-1)*cols], values[(rows-1)*cols:]
+	for j, total := range last { // On most data the first column settles it.
+		sum := 0.0
+		for i := j; i < len(above); i += cols {
+			if !math.IsNaN(above[i]) {
+				sum += above[i]
 			}
 		}
+		if !(math.Abs(sum-total) <= shown*math.Abs(total)) {
+			return nil
+		}
 	}
-	const shown = 1e-3 // A sheet saves the digits that it shows.
-	alike := func(sum, v float64) bool { return math.Abs(sum-v) <= shown*math.Abs(v) }
-	if floats.Norm(last, 1) > 0 && floats.EqualFunc(sums, last, alike) {
-		return fault.Input("%s holds the sums of the rows above; remove it or, if it is a sample, move it up", t.place(rows-1))
+	if floats.Norm(last, 1) == 0 {
+		return nil
 	}
-	return nil
+	return fault.Input("%s holds the sums of the rows above; remove it or, if it is a sample, move it up", t.place(rows-1))
 }
 
 // remedy says how to leave a column out, or to keep it with all from the first.

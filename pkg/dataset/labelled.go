@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,17 +36,19 @@ type Labelled struct {
 func (l *Labelled) Dims() (rows, cols int) { return l.RawMatrix().Rows, l.RawMatrix().Cols }
 
 // At returns an entry of X, or NaN if it has no such entry.
-func (l *Labelled) At(i, j int) float64 { return entryOf(l.RawMatrix(), i, j) }
+func (l *Labelled) At(i, j int) float64 {
+	if !inside(l, i, j) {
+		return math.NaN()
+	}
+	return l.X.At(i, j)
+}
 
 // T returns the transpose of X.
 func (l *Labelled) T() mat.Matrix { return mat.Transpose{Matrix: l} }
 
 // RawMatrix returns the storage of X, so that nothing copies it entry by entry.
 func (l *Labelled) RawMatrix() blas64.General {
-	if l == nil || l.X == nil {
-		return blas64.General{}
-	}
-	return l.X.RawMatrix()
+	return (&Matrix{X: cmp.Or(l, &Labelled{}).X}).RawMatrix()
 }
 
 // Origin returns the source, for [result.SourceOf].

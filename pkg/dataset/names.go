@@ -110,7 +110,8 @@ func (s *survey) findNames() (header int, err error) {
 	}
 	first := s.cells[s.start]
 	s.names = append(make([]string, s.width-len(first)), first...)
-	if s.note("line %d was read as column names", s.lines[s.start].number); s.Header == HeaderAuto && s.width > 1 {
+	s.note("line %d was read as column names", s.lines[s.start].number)
+	if s.Header == HeaderAuto && s.width > 1 {
 		s.guessedNames = s.lines[s.start].text
 	}
 	if s.start++; s.start == len(s.lines) {
